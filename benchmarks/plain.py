@@ -1,0 +1,35 @@
+"""The obvious way to simulate a bandit in JAX: `vmap` of `scan`, with a key for each step."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+Index = Callable[[jax.Array, jax.Array, jax.Array, jax.Array], jax.Array]
+
+
+def ucb1(key: jax.Array, wins: jax.Array, counts: jax.Array, t: jax.Array) -> jax.Array:
+    return jnp.where(counts == 0, jnp.inf, wins / counts + jnp.sqrt(2 * jnp.log(t) / counts))
+
+
+def simulation(
+    index: Index, means: np.ndarray, horizon: int, runs: int, random: bool = False
+) -> Callable[[], Any]:
+    """A call that returns the mean regret on Bernoulli arms. It keeps no curve."""
+
+    def one_run(key: jax.Array, means: jax.Array) -> jax.Array:
+        def step(state: Any, inputs: Any) -> Any:
+            (wins, counts), (key, t) = state, inputs
+            for_index, for_reward = jax.random.split(key) if random else (key, key)
+            arm = jnp.argmax(index(for_index, wins, counts, t))
+            reward = jax.random.bernoulli(for_reward, means[arm])
+            return (wins.at[arm].add(reward), counts.at[arm].add(1)), None
+
+        inputs = jax.random.split(key, horizon), jnp.arange(horizon, dtype=jnp.float32)
+        (_, counts), _ = jax.lax.scan(step, (jnp.zeros(len(means)),) * 2, inputs)
+        return (counts * (means.max() - means)).sum()
+
+    all_runs = jax.jit(jax.vmap(one_run, in_axes=(0, None)))
+    return lambda: float(all_runs(jax.random.split(jax.random.key(0), runs), means).mean())

@@ -1,0 +1,82 @@
+"""UCB1 on ten Bernoulli arms, through the public `simulate`."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+import plain
+import timing
+
+import jaxbandit as jb
+
+MEANS = np.linspace(0.05, 0.95, 10)
+HORIZON = 10_000
+RUNS = 4096
+
+
+class OwnUCB(jb.policies.IndexPolicy):
+    c: float = 2.0
+
+    def index(self, stats: jb.policies.Stats) -> Any:
+        return stats.means + jnp.sqrt(self.c * jnp.log(stats.t) / stats.counts)
+
+
+def simulate(policy: jb.policies.Policy, runs: int = RUNS) -> None:
+    jb.simulate(jb.bandits.Bernoulli(MEANS), policy, HORIZON, runs, method="step", progress=False)
+
+
+def one_core() -> None:
+    print("One core")
+    runs = {
+        "UCB1": RUNS,
+        "a user's IndexPolicy": RUNS,
+        "plain, 256 runs": 256,
+        "plain, 2048 runs": 2048,
+    }
+    timings = timing.race(
+        {
+            "UCB1": lambda: simulate(jb.policies.UCB1()),
+            "a user's IndexPolicy": lambda: simulate(OwnUCB()),
+            "plain, 256 runs": plain.simulation(plain.ucb1, MEANS, HORIZON, 256),
+            "plain, 2048 runs": plain.simulation(plain.ucb1, MEANS, HORIZON, 2048),
+        }
+    )
+    work = {name: count * HORIZON / 1e6 for name, count in runs.items()}
+    ours, own, *plains = timing.print_speeds(timings, work, "M pulls/s").values()
+    timing.print_target("UCB1 / the faster plain vmap of scan", ours / max(plains), least=3)
+    timing.print_target("a user's IndexPolicy / UCB1", own / ours, least=0.9)
+
+
+def two_cores() -> None:
+    print("One core against two")
+    both = timing.cores()
+
+    def on(allowed: list[int]) -> None:
+        timing.pin(allowed)
+        simulate(jb.policies.UCB1(), 2 * RUNS)
+
+    timings = timing.race({"two cores": lambda: on(both), "one core": lambda: on(both[:1])})
+    work = dict.fromkeys(timings, 2 * RUNS * HORIZON / 1e6)
+    two, one = timing.print_speeds(timings, work, "M pulls/s").values()
+    timing.print_target("two cores / one core", two / one, least=1.6)
+
+
+def demo() -> None:
+    print("The demo, from a cold start")
+    with tempfile.TemporaryDirectory() as folder:
+        began = time.perf_counter()
+        command = [sys.executable, "-m", "jaxbandit", "demo", "--out", folder]
+        subprocess.run(command, check=True, capture_output=True)
+        timing.print_target("seconds", time.perf_counter() - began, most=15)
+
+
+if __name__ == "__main__":
+    timing.print_machine()
+    timing.on_cores(1, one_core)
+    if len(timing.cores()) > 1:
+        timing.on_cores(2, two_cores)
+    demo()

@@ -1,0 +1,126 @@
+"""Checks of users' arguments. Each error names the argument, its value and the fix."""
+
+import difflib
+import math
+import numbers
+import reprlib
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import jax
+import numpy as np
+from numpy.typing import NDArray
+
+MAX_HORIZON = 10**12
+
+Floats = NDArray[np.float64]
+
+
+def is_traced(value: Any) -> bool:
+    """Whether any part of `value` stands for a number that JAX has not computed yet."""
+    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(value))
+
+
+def _number(name: str, value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic | jax.Array) and value.ndim == 0:
+        value = value.item()
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number, got {reprlib.repr(value)}")
+    return value
+
+
+def integer(name: str, value: Any, least: int = 1, most: int | None = None) -> int:
+    """`value` as an int in [least, most]. A whole float, such as 1e6, is accepted."""
+    value = _number(name, value)
+    if not isinstance(value, numbers.Integral) and not float(value).is_integer():
+        raise ValueError(f"{name} must be a whole number, got {value!r}")
+    if value < least:
+        raise ValueError(f"{name} must be at least {least:,}, got {value!r}")
+    if most is not None and value > most:
+        raise ValueError(f"{name} must be at most {most:,}, got {value!r}: lower it")
+    return int(value)
+
+
+def horizon(value: Any) -> int:
+    return integer("horizon", value, most=MAX_HORIZON)
+
+
+def real(name: str, value: Any, least: float = -math.inf, most: float = math.inf) -> float:
+    """`value` as a finite float in [least, most]."""
+    value = float(_number(name, value))
+    if not math.isfinite(value):
+        raise ValueError(f"{name} must be finite, got {value!r}")
+    if not least <= value <= most:
+        allowed = f"at least {least:g}" if most == math.inf else f"in [{least:g}, {most:g}]"
+        raise ValueError(f"{name} must be {allowed}, got {value!r}")
+    return value
+
+
+def positive(name: str, value: Any) -> float:
+    value = real(name, value)
+    if value <= 0:
+        raise ValueError(f"{name} must be positive, got {value!r}")
+    return value
+
+
+def fraction(name: str, value: Any) -> float:
+    """`value` as a float strictly between 0 and 1."""
+    value = real(name, value)
+    if not 0 < value < 1:
+        raise ValueError(f"{name} must lie strictly between 0 and 1, got {value!r}")
+    return value
+
+
+def flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, got {reprlib.repr(value)}")
+    return bool(value)
+
+
+def array(name: str, values: Any, least: float = -math.inf, most: float = math.inf) -> Floats:
+    """A read-only float64 copy of `values`, each finite and in [least, most]."""
+    try:
+        result = np.array(values, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise TypeError(f"{name} must hold numbers only, got {reprlib.repr(values)}") from None
+    wrong = ~(np.isfinite(result) & (result >= least) & (result <= most))
+    if wrong.any():
+        place = np.unravel_index(wrong.argmax(), result.shape)
+        entry = f"{name}[{', '.join(map(str, place))}]" if place else name
+        real(entry, result[place], least, most)
+    result.flags.writeable = False
+    return result
+
+
+def vector(name: str, values: Any, least: float = -math.inf, most: float = math.inf) -> Floats:
+    """Like `array`, for a list of at least one number."""
+    result = array(name, values, least, most)
+    if result.ndim != 1 or result.size == 0:
+        raise ValueError(
+            f"{name} must be a flat list of at least one number, got {reprlib.repr(values)}"
+        )
+    return result
+
+
+def integers(name: str, values: Any, least: int = 1, most: float = math.inf) -> NDArray[np.int64]:
+    """A whole number, or an array of them, as int64."""
+    result = array(name, values, least, min(most, 2**53))
+    broken = result != np.floor(result)
+    if broken.any():
+        raise ValueError(f"{name} must hold whole numbers, got {float(result[broken][0])!r}")
+    return result.astype(np.int64)
+
+
+def choice(name: str, value: Any, options: Collection[Any]) -> Any:
+    if not any(value is option or value == option for option in options):
+        raise ValueError(f"{name} is {reprlib.repr(value)}. {alternatives(value, options)}")
+    return value
+
+
+def alternatives(value: Any, options: Iterable[Any]) -> str:
+    """A sentence that lists what could stand in place of `value`, with its near miss."""
+    by_text = {str(option).casefold(): option for option in options}
+    near = difflib.get_close_matches(str(value).casefold(), by_text, n=1)
+    listed = ", ".join(repr(option) for option in list(by_text.values())[:30])
+    hint = f"Did you mean {by_text[near[0]]!r}? " if near else ""
+    return f"{hint}Choose from {listed}{', ...' if len(by_text) > 30 else ''}."

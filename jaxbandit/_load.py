@@ -1,0 +1,18 @@
+"""Read any saved result."""
+
+from jaxbandit.results import Result, read_dataset
+from jaxbandit.results._file import PathLike
+
+
+def load(path: PathLike) -> Result:
+    """The result that `save` wrote to `path`, read whole into memory. No code in a file is run.
+
+    >>> load("missing.nc")
+    Traceback (most recent call last):
+    ValueError: There is no file missing.nc: give the path of a saved result
+    """
+    data = read_dataset(path)
+    study = data.attrs["study"]
+    if study not in Result._kinds:
+        raise ValueError(f"{path} holds an unknown study, {study!r}: upgrade jaxbandit")
+    return Result._kinds[study](data)

@@ -1,0 +1,113 @@
+"""Immutable pytrees of parameters, the base of every algorithm."""
+
+import abc
+import dataclasses
+import inspect
+from collections.abc import Callable
+from typing import Any, Self, dataclass_transform
+
+import jax
+import numpy as np
+
+from jaxbandit import _checks
+
+
+def static(default: Any = dataclasses.MISSING) -> Any:
+    """Mark a field whose value must be known when compiling, such as one that sets a shape.
+
+    Each new value recompiles. Strings, booleans and functions are static without the mark.
+
+    >>> import jaxbandit as jb
+    >>> class Window(jb.policies.IndexPolicy):
+    ...     length: int = jb.static(100)
+    ...     def index(self, stats):
+    ...         return stats.means
+    >>> Window()
+    Window(length=100)
+    """
+    return dataclasses.field(default=default, metadata={"static": True})
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(static, dataclasses.field))
+class Parameters(abc.ABC):  # noqa: B024 - its subclasses declare the abstract methods
+    """A subclass is a frozen dataclass and a pytree whose leaves are its numeric fields."""
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if "__init__" in vars(cls):
+            raise TypeError(
+                f"{cls.__name__} defines __init__. Declare its parameters as annotated fields "
+                "instead (`c: float = 2.0`), and check them in __post_init__."
+            )
+        inherited = getattr(cls, "__dataclass_fields__", {})
+        for name in inherited.keys() & vars(cls).keys() - inspect.get_annotations(cls).keys():
+            # A dataclass would ignore this new default and run with the old one.
+            raise TypeError(f"{cls.__name__}.{name} needs an annotation, as in `{name}: float = 1`")
+        dataclasses.dataclass(frozen=True, repr=False)(cls)
+        jax.tree_util.register_pytree_node(cls, cls._flatten, cls._unflatten)
+
+    def __repr__(self) -> str:
+        shown = [f"{name}={_show(value)}" for name, value in self._arguments().items()]
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+    def _fields(self) -> dict[str, dataclasses.Field[Any]]:
+        return {field.name: field for field in dataclasses.fields(self)}  # type: ignore[arg-type]
+
+    def _arguments(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name, field in self._fields().items() if field.init}
+
+    def _require(self, name: str, check: Callable[..., Any], *limits: Any) -> None:
+        """Check a field and store its plain form, unless it is being traced."""
+        value = getattr(self, name)
+        if not _checks.is_traced(value):
+            object.__setattr__(self, name, check(name, value, *limits))
+
+    def _flatten(self) -> tuple[tuple[Any, ...], Any]:
+        fields = self._fields()
+        traced, fixed = {}, {}
+        for name, value in sorted(vars(self).items()):
+            field = fields.get(name)
+            if (field and field.metadata.get("static")) or _is_static(value):
+                fixed[name] = tuple(value) if isinstance(value, list) else value
+            elif field and field.type in (float, "float") and type(value) is int:
+                traced[name] = float(value)  # so that c=2 and c=2.5 share a compilation
+            else:
+                traced[name] = value
+        return tuple(traced.values()), (tuple(traced), tuple(fixed.items()))
+
+    @classmethod
+    def _unflatten(cls, layout: Any, values: Any) -> Self:
+        # JAX passes placeholders through here, which validation must not see.
+        names, fixed = layout
+        instance = object.__new__(cls)
+        vars(instance).update(zip(names, values, strict=True), **dict(fixed))
+        return instance
+
+
+def _is_static(value: Any) -> bool:
+    if isinstance(value, Parameters):
+        return False
+    if isinstance(value, tuple | list):
+        return any(_is_static(item) for item in value)
+    return isinstance(value, str | bool | np.bool_) or callable(value)
+
+
+def _show(value: Any) -> str:
+    return repr(value.item() if isinstance(value, np.generic) else value)
+
+
+def describe(value: Any) -> Any:
+    """`value` in terms that JSON can hold, for the record that a result keeps."""
+    if isinstance(value, Parameters):
+        kind = type(value)
+        record = {"type": kind.__name__, "arguments": describe(value._arguments())}
+        if not kind.__module__.startswith("jaxbandit."):
+            record["module"] = kind.__module__
+        return record
+    if isinstance(value, dict):
+        return {str(key): describe(item) for key, item in value.items()}
+    if isinstance(value, tuple | list):
+        return [describe(item) for item in value]
+    if isinstance(value, np.ndarray | np.generic | jax.Array):
+        return value.tolist()
+    return value if value is None or isinstance(value, str | int | float) else repr(value)

@@ -1,0 +1,51 @@
+"""The list of commands, and how warnings and errors reach the terminal."""
+
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Annotated, Any, NoReturn
+
+import typer
+
+from jaxbandit._version import __version__
+from jaxbandit.cli._compare import compare
+from jaxbandit.cli._demo import demo
+from jaxbandit.cli._output import say
+from jaxbandit.cli._show import show
+
+_app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for _command in (demo, compare, show):
+    _app.command()(_command)
+
+
+@_app.callback(invoke_without_command=True)
+def _root(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """A Monte Carlo laboratory for sequential decisions. Start with `jaxbandit demo`."""
+    if version or context.invoked_subcommand is None:
+        say(f"jaxbandit {__version__}" if version else context.get_help())
+        raise typer.Exit
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    """Run a command and exit: with 0, with 2 after bad input, or with 130 after Ctrl-C."""
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            status = _app(arguments, prog_name="jaxbandit", standalone_mode=False)
+    except typer.TyperException as error:
+        _fail(f"{getattr(error, 'format_message', error.__str__)()} (see --help)")
+    except (ValueError, TypeError, OSError) as error:
+        _fail(str(error))
+    sys.exit(status or 0)
+
+
+def _show_warning(message: Warning | str, *details: Any, **more: Any) -> None:
+    say(f"Warning: {message}")
+
+
+def _fail(message: str) -> NoReturn:
+    say(f"Error: {' '.join(message.splitlines())}", error=True)
+    sys.exit(2)

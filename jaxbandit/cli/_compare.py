@@ -1,0 +1,110 @@
+"""`jaxbandit compare`: would a bandit beat my A/B test?"""
+
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+
+from jaxbandit import _checks, theory
+from jaxbandit.bandits import Bandit, Bernoulli
+from jaxbandit.bandits._from_table import observe
+from jaxbandit.cli import _compare_report as report
+from jaxbandit.cli._options import Decimal, Encoding, Plot, TableFile, whole_number
+from jaxbandit.cli._output import check_outputs, save_plot, say
+from jaxbandit.cli._specs import parse_policy
+from jaxbandit.policies import ETC, Policy, Uniform, suited_to
+from jaxbandit.policies._suited import noise_scale
+from jaxbandit.regret import simulate
+
+_TEST_SIZES = 5
+
+
+def compare(
+    file: TableFile,
+    *,
+    arm: Annotated[str, typer.Option(metavar="COL", help="The column that names the arms.")],
+    reward: Annotated[
+        str | None, typer.Option(metavar="COL", help="For a log: each row's reward.")
+    ] = None,
+    successes: Annotated[
+        str | None, typer.Option(metavar="COL", help="For a summary: each arm's successes.")
+    ] = None,
+    trials: Annotated[
+        str | None, typer.Option(metavar="COL", help="For a summary: each arm's trials.")
+    ] = None,
+    horizon: Annotated[
+        int, typer.Option(metavar="N", parser=whole_number, help="The pulls to share out.")
+    ],
+    runs: Annotated[
+        int, typer.Option(metavar="R", parser=whole_number, help="Simulated runs of each policy.")
+    ] = 1024,
+    seed: Annotated[int, typer.Option(metavar="S", help="The same seed gives the same runs.")] = 0,
+    policy: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="SPEC",
+            help="A policy to try in place of the suited ones, such as 'UCB1(sigma=0.1)'. "
+            "A sigma left out is taken from the data. Can be repeated.",
+        ),
+    ] = None,
+    test_size: Annotated[
+        list[int] | None,
+        typer.Option(
+            metavar="M",
+            parser=whole_number,
+            help="Pulls of each arm in the A/B test, in place of five sizes. Can be repeated.",
+        ),
+    ] = None,
+    minimise: Annotated[
+        bool, typer.Option("--minimise", "--minimize", help="Lower values are better.")
+    ] = False,
+    out: Annotated[Path | None, typer.Option(metavar="FILE.nc", help="Save the result.")] = None,
+    plot: Plot = None,
+    decimal: Decimal = None,
+    encoding: Encoding = None,
+) -> None:
+    """Would a bandit beat my A/B test? Simulate both on arms that behave as in FILE."""
+    horizon = _checks.horizon(horizon)
+    check_outputs(file, out, plot)
+    observed = observe(file, arm, reward, successes, trials, decimal, encoding)
+    if observed.bandit.n_arms < 2:
+        raise ValueError(f"Column {arm!r} names one arm only, so there is nothing to compare")
+    simulated = observed.reversed() if minimise else observed
+    bandit = simulated.bandit
+
+    sizes = [_checks.integer("--test-size", m) for m in test_size or _test_sizes(bandit, horizon)]
+    tests: dict[str, Policy] = {f"A/B test, ETC(m={m})": ETC(m) for m in sorted(sizes)}
+    asked = [parse_policy(spec, {"sigma": noise_scale(bandit)}) for spec in policy or ()]
+    rivals = {repr(each): each for each in asked or suited_to(bandit).values()}
+    policies = {"even split, Uniform()": Uniform(), **tests, **rivals}
+    result = simulate(bandit, policies, horizon, runs, seed)
+
+    comment = f"Arms {arm!r} and rewards {reward or successes!r} of {file.name}."
+    if minimise:
+        flipped = "1 - x" if isinstance(bandit, Bernoulli) else "-x"
+        comment += f" Lower is better, so each value x is simulated as the reward {flipped}."
+    result.data.attrs["comment"] = comment
+    say(comment)
+    report.describe_arms(observed.bandit, simulated)
+    report.describe_choices(None if asked else noise_scale(bandit))
+    report.tabulate(result, observed.bandit, "total cost" if minimise else "total reward")
+    report.conclude(result, list(tests), list(rivals))
+    if out is not None:
+        result.save(out)
+        say(f"Wrote {out}")
+    if plot is not None:
+        save_plot(lambda ax: report.draw(result, ax), plot)
+
+
+def _test_sizes(bandit: Bandit, horizon: int) -> list[int]:
+    """Round sizes about the best one, so that the A/B test is not set up to lose."""
+    most = max(horizon // bandit.n_arms, 1)
+    ladder = [m for power in range(13) for digit in (1, 2, 5) if (m := digit * 10**power) <= most]
+    if len(ladder) <= _TEST_SIZES:
+        return ladder
+    # A normal approximation is enough to find the neighbourhood.
+    sigma = float(np.sqrt(np.mean(bandit.stds**2))) or noise_scale(bandit)
+    best = np.argmin([theory.etc_regret(bandit.means, m, horizon, sigma) for m in ladder])
+    first = int(np.clip(best - _TEST_SIZES // 2, 0, len(ladder) - _TEST_SIZES))
+    return ladder[first : first + _TEST_SIZES]

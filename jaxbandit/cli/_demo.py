@@ -1,0 +1,28 @@
+"""`jaxbandit demo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from jaxbandit.bandits import Gaussian
+from jaxbandit.cli._output import save_plot, say
+from jaxbandit.policies import ETC, UCB, AnytimeUCB
+from jaxbandit.regret import simulate
+from jaxbandit.results import writable
+
+
+def demo(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the files.")] = Path(),
+) -> None:
+    """Compare three policies on a small bandit, and write demo.png and demo.nc."""
+    out.expanduser().mkdir(parents=True, exist_ok=True)
+    figure, saved = writable(out / "demo.png"), writable(out / "demo.nc")
+    bandit = Gaussian([0.5, 0.3, 0.0], sigma=1.0)
+    policies = {"ETC(m=200)": ETC(m=200), "UCB": UCB(), "AnytimeUCB": AnytimeUCB()}
+    say(f"Algorithms 1 to 3 of Thuot's Problème de bandit et clustering, on {bandit!r}.\n")
+    result = simulate(bandit, policies, horizon=10_000, runs=4096)
+    say(f"{result!r}\n")
+    save_plot(result.plot, figure)
+    result.save(saved)
+    say(f"Wrote {saved}")

@@ -1,0 +1,28 @@
+"""Options that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+TableFile = Annotated[Path, typer.Argument(metavar="FILE", help="A CSV or .xlsx file.")]
+Decimal = Annotated[
+    str | None,
+    typer.Option(metavar="MARK", help="The decimal mark, . or , for numbers such as 1,234."),
+]
+Encoding = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The file's encoding, if it is not UTF-8.")
+]
+Plot = Annotated[
+    Path | None, typer.Option(metavar="FILE.png", help="Draw the result (.png, .pdf or .svg).")
+]
+
+
+def whole_number(text: str) -> int:
+    """Accepts 100000, 100_000 and 1e5."""
+    try:
+        return int(text)
+    except ValueError:
+        if float(text).is_integer():
+            return int(float(text))
+        raise

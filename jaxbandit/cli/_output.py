@@ -1,0 +1,46 @@
+"""What commands print, and the files that they write."""
+
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from jaxbandit import _checks
+from jaxbandit.results import replacing, style, writable
+
+_PLOT_SUFFIXES = (".png", ".pdf", ".svg")
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+def say(text: str = "", error: bool = False) -> None:
+    """Print text. A control character in a user's label must not drive the terminal."""
+    typer.echo(_CONTROL_CHARACTERS.sub(lambda match: repr(match[0])[1:-1], text), err=error)
+
+
+def say_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    """The first column is aligned to the left, and the others, the figures, to the right."""
+    first, *others = (max(map(len, column)) for column in zip(header, *rows, strict=True))
+    for name, *figures in (header, *rows):
+        say("  ".join([name.ljust(first), *map(str.rjust, figures, others)]).rstrip())
+
+
+def check_outputs(source: Path, out: Path | None = None, plot: Path | None = None) -> None:
+    """Refuse, before any work, outputs that cannot be written or that would destroy a file."""
+    if plot is not None:
+        _checks.choice("The ending of --plot", plot.suffix.lower(), _PLOT_SUFFIXES)
+    paths = [writable(path).resolve() for path in (out, plot) if path is not None]
+    if len({source.expanduser().resolve(), *paths}) <= len(paths):
+        raise ValueError("An output would overwrite the input or the other output: rename it")
+
+
+def save_plot(draw: Callable[[Any], Any], path: Path) -> None:
+    """Call `draw(ax)` on a figure that needs no screen, and write it."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(**style.FIGURE)
+    draw(figure.add_subplot())
+    with replacing(path) as scratch:
+        figure.savefig(scratch)
+    say(f"Wrote {path}")

@@ -1,0 +1,48 @@
+"""Policies named on the command line, such as "UCB(sigma=0.1)". No text is evaluated."""
+
+import ast
+import inspect
+from typing import Any
+
+from jaxbandit import _checks
+from jaxbandit.policies import Policy
+from jaxbandit.policies._policy import built_in_policies
+
+_WORDS = {"true": True, "false": False, "none": None}
+
+
+def parse_policy(spec: str, defaults: dict[str, Any]) -> Policy:
+    """`spec` is NAME, NAME(key=value, ...) or NAME:key=value,... `defaults` fill what it omits."""
+    opening = min((spec.find(mark) for mark in "(:" if mark in spec), default=len(spec))
+    name, rest = spec[:opening].strip(), spec[opening:].strip()
+    kinds = built_in_policies()
+    kind = next((kinds[known] for known in kinds if _key(known) == _key(name)), None)
+    if kind is None:
+        raise ValueError(f"--policy {name!r} is unknown. {_checks.alternatives(name, kinds)}")
+    signature = inspect.signature(kind)
+    usage = f"{kind.__name__}({', '.join(f'{key}=...' for key in signature.parameters)})"
+    try:
+        call = ast.parse(f"f{rest}" if rest.startswith("(") else f"f({rest[1:]})", mode="eval").body
+        if not (isinstance(call, ast.Call) and isinstance(call.func, ast.Name)):
+            raise SyntaxError
+        keywords = {str(keyword.arg): _value(keyword.value) for keyword in call.keywords}
+        if len(keywords) < len(call.keywords):
+            raise SyntaxError
+        given = signature.bind(*map(_value, call.args), **keywords).arguments
+    except (SyntaxError, ValueError, RecursionError):
+        raise ValueError(
+            f"Cannot read --policy {spec!r}: write {usage}, with plain values"
+        ) from None
+    except TypeError as error:
+        raise ValueError(f"--policy {spec!r}: {error}. Write {usage}") from None
+    return kind(**{key: defaults[key] for key in defaults.keys() & signature.parameters} | given)
+
+
+def _key(name: str) -> str:
+    return name.casefold().replace("-", "").replace("_", "")
+
+
+def _value(node: ast.expr) -> Any:
+    if isinstance(node, ast.Name):  # a shell has taken the quotes off a word
+        return _WORDS.get(node.id.lower(), node.id)
+    return ast.literal_eval(node)

@@ -1,0 +1,95 @@
+"""What a study hands to the runner, and what it gets for each chunk of runs."""
+
+import abc
+import dataclasses
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxbandit.montecarlo._random import Stream
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class Chunk:
+    """`width` consecutive runs, from run number `first`. It can be passed to a compiled kernel."""
+
+    seed: np.uint64
+    first: int
+    width: int = dataclasses.field(metadata={"static": True})
+
+    def streams(self) -> Stream:
+        """Each run's stream, shape (width,): a function of the seed and the run's number."""
+        return self._root().at(self.first + jnp.arange(self.width), channel=0)
+
+    def keys(self) -> jax.Array:
+        """The same streams as keys for `jax.random`, shape (width,)."""
+        return self.streams().keys()
+
+    def common_stream(self) -> Stream:
+        """One further stream, which is the same for all the runs of a study."""
+        return self._root().at(0, channel=1)
+
+    def _root(self) -> Stream:
+        seed = jnp.asarray(self.seed)
+        return Stream((seed >> 32).astype(jnp.uint32), seed.astype(jnp.uint32))
+
+
+class Advance(NamedTuple):
+    """The state of a chunk after `spent` more units of work, and the share that is now `done`.
+
+    `rows` are fields that come in pieces, such as a curve. The runner reduces each piece at once
+    and joins the pieces along their first axis, so whole curves are never held for every run.
+    """
+
+    state: Any
+    done: float
+    spent: int = 1
+    rows: Mapping[str, Any] = {}
+
+
+class Job(abc.ABC):
+    """One series of runs, such as one policy on one bandit.
+
+    The three methods are pure. They are called in worker threads under `pinned_settings`, and a
+    job must pickle to reach an executor's processes. Every field has the runs on its last axis.
+    """
+
+    @property
+    @abc.abstractmethod
+    def width(self) -> int:
+        """Runs in a chunk on a CPU. Bits can vary with it, so it depends on the study alone."""
+
+    @property
+    @abc.abstractmethod
+    def bytes_per_run(self) -> int:
+        """Roughly the working memory of a run in progress."""
+
+    @property
+    def averaged(self) -> tuple[str, ...]:
+        """The fields whose mean and standard error are wanted."""
+        return ()
+
+    @property
+    def kept(self) -> Mapping[str, int | None]:
+        """The fields that are wanted run by run: for how many of the first runs, or None: all."""
+        return {}
+
+    @abc.abstractmethod
+    def start(self, chunk: Chunk) -> Any:
+        """The state before any work."""
+
+    @abc.abstractmethod
+    def advance(self, state: Any, effort: int) -> Advance:
+        """Do at most `effort` units of work, and wait until they are done.
+
+        The runner scales `effort` so that a call lasts a fraction of a second, which is how Ctrl-C
+        gets through. It comes from a clock, so no result may depend on it.
+        """
+
+    @abc.abstractmethod
+    def finish(self, state: Any) -> Mapping[str, Any]:
+        """The fields of a chunk whose work is done."""

@@ -1,0 +1,56 @@
+"""The cores, devices and memory that a study can use."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import psutil
+
+
+def core_count() -> int:
+    # A batch scheduler or `taskset` may have given this process only some of the cores.
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def find_devices(device: Any) -> list[Any]:
+    """The devices that a `device` argument means. By default, every local accelerator."""
+    if device is None or isinstance(device, str):
+        try:
+            return jax.local_devices(backend=device)
+        except RuntimeError:
+            raise ValueError(
+                f"device is {device!r}, but JAX finds no such device here. "
+                'Leave it out or use "cpu"; a GPU needs the `cuda` extra.'
+            ) from None
+    devices = list(device) if isinstance(device, Sequence) else [device]
+    if not devices or not all(isinstance(each, jax.Device) for each in devices):
+        raise TypeError(f'device must be "cpu", "gpu", a jax.Device or a list, got {device!r}')
+    if len({each.platform for each in devices}) > 1:
+        raise ValueError(f"device mixes platforms: {device!r}. Give devices of one kind.")
+    return devices
+
+
+def device_memory(device: Any) -> int:
+    return int((device.memory_stats() or {}).get("bytes_limit", 2**32))
+
+
+def free_memory() -> int:
+    free = psutil.virtual_memory().available
+    if hasattr(psutil, "RLIMIT_AS"):
+        process = psutil.Process()
+        cap = process.rlimit(psutil.RLIMIT_AS)[0]
+        if cap != psutil.RLIM_INFINITY:
+            free = min(free, max(cap - process.memory_info().vms, 0))
+    return int(free)
+
+
+def require_memory(size: float, what: str, fix: str) -> None:
+    """Refuse a request for `size` bytes that cannot be met, before any of it is allocated."""
+    if size > 2**24 and size > (free := free_memory()):
+        raise ValueError(
+            f"{what} would need about {size / 1e9:,.1f} GB of memory, "
+            f"and {free / 1e9:,.1f} GB is free: {fix}"
+        )

@@ -1,0 +1,49 @@
+"""Means and standard errors in float64, merged chunk by chunk."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jaxbandit._checks import Floats
+
+
+class Moments(NamedTuple):
+    """The mean of `runs` values, and the sum of their squared deviations from it."""
+
+    runs: int
+    mean: Floats
+    squares: Floats
+
+    @classmethod
+    def of(cls, values: Any) -> "Moments":
+        """Reduce the last axis of a NumPy or JAX array, on the device that holds it."""
+        values = values.astype(np.float64)
+        # Measured from the first run, identical runs have a variance of exactly 0.
+        shifted = values - values[..., :1]
+        offset = shifted.mean(axis=-1, keepdims=True)
+        squares = ((shifted - offset) ** 2).sum(axis=-1)
+        mean = values[..., 0] + offset[..., 0]
+        return cls(values.shape[-1], np.asarray(mean), np.asarray(squares))
+
+    @classmethod
+    def joined(cls, pieces: Sequence["Moments"]) -> "Moments":
+        """Successive pieces of one field, over the same runs."""
+        if len(pieces) == 1:
+            return pieces[0]
+        runs, means, squares = zip(*pieces, strict=True)
+        return cls(runs[0], np.concatenate(means), np.concatenate(squares))
+
+    def merged(self, other: "Moments") -> "Moments":
+        """The moments of both sets of runs (Chan, Golub and LeVeque's update)."""
+        runs = self.runs + other.runs
+        step = other.mean - self.mean
+        squares = self.squares + other.squares + step**2 * (self.runs * other.runs / runs)
+        return Moments(runs, self.mean + step * (other.runs / runs), squares)
+
+    @property
+    def standard_error(self) -> Floats:
+        """Of the mean. It is NaN for a single run, which says nothing of the spread."""
+        if self.runs < 2:
+            return np.full_like(self.mean, np.nan)
+        return np.sqrt(self.squares / (self.runs * (self.runs - 1)))

@@ -1,0 +1,52 @@
+"""Policies that are defined by an index."""
+
+import abc
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jaxbandit.montecarlo import Stream
+from jaxbandit.policies._scoring import ScoringPolicy
+from jaxbandit.policies._stats import Stats
+
+
+class IndexPolicy(ScoringPolicy):
+    """Pull the arm of largest `index`. Defining that one method gives the tuned kernel.
+
+    Unpulled arms go first, in uniformly random order, whatever the index says of them. Ties are
+    broken uniformly at random, afresh at each step.
+
+    >>> import jax.numpy as jnp
+    >>> class MyUCB(IndexPolicy):
+    ...     c: float = 2.0
+    ...     def index(self, stats):
+    ...         return stats.means + jnp.sqrt(self.c * jnp.log(stats.t) / stats.counts)
+    >>> MyUCB(c=1.0)
+    MyUCB(c=1.0)
+    """
+
+    @abc.abstractmethod
+    def index(self, stats: Stats) -> Array:
+        """Each arm's index, shape (K,), from the `Stats` of one run."""
+
+    def _scores(self, stats: Stats, stream: Stream) -> Array:
+        unpulled = stats.counts == 0
+        if unpulled.ndim == 1:
+            index, opening = self._checked_index(stats), unpulled.any()
+        else:
+            axes = jax.tree.map(lambda leaf: -1 if leaf.ndim else None, stats)
+            index = jax.vmap(self._checked_index, in_axes=(axes,), out_axes=-1)(stats)
+            opening = stats.t < len(unpulled)  # the kernel always pulls the arm that is selected
+        return jnp.where(opening, unpulled.astype(index.dtype), index)
+
+    def _checked_index(self, stats: Stats) -> Array:
+        index, counts = self.index(stats), stats.counts
+        if index is None or jnp.shape(index) != counts.shape:
+            got = "None" if index is None else f"shape {jnp.shape(index)}"
+            raise ValueError(
+                f"{type(self).__name__}.index must return one number for each arm, "
+                f"shape {counts.shape}, but returned {got}"
+            )
+        index = jnp.asarray(index)
+        return index if jnp.issubdtype(index.dtype, jnp.floating) else index.astype(float)

@@ -1,0 +1,59 @@
+"""The protocol that every policy follows."""
+
+import abc
+import inspect
+from typing import Any
+
+from jax import Array
+from jax.typing import ArrayLike
+
+from jaxbandit._parameters import Parameters
+from jaxbandit.bandits import Bandit
+
+
+class Policy(Parameters):
+    """Three pure functions, written for one run, on a state that is any pytree of arrays.
+
+    Annotated fields are the constructor's arguments. Numbers among them are traced, so a new
+    value does not recompile. Check them in `__post_init__`.
+
+    >>> import jax.numpy as jnp
+    >>> class WinStay(Policy):
+    ...     threshold: float = 0.5
+    ...     def init(self, n_arms, horizon):
+    ...         return jnp.arange(n_arms)  # a queue of arms
+    ...     def select(self, state, key):
+    ...         return state[0]
+    ...     def update(self, state, arm, reward):
+    ...         return jnp.where(reward > self.threshold, state, jnp.roll(state, -1))
+    >>> policy = WinStay()
+    >>> int(policy.select(policy.update(policy.init(3, 100), 0, 0.0), None))
+    1
+    """
+
+    @abc.abstractmethod
+    def init(self, n_arms: int, horizon: ArrayLike) -> Any:
+        """The state before the first pull. `n_arms` is a Python int; `horizon` may be traced."""
+
+    @abc.abstractmethod
+    def select(self, state: Any, key: Array) -> Array:
+        """The arm to pull next, an integer scalar. `key` is a fresh `jax.random` key."""
+
+    @abc.abstractmethod
+    def update(self, state: Any, arm: ArrayLike, reward: ArrayLike) -> Any:
+        """The state once `arm` has paid `reward`, both scalars."""
+
+    def _check_study(self, bandit: Bandit, horizon: int) -> None:
+        """Raise if the policy's assumptions rule this study out."""
+
+
+def built_in_policies() -> dict[str, type[Policy]]:
+    """The concrete policies that the package exports, by name."""
+    from jaxbandit import policies  # complete only once this module has been imported
+
+    exported = {name: getattr(policies, name) for name in policies.__all__}
+    return {
+        name: kind
+        for name, kind in exported.items()
+        if inspect.isclass(kind) and issubclass(kind, Policy) and not inspect.isabstract(kind)
+    }

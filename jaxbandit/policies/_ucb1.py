@@ -1,0 +1,27 @@
+"""UCB1."""
+
+import jax.numpy as jnp
+from jax import Array
+
+from jaxbandit import _checks
+from jaxbandit.policies._index import IndexPolicy
+from jaxbandit.policies._stats import Stats
+
+
+class UCB1(IndexPolicy):
+    """Index m + σ√(2 log t/N), for an arm with N pulls and mean m, after t pulls in all.
+
+    With σ = 1 it is the rule for rewards in [0, 1] of Auer, Cesa-Bianchi and Fischer,
+    *Finite-time Analysis of the Multiarmed Bandit Problem* (2002).
+
+    >>> UCB1()
+    UCB1(sigma=1.0)
+    """
+
+    sigma: float = 1.0
+
+    def __post_init__(self) -> None:
+        self._require("sigma", _checks.positive)
+
+    def index(self, stats: Stats) -> Array:
+        return stats.means + self.sigma * jnp.sqrt(2 * jnp.log(stats.t) / stats.counts)

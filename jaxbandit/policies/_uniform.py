@@ -1,0 +1,19 @@
+"""The even split."""
+
+from jax import Array
+
+from jaxbandit.policies._index import IndexPolicy
+from jaxbandit.policies._stats import Stats
+
+
+class Uniform(IndexPolicy):
+    """Index −N: pull every arm once in a fresh random order, again and again.
+
+    It never looks at a reward. Its regret after t steps is t times the mean gap.
+
+    >>> Uniform()
+    Uniform()
+    """
+
+    def index(self, stats: Stats) -> Array:
+        return -stats.counts

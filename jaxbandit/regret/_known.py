@@ -1,0 +1,56 @@
+"""What theory says of a given policy on a given bandit."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxbandit import theory
+from jaxbandit._checks import Floats
+from jaxbandit.bandits import Bandit, Bernoulli, Gaussian
+from jaxbandit.policies import ETC, UCB, AnytimeUCB, Policy, Uniform
+
+_AFFORDABLE_TERMS = 1e7
+
+
+class Bound(NamedTuple):
+    name: str
+    times: NDArray[np.int64]
+    values: Floats
+
+
+def exact_regret(bandit: Bandit, policy: Policy, horizon: int) -> float:
+    """NaN where no formula is known, or where it would take longer than a moment."""
+    if not bandit.gaps.any():
+        return 0.0
+    if type(policy) is Uniform:
+        return horizon * float(bandit.gaps.mean())
+    if type(policy) is ETC and policy.m * bandit.n_arms <= horizon:
+        if isinstance(bandit, Gaussian) and bandit.sigma and bandit.n_arms <= 10_000:
+            return theory.etc_regret(bandit.means, policy.m, horizon, bandit.sigma)
+        terms = bandit.n_arms**2 * math.sqrt(policy.m)
+        if isinstance(bandit, Bernoulli) and terms < _AFFORDABLE_TERMS:
+            return theory.etc_regret_bernoulli(bandit.means, policy.m, horizon)
+    return math.nan
+
+
+def leaves_nothing_to_chance(bandit: Bandit, policy: Policy | None) -> bool:
+    """Whether runs that all agree are to be expected, and so are no cause for a warning."""
+    return not bandit.gaps.any() or not bandit.stds.any() or type(policy) is Uniform
+
+
+def upper_bound(bandit: Bandit, policy: Policy | None, times: NDArray[np.int64]) -> Bound | None:
+    """The theorem for this policy, if its hypotheses hold, at the times for which it speaks."""
+    scale = bandit._subgaussian_scale
+    if type(policy) is ETC and scale > 0:
+        times = times[times >= policy.m * bandit.n_arms]
+        return Bound("Theorem 11", times, theory.etc_bound(bandit.means, policy.m, times, scale))
+    if type(policy) is UCB and policy.delta is None and policy.sigma >= scale:
+        times = times[-1:]  # δ depends on the horizon, so the theorem is about that time alone
+        return Bound("Theorem 12", times, theory.ucb_bound(bandit.means, times, policy.sigma))
+    if type(policy) is AnytimeUCB and policy.sigma >= scale:
+        return Bound(
+            "Theorem 15", times, theory.anytime_ucb_bound(bandit.means, times, policy.sigma)
+        )
+    return None

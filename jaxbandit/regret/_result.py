@@ -1,0 +1,193 @@
+"""The result of a regret study."""
+
+import math
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from jaxbandit import _checks
+from jaxbandit.bandits import Bandit
+from jaxbandit.montecarlo import Moments
+from jaxbandit.policies import Policy
+from jaxbandit.regret import _known, _plots, _record
+from jaxbandit.regret._replay import replay
+from jaxbandit.results import Result, half_width, spread_note
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class Comparison(NamedTuple):
+    """A difference in final regret, its standard error and interval, and any doubt about them."""
+
+    difference: float
+    se: float
+    low: float
+    high: float
+    note: str
+
+
+class RegretResult(Result):
+    """What `simulate` returns. Each field is an `xarray.DataArray`.
+
+    | field | dims | meaning |
+    |---|---|---|
+    | `regret`, `regret_se` | policy, t | mean pseudo-regret Σ Δₐ Tₐ(t), and its standard error |
+    | `realised_regret`, `realised_regret_se` | policy, t | mean of t μ* − Σ rewards |
+    | `final_regret` | policy, run | each run's pseudo-regret at the horizon |
+    | `pulls`, `pulls_se` | policy, arm | mean pulls at the horizon |
+    | `best_arm_rate` | policy | share of runs in which a best arm is the most pulled |
+    | `exact_regret` | policy | the expected regret at the horizon, or NaN if no formula is known |
+    | `arm_mean` | arm | the bandit's means |
+    | `regret_quantile` | policy, quantile, t | with `quantiles`; rests on `attrs["runs"]` runs |
+    | `run_regret` | policy, run, t | whole curves, with `keep_runs=True` |
+
+    If a policy uses its horizon, its curve at t is not its regret for horizon t.
+    """
+
+    _study = "regret"
+    _optional_fields: ClassVar[Mapping[str, str]] = {
+        "regret_quantile": "quantiles=[0.05, 0.5, 0.95]",
+        "run_regret": "keep_runs=True",
+    }
+
+    def __init__(self, data: xr.Dataset) -> None:
+        super().__init__(data)
+        self._policies: Mapping[str, Policy] = {}  # the objects, which a loaded result lacks
+
+    def summary(self, level: float = 0.95) -> pd.DataFrame:
+        """A row for each policy, at the horizon.
+
+        The columns are `regret`, its `se`, its interval from `low` to `high`, the `exact` value if
+        known, the expected `total_reward`, the `best_arm_rate`, and a `note` if the interval is
+        not to be trusted.
+        """
+        data, bandit = self.data.isel(t=-1), self._bandit()
+        regret, margin = data.regret, half_width(data.regret_se, data.sizes["run"], level)
+        columns = {
+            "regret": regret,
+            "se": data.regret_se,
+            "low": np.maximum(regret - margin, 0),
+            "high": regret + margin,
+            "exact": data.exact_regret,
+            "total_reward": data.t * data.arm_mean.max() - regret,
+            "best_arm_rate": data.best_arm_rate,
+        }
+        table = xr.Dataset(columns).drop_vars("t").to_dataframe()
+        return table.assign(note=[self._note(bandit, name) for name in self._names()])
+
+    def compare(self, a: str, b: str, level: float = 0.95) -> Comparison:
+        """The mean over runs of a's final regret minus b's: negative if `a` is the better.
+
+        The two policies share each run's seed, so the interval is a paired one.
+        """
+        first, second = (self.final_regret.sel(policy=self._name(name)).values for name in (a, b))
+        moments = Moments.of(first - second)
+        mean, error = float(moments.mean), float(moments.standard_error)
+        margin, bandit = half_width(error, moments.runs, level), self._bandit()
+        notes = (f"{name}: {note}" for name in (a, b) if (note := self._note(bandit, name)))
+        return Comparison(mean, error, mean - margin, mean + margin, "; ".join(notes))
+
+    def plot(
+        self,
+        ax: "Axes | None" = None,
+        *,
+        band: str | None = "confidence",
+        level: float = 0.95,
+        logx: bool = False,
+        logy: bool = False,
+        bounds: bool | Mapping[str, Any] = False,
+    ) -> "Axes":
+        """Draw the mean regret curves, and return the axes.
+
+        Args:
+            band: "confidence" for the mean's interval at `level`, "quantile" for the spread of the
+                runs between the outermost `quantiles` simulated, or None.
+            bounds: True adds each policy's theorem, where its hypotheses hold. A dict adds your
+                own, by label: each a function of the array of times, or its values, or a number.
+        """
+        if _checks.choice("band", band, ("confidence", "quantile", None)) == "quantile" and (
+            self.data.sizes.get("quantile", 0) < 2
+        ):
+            raise ValueError('band="quantile" needs a study with, say, quantiles=[0.05, 0.95]')
+        if isinstance(bounds, Mapping):
+            overlays = _plots.own_bounds(self.data, bounds)
+        else:
+            overlays = self._theorems() if _checks.flag("bounds", bounds) else []
+        return _plots.curves(self.data, ax, band, level, logx, logy, overlays)
+
+    def plot_pulls(self, ax: "Axes | None" = None, *, logx: bool = False) -> "Axes":
+        """Draw each policy's mean pulls of each arm, best arm first, and return the axes.
+
+        Beyond 20 arms, the rest are added up in one row.
+        """
+        return _plots.pulls(self.data, ax, logx)
+
+    def plot_distribution(self, ax: "Axes | None" = None, *, logx: bool = False) -> "Axes":
+        """Draw the share of runs whose final regret is at least x, and return the axes.
+
+        The share is on a logarithmic axis, which shows the rare bad runs.
+        """
+        return _plots.distribution(self.data, ax, logx)
+
+    def replay(self, policy: str, run: int = 0, *, steps: int | None = None) -> pd.DataFrame:
+        """One run of the policy of that name, pull by pull: see `jaxbandit.replay`."""
+        algorithm = self._policy(self._name(policy))
+        if algorithm is None:
+            raise ValueError(
+                f"{policy!r} is your own policy, and a file holds no code: "
+                "call jaxbandit.replay(bandit, policy, horizon, run, seed)"
+            )
+        run = _checks.integer("run", run, least=0, most=self.data.sizes["run"] - 1)
+        attrs = self.data.attrs
+        pulls = replay(self._bandit(), algorithm, attrs["horizon"], run, attrs["seed"], steps=steps)
+        recorded = float(self.final_regret.sel(policy=policy, run=run))
+        whole = len(pulls) == attrs["horizon"]
+        if whole and not math.isclose(pulls.regret.iloc[-1], recorded, rel_tol=1e-7):
+            raise ValueError(
+                f"Run {run} cannot be reproduced here. It was made on a {attrs['backend']} with "
+                f"{attrs['versions']}: simulate it again on this CPU, and replay that."
+            )
+        return pulls
+
+    def _subject(self) -> str:
+        kind, arms = self.parameters["bandit"]["type"], self.data.sizes["arm"]
+        return f"Regret on {arms:,} {kind} arms at horizon {self.data.attrs['horizon']:,}"
+
+    def _names(self) -> list[str]:
+        return self.data["policy"].values.tolist()
+
+    def _name(self, name: str) -> str:
+        return _checks.choice("policy", name, self._names())
+
+    def _bandit(self) -> Bandit:
+        return _record.restored_bandit(self.parameters["bandit"], self.data)
+
+    def _policy(self, name: str) -> Policy | None:
+        return self._policies.get(name) or _record.restored_policy(
+            self.parameters["policies"][name]
+        )
+
+    def _note(self, bandit: Bandit, name: str) -> str:
+        own = self.data.sel(policy=name)
+        if _known.leaves_nothing_to_chance(bandit, self._policy(name)):
+            return ""
+        return spread_note(own.final_regret.values, float(own.exact_regret))
+
+    def _theorems(self) -> list[_plots.Overlay]:
+        bandit, times = self._bandit(), self.data["t"].values
+        overlays = [
+            _plots.Overlay(f"{bound.name} for {name}", bound.times, bound.values, number)
+            for number, name in enumerate(self._names())
+            if (bound := _known.upper_bound(bandit, self._policy(name), times))
+        ]
+        if not overlays:
+            raise ValueError(
+                "bounds=True found no theorem that applies. There are bounds for ETC, and for "
+                "AnytimeUCB and UCB (with its default delta) if their sigma is at least "
+                f"{bandit._subgaussian_scale:g}. Give your own as a dict."
+            )
+        return overlays

@@ -1,0 +1,129 @@
+"""The stepping kernel: every pull of a block of runs, one after another.
+
+Noise is drawn in bulk for a stretch of steps, and partial sums are folded at its end. Stretches
+begin at multiples of `STRETCH` and noise is addressed by step, so a run's bits do not depend on
+which steps are recorded, nor on where the runner pauses.
+
+On a CPU, XLA runs a loop body of up to eight kernels in sequence, and a longer one through a
+scheduler that costs a microsecond a step. An index policy's step is exactly eight, so anything
+more that the innermost loop carries is dear.
+"""
+
+import functools
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jaxbandit.bandits._bandit import Sampler
+from jaxbandit.montecarlo import Chunk, Stream, compiled
+from jaxbandit.policies import Policy
+from jaxbandit.policies._argmax import random_priorities, scrambled
+from jaxbandit.regret._players import Players, Turn, start_players
+
+STRETCH = 64
+SLOTS = 128  # the steps that one call can record
+
+
+class Streams(NamedTuple):
+    """Each run's streams, shape (W,), and one that all runs share."""
+
+    rewards: Stream
+    policy: Stream
+    ties: Stream
+    common: Stream
+
+
+class Records(NamedTuple):
+    """Σ Δₐ Tₐ and the sum of the rewards at the recorded steps, shape (SLOTS, W)."""
+
+    regret: Array
+    total_reward: Array
+
+
+class _Carry(NamedTuple):
+    t: Array
+    players: Players
+    slot: Array
+    records: Records
+
+
+start = compiled(start_players, static_argnames=("shape", "dtype"))
+
+
+@compiled
+def streams(chunk: Chunk) -> Streams:
+    purposes = chunk.streams().at(jnp.arange(3)[:, None])
+    rewards, policy, ties = (Stream(*words) for words in zip(*purposes, strict=True))
+    return Streams(rewards, policy, ties, chunk.common_stream())
+
+
+@compiled
+def advance(
+    policy: Policy,
+    sampler: Sampler,
+    gaps: Array,
+    streams: Streams,
+    players: Players,
+    t: Array,
+    stops: Array,
+    until: Array,
+) -> tuple[Players, Records, Array]:
+    """Step from `t` to `until`, which is at most the last of the `stops`, recording at each stop.
+
+    Also returns the pulls of each arm, shape (K, W).
+    """
+
+    def stretch(carry: _Carry) -> _Carry:
+        first = carry.t // STRETCH * STRETCH
+        end = jnp.minimum(first + STRETCH, until)
+        steps = first + jnp.arange(STRETCH)[:, None]
+        noise = (
+            sampler.noise(streams.rewards, steps),
+            streams.ties.cheap_bits(steps),
+            random_priorities(streams.common, steps, len(gaps)),
+        )
+
+        def step(t: Array, players: Players) -> Players:
+            luck, words, priorities = jax.tree.map(lambda rows: _row(rows, t - first), noise)
+            pay = functools.partial(sampler.rewards, luck)
+            return players.step(
+                policy, Turn(t, streams.policy.at(t), scrambled(priorities, words), pay)
+            )
+
+        def to_next_stop(carry: _Carry) -> _Carry:
+            stop = _row(stops, carry.slot)
+            t = jnp.minimum(stop, end)
+            players = lax.fori_loop(carry.t, t, step, carry.players)
+            records = lax.cond(
+                t == stop,
+                lambda records: _recorded(records, carry.slot, players, gaps),
+                lambda records: records,
+                carry.records,
+            )
+            return _Carry(t, players, carry.slot + (t == stop), records)
+
+        carry = lax.while_loop(lambda carry: carry.t < end, to_next_stop, carry)
+        whole = end == first + STRETCH
+        folded = jax.tree.map(
+            functools.partial(lax.select, whole), carry.players.folded(), carry.players
+        )
+        return carry._replace(players=folded)
+
+    empty = jnp.zeros((SLOTS, len(streams.ties.low)), jnp.float64)
+    carry = _Carry(t.astype(jnp.int64), players, jnp.zeros((), jnp.int32), Records(empty, empty))
+    carry = lax.while_loop(lambda carry: carry.t < until, stretch, carry)
+    return carry.players, carry.records, carry.players.pulls
+
+
+def _recorded(records: Records, slot: Array, players: Players, gaps: Array) -> Records:
+    def write(rows: Array, row: Array) -> Array:
+        return lax.dynamic_update_index_in_dim(rows, row, slot, 0, allow_negative_indices=False)
+
+    regret = (gaps[:, None] * players.pulls).sum(axis=0)
+    return jax.tree.map(write, records, Records(regret, players.total_reward))
+
+
+def _row(rows: Array, number: Array) -> Array:
+    return lax.dynamic_index_in_dim(rows, number, keepdims=False, allow_negative_indices=False)

@@ -1,0 +1,38 @@
+"""Confidence intervals for a mean over runs, and warnings for when they mislead."""
+
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from jaxbandit import _checks
+from jaxbandit._checks import Floats
+
+_FEW = 10
+
+
+def half_width(standard_error: Any, runs: int, level: float = 0.95) -> Any:
+    """Of Student's interval. It is NaN for a single run."""
+    quantile = special.stdtrit(max(runs - 1, 1), (1 + _checks.fraction("level", level)) / 2)
+    return float(quantile) * standard_error
+
+
+def spread_note(values: Floats, exact: float = np.nan) -> str:
+    """Why the interval for the mean of these runs of a random study is unsafe, or "" if it is not.
+
+    Rare failures can carry a mean, and a study then sees few of them, or none.
+    """
+    runs = len(values)
+    if runs == 1:
+        return "one run gives no interval"
+    if values.min() == values.max():
+        return f"no variance in {runs:,} runs: rarer outcomes may carry the mean"
+    deviations = values - values.mean()
+    squares = (deviations / np.abs(deviations).max()) ** 2
+    # How many runs the variance in effect rests on: a third of them, for normal values.
+    effective = squares.sum() ** 2 / (squares**2).sum()
+    if effective < min(_FEW, runs / _FEW):
+        return "a few runs dominate the variance: the interval is unreliable, so raise runs"
+    if abs(values.mean() - exact) > half_width(values.std(ddof=1) / np.sqrt(runs), runs, 0.9999):
+        return "far from the exact value: rare outcomes carry the mean, so raise runs"
+    return ""

@@ -1,0 +1,64 @@
+"""Find the separator and the header of delimited text, and columns by their names."""
+
+import collections
+import csv
+import itertools
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from jaxbandit import _checks
+
+_SEPARATORS = ",;\t|"
+
+
+class Header(NamedTuple):
+    separator: str
+    names: list[str]
+    lines: int  # from the top of the file to the end of the header
+    first_rows: list[list[str]]
+
+
+def records(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Each record's cells, with the number of the line that it ends on."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    return ((reader.line_num, cells) for cells in reader)
+
+
+def find_header(lines: Sequence[str], wanted: Sequence[str]) -> Header:
+    """Of all the ways to split the first `lines`, the one that looks most like a table."""
+    keys = {_key(name) for name in wanted}
+    candidates = []
+    for separator in _SEPARATORS:
+        rows = list(records(lines, separator))
+        widths = collections.Counter(len(cells) for _, cells in rows if any(cells))
+        width, regular = max(widths.items(), key=lambda pair: pair[::-1], default=(0, 0))
+
+        def merit(number: int, rows: list = rows, width: int = width) -> tuple[int, bool]:
+            # A title is narrower than the table. A header may lack the name of an index column.
+            filled = [cell for cell in rows[number][1] if cell.strip()]
+            full = len(filled) >= max(width - 1, min(width, 2), 1)
+            return len(keys.intersection(map(_key, filled))), full
+
+        number = max(range(len(rows)), key=merit)  # the first of the best
+        end, names = rows[number]
+        below = [cells for _, cells in itertools.islice(rows, number + 1, None)]
+        rank = merit(number)[0], len(names) > 1, regular, len(names)
+        candidates.append((rank, Header(separator, [name.strip() for name in names], end, below)))
+    return max(candidates, key=lambda candidate: candidate[0])[1]
+
+
+def find_column(names: Sequence[str], wanted: object, source: str) -> int:
+    """The place of a column. Letter case and spacing matter only to tell two columns apart."""
+    exact = [place for place, name in enumerate(names) if name == str(wanted)]
+    places = exact or [place for place, name in enumerate(names) if _key(name) == _key(wanted)]
+    if not places:
+        listed = _checks.alternatives(wanted, filter(None, names))
+        raise ValueError(f"{source} has no column {wanted!r}. {listed}")
+    if len(places) > 1:
+        raise ValueError(f"{source} has {len(places)} columns named {wanted!r}: rename all but one")
+    return places[0]
+
+
+def _key(name: object) -> str:
+    return " ".join(unicodedata.normalize("NFKC", str(name)).casefold().replace("_", " ").split())
