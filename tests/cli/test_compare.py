@@ -1,0 +1,105 @@
+import re
+
+import matplotlib.image
+import pytest
+
+import jaxbandit as jb
+from jaxbandit.cli._specs import parse_policy
+from jaxbandit.policies import ETC, UCB, UCB1
+from tests.support import shared_data
+
+LOG = [
+    "compare",
+    "log.csv",
+    "--arm",
+    "route",
+    "--reward",
+    "minutes",
+    "--horizon",
+    "300",
+    "--runs",
+    "20",
+]
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder_with_a_log(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = [
+        f"{route},{base + i % 3}" for route, base in [("bus", 30), ("bike", 20)] for i in range(9)
+    ]
+    (tmp_path / "log.csv").write_text("\n".join(["route,minutes", *rows, "bus,"]))
+
+
+def test_a_good_ab_test_beats_ucb_on_the_headlines(command):
+    columns = "--arm headline --successes clicks --trials impressions --horizon 1e5 --runs 256"
+    file = shared_data("upworthy_5_headlines.csv")
+    status, out, _ = command("compare", file, *columns.split(), "--out", "r.nc", "--plot", "r.png")
+    summary = jb.load("r.nc").summary()
+    assert status == 0
+    assert summary.exact["A/B test, ETC(m=1000)"] < summary.low["UCB(delta=None, sigma=0.147)"]
+    assert "treats these observed means as the truth" in out
+    assert "cannot tell" not in out
+    assert matplotlib.image.imread("r.png").std() > 0.05
+
+
+def test_close_arms_get_a_warning(command):
+    columns = "--arm item_id --reward click --horizon 100 --runs 5 --policy UCB1 --test-size 1"
+    _, out, _ = command("compare", shared_data("obd_random_men.csv"), *columns.split())
+    assert "cannot tell the leading arm, '0', apart from '30'" in out
+
+
+@pytest.mark.parametrize(("flags", "total"), [([], 9290), (["--minimise"], 6310)])
+def test_totals_are_in_the_files_own_terms(command, flags, total):
+    _, out, _ = command(*LOG, "--test-size", 1, "--policy", "ucb1", *flags)
+    assert re.search(rf"ETC\(m=1\) +10.0 +0.0 +{total:,}.0 +100.0%", out)
+    assert "Skipped 1 row with no minutes" in out
+    assert "UCB1(sigma=0.816)" in out
+
+
+def test_the_demo_and_show(command):
+    status, out, _ = command("demo", "--out", "new/folder")
+    assert status == 0
+    assert repr(jb.load("new/folder/demo.nc")) in out
+    assert matplotlib.image.imread("new/folder/demo.png").std() > 0.05
+    assert repr(jb.load("new/folder/demo.nc")) in command("show", "new/folder/demo.nc")[1]
+
+
+@pytest.mark.parametrize(
+    ("spec", "policy"),
+    [
+        ("ETC(m=5)", ETC(5)),
+        ("etc(5)", ETC(5)),
+        ("ucb:delta=0.1", UCB(0.1, 3)),
+        ("UCB1(2)", UCB1(2)),
+    ],
+)
+def test_policy_specs(spec, policy):
+    assert parse_policy(spec, {"sigma": 3.0}) == policy
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([*LOG, "--policy", "UBC1"], "Did you mean 'UCB1'"),
+        ([*LOG, "--policy", "UCB1(sigma=len('ab'))"], "plain values"),
+        ([*LOG, "--policy", "ETC"], "'m'"),
+        ([*LOG, "--test-size", "200"], "Lower m to 150"),
+        ([*LOG, "--test-size", "0"], "--test-size"),
+        ([*LOG, "--horizon", "many"], "--horizon"),
+        ([*LOG, "--horizon", "1e13"], "at most"),
+        ([*LOG, "--arm", "rout"], "Did you mean 'route'"),
+        ([*LOG, "--out", "log.csv"], "overwrite"),
+        ([*LOG, "--out", "nowhere/r.nc"], "no folder"),
+        ([*LOG, "--plot", "r.doc"], "--plot"),
+        (LOG[:2], "--arm"),
+        (["compare", "missing.csv", *LOG[2:]], "does not exist"),
+        (["show", "log.csv"], "not a jaxbandit result"),
+        (["demo", "--out", "log.csv"], "log.csv"),
+    ],
+    ids=lambda value: " ".join(value[-2:]) if isinstance(value, list) else "",
+)
+def test_bad_input_gets_one_line_and_status_2(command, arguments, message):
+    status, _, err = command(*arguments)
+    assert (status, err.count("\n")) == (2, 1)
+    assert message in err

@@ -1,0 +1,143 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import jaxbandit as jb
+from jaxbandit.policies import UCB1, IndexPolicy, Policy
+from tests.policies.table import by_index, first_departure
+from tests.support import agrees
+
+BANDIT = jb.bandits.Gaussian([0.5, 0.3, 0.0])
+KEY = jax.random.key(0)
+
+
+class Wary(IndexPolicy):
+    def index(self, stats):
+        return stats.means + jnp.sqrt((stats.variances + 1) * jnp.log(stats.t) / stats.counts)
+
+
+class Broken(IndexPolicy):
+    after: float = 2
+
+    def index(self, stats):
+        return jnp.sqrt(self.after - stats.counts)
+
+
+class Fixed(Policy):
+    arm: int
+
+    def init(self, n_arms, horizon):
+        return ()
+
+    def select(self, state, key):
+        return self.arm
+
+    def update(self, state, arm, reward):
+        return state
+
+
+def test_an_own_index_gives_the_bits_of_the_built_in_one():
+    class MyUCB(IndexPolicy):
+        c: float = 2.0
+
+        def index(self, stats):
+            return stats.means + jnp.sqrt(self.c * jnp.log(stats.t) / stats.counts)
+
+    result = jb.simulate(BANDIT, [MyUCB(), UCB1()], 200, 50)
+    assert result.data.policy.values.tolist() == ["MyUCB(c=2.0)", "UCB1(sigma=1.0)"]
+    np.testing.assert_array_equal(*result.final_regret)
+
+
+def test_variances_reach_an_index():
+    pulls = jb.replay(BANDIT, Wary(), 300)
+    rule = by_index(lambda h: h.m + np.sqrt((h.v + 1) * np.log(h.t) / h.n))
+    assert first_departure(rule, pulls.arm, pulls.reward, 3) is None
+
+
+def test_a_subclass_can_extend_the_state():
+    class Latest(IndexPolicy):
+        def init(self, n_arms, horizon):
+            return super().init(n_arms, horizon).with_extra(jnp.zeros(n_arms))
+
+        def update(self, state, arm, reward):
+            return super().update(state, arm, reward).with_extra(state.extra.at[arm].set(reward))
+
+        def index(self, stats):
+            return stats.extra
+
+    pulls = jb.replay(BANDIT, Latest(), 100)
+    rule = by_index(lambda h: np.array([rewards[-1] for rewards in h.rewards]))
+    assert first_departure(rule, pulls.arm, pulls.reward, 3) is None
+
+
+def test_a_general_policy_gets_fresh_keys_and_a_state_that_is_not_truncated():
+    class Gambler(Policy):
+        """Pulls at random while its winnings are not a whole number, and otherwise arm 0."""
+
+        def init(self, n_arms, horizon):
+            return 0
+
+        def select(self, state, key):
+            return jnp.where(state % 1 == 0, 0, jax.random.randint(key, (), 0, 3))
+
+        def update(self, state, arm, reward):
+            return state + reward
+
+    result = jb.simulate(BANDIT, Gambler(), 101, 1000).data.isel(policy=0)
+    assert agrees(result.pulls, np.array([1, 0, 0]) + 100 / 3, result.pulls_se)
+    assert result.pulls_se[1] == pytest.approx(np.sqrt(100 * 2 / 9 / 1000), rel=0.1)
+
+
+def test_numbers_and_the_horizon_are_traced_and_the_rest_recompiles():
+    traces = []
+
+    class Counted(IndexPolicy):
+        c: float = 1.0
+        style: str = "a"
+        size: int = jb.static(1)
+
+        def index(self, stats):
+            traces.append(jnp.zeros(self.size))
+            return stats.means + self.c / stats.counts
+
+    jb.simulate(BANDIT, Counted(), 50, 10)
+    once = len(traces)
+    jb.simulate(
+        jb.bandits.Gaussian([1, 2, 3], 2), [Counted(2), Counted(np.float32(3))], 999, 600, 5
+    )
+    assert len(traces) == once
+    jb.simulate(BANDIT, Counted(style="b", size=2), 50, 10)
+    assert len(traces) == 2 * once
+
+
+def test_a_nan_index_is_an_error_or_minus_one_under_a_trace():
+    with pytest.raises(ValueError, match="NaN index"):
+        jb.simulate(BANDIT, Broken(), 50, 10)
+    policy = Broken(after=0)
+    state = policy.update(policy.init(1, 10), 0, 1.0)
+    with pytest.raises(ValueError, match="NaN index"):
+        policy.select(state, KEY)
+    assert jax.jit(policy.select)(state, KEY) == -1
+
+
+@pytest.mark.parametrize("arm", [3, -1, 2**32])
+def test_an_arm_out_of_range_is_an_error(arm):
+    assert jb.simulate(BANDIT, Fixed(2), 10, 5).final_regret.values.tolist() == [[5.0] * 5]
+    with pytest.raises(ValueError, match="out of range"):
+        jb.simulate(BANDIT, Fixed(arm), 10, 5)
+
+
+def test_mistakes_in_a_subclass_are_named():
+    class Scalar(IndexPolicy):
+        def index(self, stats):
+            return stats.t
+
+    with pytest.raises(ValueError, match="one number for each arm"):
+        jb.simulate(BANDIT, Scalar(), 10, 5)
+    with pytest.raises(TypeError, match="one integer"):
+        jb.simulate(BANDIT, Fixed(1.0), 10, 5)
+    with pytest.raises(TypeError, match="annotation"):
+        type("Narrow", (UCB1,), {"sigma": 0.5})
+    with pytest.raises(TypeError, match="annotated fields"):
+        type("Manual", (UCB1,), {"__init__": lambda self: None})
