@@ -102,6 +102,12 @@ def vector(name: str, values: Any, least: float = -math.inf, most: float = math.
     return result
 
 
+def positives(name: str, values: Any) -> Floats:
+    result = vector(name, values)
+    positive(f"{name}[{result.argmin()}]", result.min())
+    return result
+
+
 def integers(name: str, values: Any, least: int = 1, most: float = math.inf) -> NDArray[np.int64]:
     """A whole number, or an array of them, as int64."""
     result = array(name, values, least, min(most, 2**53))

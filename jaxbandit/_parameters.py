@@ -92,7 +92,14 @@ def _is_static(value: Any) -> bool:
     return isinstance(value, str | bool | np.bool_) or callable(value)
 
 
+def _is_code(value: Any) -> bool:
+    """A function, or a tuple of them such as an optax optimiser."""
+    return callable(value) or (isinstance(value, tuple) and any(map(callable, value)))
+
+
 def _show(value: Any) -> str:
+    if _is_code(value):  # its repr would hold an address
+        return f"<{getattr(value, '__name__', type(value).__name__)}>"
     return repr(value.item() if isinstance(value, np.generic) else value)
 
 
@@ -104,6 +111,8 @@ def describe(value: Any) -> Any:
         if not kind.__module__.startswith("jaxbandit."):
             record["module"] = kind.__module__
         return record
+    if _is_code(value):
+        return {"code": _show(value)}
     if isinstance(value, dict):
         return {str(key): describe(item) for key, item in value.items()}
     if isinstance(value, tuple | list):

@@ -2,8 +2,30 @@
 
 from jaxbandit.bandits._bandit import Bandit
 from jaxbandit.bandits._bernoulli import Bernoulli
+from jaxbandit.bandits._beta import Beta
+from jaxbandit.bandits._custom import Custom
 from jaxbandit.bandits._empirical import Empirical
+from jaxbandit.bandits._exponential import Exponential
+from jaxbandit.bandits._from_prior import FromPrior
 from jaxbandit.bandits._from_table import from_table
 from jaxbandit.bandits._gaussian import Gaussian
+from jaxbandit.bandits._poisson import Poisson
+from jaxbandit.bandits._reward_table import RewardTable
+from jaxbandit.bandits._student_t import StudentT
+from jaxbandit.bandits._uniform import Uniform
 
-__all__ = ["Bandit", "Bernoulli", "Empirical", "Gaussian", "from_table"]
+__all__ = [
+    "Bandit",
+    "Bernoulli",
+    "Beta",
+    "Custom",
+    "Empirical",
+    "Exponential",
+    "FromPrior",
+    "Gaussian",
+    "Poisson",
+    "RewardTable",
+    "StudentT",
+    "Uniform",
+    "from_table",
+]

@@ -2,24 +2,33 @@
 
 import abc
 import collections
+import functools
 import math
 import numbers
 import reprlib
 from collections.abc import Iterable
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
+import jax
+import jax.numpy as jnp
 import numpy as np
+import xarray as xr
 from jax import Array
+from numpy.typing import ArrayLike, NDArray
 
+from jaxbandit import _checks
 from jaxbandit._checks import Floats
-from jaxbandit.montecarlo import Stream
+from jaxbandit.bandits._support import Support
+from jaxbandit.montecarlo import Chunk, Stream
 
 # A float32 mean is off by about 1e-7 of its size. Below this ratio of a mean to its standard
 # error, that is under 1% of the standard error.
 _FLOAT32_RATIO = 5e4
 _FLOAT32_RANGE = (1e-12, 1e12)  # squares, and sums of squares, stay far from under- and overflow
 _LARGEST_REWARD = 1e100
-_MOST_ARMS = 2**20
+_MOST_ARMS = 2**24  # the channels of a random stream
+
+PILOT = np.uint64(0)  # the seed of the trial draws that look at a user's function
 
 
 class Sampler(Protocol):
@@ -32,18 +41,32 @@ class Sampler(Protocol):
         """The rewards of `arms`, given one step's noise: shape (W,)."""
 
 
+class Instances(NamedTuple):
+    """The bandits of a chunk's runs. `means` is (K, 1), or (K, W) if the runs differ."""
+
+    sampler: Sampler
+    means: Floats
+
+
 class Bandit(abc.ABC):
     """The base of the reward laws, for `isinstance` and annotations. It is not for subclassing."""
 
-    def __init__(self, means: Floats, stds: Floats, names: Iterable[Any] | None) -> None:
+    _support = Support()
+    _regret_name = "pseudo-regret"
+
+    def __init__(
+        self, means: Floats, stds: Floats, names: Iterable[Any] | None, noise: Floats | None = None
+    ) -> None:
+        """`noise` is each arm's typical deviation, where `stds` may be infinite."""
+        self._noise = stds if noise is None else noise
         if len(means) > _MOST_ARMS:
             raise ValueError(f"A bandit has at most {_MOST_ARMS:,} arms, got {len(means):,}")
-        largest = max(np.abs(means).max(), stds.max())
+        largest = max(np.abs(means).max(), self._noise.max())
         if not largest <= _LARGEST_REWARD:
             raise ValueError(f"Rewards of size {largest:g} would overflow: use a larger unit")
         self._means, self._stds = means, stds
         means.flags.writeable = stds.flags.writeable = False
-        self._names = _arm_names(names, len(means))
+        self._names = None if names is None else _arm_names(names, len(means))
 
     @property
     def means(self) -> Floats:
@@ -68,23 +91,48 @@ class Bandit(abc.ABC):
     @property
     def names(self) -> tuple[str, ...] | tuple[int, ...]:
         """The arms' names, which become a result's `arm` coordinate. By default 0, …, K − 1."""
-        return self._names
+        return self._names or tuple(range(self.n_arms))
 
     def __repr__(self) -> str:
         shown = (f"{name}={reprlib.repr(value)}" for name, value in self._arguments().items())
         return f"{type(self).__name__}({', '.join(shown)})"
 
     @abc.abstractmethod
-    def _arguments(self) -> dict[str, Any]:
-        """The constructor's arguments, but for the names, as plain numbers and lists."""
-
-    @abc.abstractmethod
     def _sampler(self, dtype: Any) -> Sampler: ...
 
+    def _instances(self, chunk: Chunk, dtype: Any) -> Instances:
+        return Instances(
+            _on_device(self, dtype, jax.default_device.value), self.means[:, None]
+        )
+
+    def _for_horizon(self, horizon: int) -> "Bandit":
+        """The bandit that a study of this length meets."""
+        return self
+
+    def _best_total(self, times: NDArray[np.int64], means: Floats) -> Floats:
+        """What realised regret is measured against: shape (T, 1), or (T, W) if runs differ."""
+        return times[:, None] * means.max(axis=0)
+
     @property
-    @abc.abstractmethod
+    def _law(self) -> type["Bandit"]:
+        return type(self)
+
+    @property
     def _subgaussian_scale(self) -> float:
-        """A σ for which every arm is σ-subgaussian after centring."""
+        """A σ for which every arm is known to be σ-subgaussian after centring, or infinity."""
+        return (self._support.high - self._support.low) / 2
+
+    def _arguments(self) -> dict[str, Any]:
+        """The constructor's arguments, but for the names and anything in `_stored`."""
+        return {"means": self.means.tolist()}
+
+    def _stored(self) -> dict[str, Any]:
+        """Parameters that can be large, as variables of a result."""
+        return {}
+
+    @classmethod
+    def _restored(cls, arguments: dict[str, Any], data: xr.Dataset) -> "Bandit":
+        return cls(**arguments, names=data["arm"].values.tolist())
 
     def _needs_float64(self, horizon: int) -> bool:
         """Whether float32, with 32 random bits a reward, would distort a run of this length."""
@@ -95,14 +143,32 @@ class Bandit(abc.ABC):
         return not np.all(exact | (resolved & in_range))
 
 
+@functools.lru_cache(maxsize=8)
+def _on_device(bandit: Bandit, dtype: Any, device: Any) -> Sampler:
+    """A long log of rewards is prepared and copied once, and not for each chunk."""
+    return jax.device_put(bandit._sampler(dtype), device)
+
+
 def per_arm(values: Array, arms: Array) -> Array:
-    """`values[arms]`. An arm out of range gets some other arm's value, and is reported later."""
+    """The entries for (W,) `arms` of `values`, which is (K,), or (K, W) if the runs differ.
+
+    An arm out of range gets some other arm's value, and is reported later.
+    """
+    if values.ndim == 2:
+        return jnp.take_along_axis(values, arms[None], axis=0, mode="clip")[0]
     return values.at[arms].get(mode="clip", wrap_negative_indices=False)
 
 
-def _arm_names(names: Iterable[Any] | None, n_arms: int) -> Any:
-    if names is None:
-        return tuple(range(n_arms))
+def arm_parameters(**given: ArrayLike) -> list[Floats]:
+    """Each argument as an array of shape (K,). A single number stands for every arm."""
+    arrays = [_checks.vector(name, np.atleast_1d(values)) for name, values in given.items()]
+    lengths = [len(array) for array in arrays if len(array) > 1]
+    if len(set(lengths)) > 1:
+        raise ValueError(f"{' and '.join(given)} must have one entry for each arm, got {lengths}")
+    return [np.resize(array, max(lengths, default=1)) for array in arrays]
+
+
+def _arm_names(names: Iterable[Any], n_arms: int) -> Any:
     if isinstance(names, str) or not isinstance(names, Iterable):
         raise TypeError(f"names must be a list with a name for each arm, got {names!r}")
     given = list(names)

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit.bandits._bandit import Bandit, Sampler, per_arm
+from jaxbandit.bandits._support import Support
 from jaxbandit.montecarlo import Stream
 
 # 31 random bits place a probability within 2.4e-10, which is 2.4e-5 of this one.
@@ -42,16 +43,11 @@ class Bernoulli(Bandit):
     ('new', 'old')
     """
 
+    _support = Support(0, 1, whole=True)
+
     def __init__(self, means: ArrayLike, *, names: Iterable[Any] | None = None) -> None:
         means = _checks.vector("means", means, least=0, most=1)
         super().__init__(means, np.sqrt(means * (1 - means)), names)
-
-    @property
-    def _subgaussian_scale(self) -> float:
-        return 0.5
-
-    def _arguments(self) -> dict[str, Any]:
-        return {"means": self.means.tolist()}
 
     def _needs_float64(self, horizon: int) -> bool:
         rarer = np.minimum(self.means, 1 - self.means)

@@ -5,12 +5,14 @@ from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
+import xarray as xr
 from jax import Array
 from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
 from jaxbandit.bandits._bandit import Bandit, Sampler, per_arm
+from jaxbandit.bandits._support import Support
 from jaxbandit.montecarlo import Stream
 
 # With 32 random bits, the chances of this many observations are equal to within 1.6e-5.
@@ -58,6 +60,7 @@ class Empirical(Bandit):
         self._samples = tuple(_checks.vector(f"samples[{arm!r}]", arms[arm]) for arm in arms)
         with np.errstate(over="ignore", invalid="ignore"):  # the base class reports an overflow
             means, stds = np.array([_mean_and_std(sample) for sample in self._samples]).T
+        self._support = Support.of(np.concatenate(self._samples))
         super().__init__(means, stds, arms)
 
     @property
@@ -73,7 +76,19 @@ class Empirical(Bandit):
         return float(max(np.ptp(sample) for sample in self._samples)) / 2
 
     def _arguments(self) -> dict[str, Any]:
-        return {"samples": [sample.tolist() for sample in self._samples]}
+        return {}
+
+    def _stored(self) -> dict[str, Any]:
+        sizes = [len(sample) for sample in self._samples]
+        return {
+            "samples": ("observation", np.concatenate(self._samples)),
+            "sample_size": ("arm", sizes),
+        }
+
+    @classmethod
+    def _restored(cls, arguments: dict[str, Any], data: xr.Dataset) -> Bandit:
+        samples = np.split(data["samples"].values, data["sample_size"].values.cumsum()[:-1])
+        return cls(dict(zip(data["arm"].values.tolist(), samples, strict=True)))
 
     def _needs_float64(self, horizon: int) -> bool:
         too_many = max(map(len, self._samples)) > _MOST_IN_32_BITS

@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from jaxbandit import _checks
 from jaxbandit._checks import Floats
 from jaxbandit.bandits._bandit import Bandit
 from jaxbandit.bandits._bernoulli import Bernoulli
 from jaxbandit.bandits._empirical import Empirical
+from jaxbandit.bandits._posterior import posterior
 from jaxbandit.tables import Groups, Source, Table, read_table
 
 
@@ -26,6 +28,11 @@ class Observed(NamedTuple):
             return self._replace(bandit=Bernoulli(1 - bandit.means, names=bandit.names))
         negated = {name: -x for name, x in zip(bandit.names, bandit.samples, strict=True)}
         return self._replace(bandit=Empirical(negated))
+
+    def under(self, truth: str) -> Bandit:
+        if _checks.choice("truth", truth, ("observed", "posterior")) == "observed":
+            return self.bandit
+        return posterior(self.bandit, self.sizes)
 
     def rivals(self) -> list[int]:
         """The arms, best first, that a 95% interval does not separate from the leading arm."""
@@ -53,6 +60,7 @@ def from_table(
     reward: str | None = None,
     successes: str | None = None,
     trials: str | None = None,
+    truth: str = "observed",
     decimal: str | None = None,
     encoding: str | None = None,
 ) -> Bandit:
@@ -63,6 +71,9 @@ def from_table(
     bandit is `Bernoulli` with means Σ successes / Σ trials. Arms are named by the text in column
     `arm`, in order of first appearance. Rows with no reward are skipped, with a warning.
 
+    Observed means overstate the gaps. With `truth="posterior"`, each run draws its means from a
+    posterior that shrinks them towards each other, and the bandit is a `FromPrior`.
+
     `decimal` ("." or ",") settles a number such as 1,234. `encoding` is for files not in UTF-8.
 
     >>> import pandas as pd
@@ -70,7 +81,7 @@ def from_table(
     >>> from_table(test, arm="page", successes="sales", trials="visits").means
     array([0.03, 0.04])
     """
-    return observe(source, arm, reward, successes, trials, decimal, encoding).bandit
+    return observe(source, arm, reward, successes, trials, decimal, encoding).under(truth)
 
 
 def observe(

@@ -13,40 +13,47 @@ from jaxbandit.montecarlo import Stream
 
 
 class _GaussianSampler(NamedTuple):
+    """`sigma` is one number where it can be, as that lets the noise be scaled in bulk."""
+
     means: Any
     sigma: Any
 
     def noise(self, stream: Stream, steps: Array) -> Array:
-        return self.sigma * stream.normal(steps, 0, self.means.dtype)
+        return stream.normal(steps, 0, self.means.dtype) * (1 if self.sigma.ndim else self.sigma)
 
     def rewards(self, noise: Array, arms: Array) -> Array:
-        return per_arm(self.means, arms) + noise
+        scale = per_arm(self.sigma, arms) if self.sigma.ndim else 1
+        return per_arm(self.means, arms) + scale * noise
 
 
 class Gaussian(Bandit):
-    """Arm a pays N(means[a], sigma²). `means` and `names` have shape (K,).
+    """Arm a pays N(means[a], sigma[a]²). `means` and `names` are (K,), as `sigma` may be.
 
     >>> Gaussian([0.5, 0.25, 0.0], sigma=2.0).gaps
     array([0.  , 0.25, 0.5 ])
     """
 
     def __init__(
-        self, means: ArrayLike, sigma: float = 1.0, *, names: Iterable[Any] | None = None
+        self, means: ArrayLike, sigma: ArrayLike = 1.0, *, names: Iterable[Any] | None = None
     ) -> None:
-        means = _checks.vector("means", means)
-        super().__init__(means, np.full_like(means, _checks.real("sigma", sigma, least=0)), names)
+        means, sigma = _checks.vector("means", means), _checks.array("sigma", sigma, least=0)
+        if sigma.shape not in ((), means.shape):
+            raise ValueError(
+                f"sigma must be one number, or one for each of {len(means)} arms: {sigma}"
+            )
+        super().__init__(means, np.resize(sigma, len(means)), names)
 
     @property
-    def sigma(self) -> float:
-        """The standard deviation of every arm."""
-        return float(self.stds[0])
+    def sigma(self) -> Any:
+        """The arms' standard deviation if they share one, and otherwise `stds`."""
+        return self.stds if np.ptp(self.stds) else float(self.stds[0])
 
     @property
     def _subgaussian_scale(self) -> float:
-        return self.sigma
+        return float(self.stds.max())
 
     def _arguments(self) -> dict[str, Any]:
-        return {"means": self.means.tolist(), "sigma": self.sigma}
+        return {"means": self.means.tolist(), "sigma": np.asarray(self.sigma).tolist()}
 
     def _sampler(self, dtype: Any) -> Sampler:
         return _GaussianSampler(self.means.astype(dtype), np.asarray(self.sigma, dtype))

@@ -10,12 +10,14 @@ import typer
 from jaxbandit._version import __version__
 from jaxbandit.cli._compare import compare
 from jaxbandit.cli._demo import demo
+from jaxbandit.cli._list import list_policies
 from jaxbandit.cli._output import say
 from jaxbandit.cli._show import show
 
 _app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for _command in (demo, compare, show):
     _app.command()(_command)
+_app.command("list")(list_policies)
 
 
 @_app.callback(invoke_without_command=True)

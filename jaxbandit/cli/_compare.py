@@ -12,7 +12,7 @@ from jaxbandit.bandits._from_table import observe
 from jaxbandit.cli import _compare_report as report
 from jaxbandit.cli._options import Decimal, Encoding, Plot, TableFile, whole_number
 from jaxbandit.cli._output import check_outputs, save_plot, say
-from jaxbandit.cli._specs import parse_policy
+from jaxbandit.cli._specs import defaults_for, parse_policy
 from jaxbandit.policies import ETC, Policy, Uniform, suited_to
 from jaxbandit.policies._suited import noise_scale
 from jaxbandit.regret import simulate
@@ -45,7 +45,7 @@ def compare(
         typer.Option(
             metavar="SPEC",
             help="A policy to try in place of the suited ones, such as 'UCB1(sigma=0.1)'. "
-            "A sigma left out is taken from the data. Can be repeated.",
+            "A sigma or family left out is taken from the data. Can be repeated.",
         ),
     ] = None,
     test_size: Annotated[
@@ -56,6 +56,13 @@ def compare(
             help="Pulls of each arm in the A/B test, in place of five sizes. Can be repeated.",
         ),
     ] = None,
+    truth: Annotated[
+        str,
+        typer.Option(
+            metavar="observed|posterior",
+            help="Take the observed means as true, or draw each run's means from a posterior.",
+        ),
+    ] = "observed",
     minimise: Annotated[
         bool, typer.Option("--minimise", "--minimize", help="Lower values are better.")
     ] = False,
@@ -71,24 +78,29 @@ def compare(
     if observed.bandit.n_arms < 2:
         raise ValueError(f"Column {arm!r} names one arm only, so there is nothing to compare")
     simulated = observed.reversed() if minimise else observed
-    bandit = simulated.bandit
+    bandit = simulated.under(truth)
 
     sizes = [_checks.integer("--test-size", m) for m in test_size or _test_sizes(bandit, horizon)]
     tests: dict[str, Policy] = {f"A/B test, ETC(m={m})": ETC(m) for m in sorted(sizes)}
-    asked = [parse_policy(spec, {"sigma": noise_scale(bandit)}) for spec in policy or ()]
+    asked = [parse_policy(spec, defaults_for(bandit)) for spec in policy or ()]
     rivals = {repr(each): each for each in asked or suited_to(bandit).values()}
     policies = {"even split, Uniform()": Uniform(), **tests, **rivals}
     result = simulate(bandit, policies, horizon, runs, seed)
 
     comment = f"Arms {arm!r} and rewards {reward or successes!r} of {file.name}."
+    flips = isinstance(observed.bandit, Bernoulli)
     if minimise:
-        flipped = "1 - x" if isinstance(bandit, Bernoulli) else "-x"
+        flipped = "1 - x" if flips else "-x"
         comment += f" Lower is better, so each value x is simulated as the reward {flipped}."
     result.data.attrs["comment"] = comment
     say(comment)
     report.describe_arms(observed.bandit, simulated)
+    report.describe_truth(simulated, truth)
     report.describe_choices(None if asked else noise_scale(bandit))
-    report.tabulate(result, observed.bandit, "total cost" if minimise else "total reward")
+    if minimise:
+        report.tabulate(result, "total cost", horizon * flips - result.total_reward.values)
+    else:
+        report.tabulate(result, "total reward", result.total_reward.values)
     report.conclude(result, list(tests), list(rivals))
     if out is not None:
         result.save(out)
@@ -105,6 +117,6 @@ def _test_sizes(bandit: Bandit, horizon: int) -> list[int]:
         return ladder
     # A normal approximation is enough to find the neighbourhood.
     sigma = float(np.sqrt(np.mean(bandit.stds**2))) or noise_scale(bandit)
-    best = np.argmin([theory.etc_regret(bandit.means, m, horizon, sigma) for m in ladder])
+    best = np.argmin([theory.etc_regret(-bandit.gaps, m, horizon, sigma) for m in ladder])
     first = int(np.clip(best - _TEST_SIZES // 2, 0, len(ladder) - _TEST_SIZES))
     return ladder[first : first + _TEST_SIZES]

@@ -27,25 +27,35 @@ def describe_arms(as_read: Bandit, simulated: Observed) -> None:
             for a in ranking[:_ARMS_SHOWN]
         ],
     )
+
+
+def describe_truth(simulated: Observed, truth: str) -> None:
+    if truth == "posterior":
+        say(
+            "\nEach run draws its true means from a posterior that shrinks these towards each "
+            "other."
+        )
+        return
     say("\nThe simulation treats these observed means as the truth.")
+    names, leader = simulated.bandit.names, simulated.bandit.means.argmax()
     if rivals := simulated.rivals():
         others = f" and {len(rivals) - 1:,} more" if len(rivals) > 1 else ""
         say(
-            f"Warning: the data cannot tell the leading arm, {names[ranking[0]]!r}, apart from "
+            f"Warning: the data cannot tell the leading arm, {names[leader]!r}, apart from "
             f"{names[rivals[0]]!r}{others} (95% level).\nThe observed gaps are partly noise, so "
-            "real gains will probably be smaller than those below."
+            "real gains will probably be smaller than those below.\nUse --truth posterior to "
+            "allow for that."
         )
 
 
 def describe_choices(sigma: float | None) -> None:
     say("An A/B test, ETC(m), pulls each arm m times and then ships the winner.")
     if sigma is not None:
-        say(f"The bandit policies use sigma={sigma:g}, the deviation of the noisiest arm.")
+        say(f"Policies with a sigma use sigma={sigma:g}, the deviation of the noisiest arm.")
 
 
-def tabulate(result: RegretResult, as_read: Bandit, total: str) -> None:
+def tabulate(result: RegretResult, total: str, totals: np.ndarray) -> None:
     summary, attrs = result.summary(), result.data.attrs
-    totals = result.pulls.values @ as_read.means
     digits = _decimals(summary.regret.min() or summary.regret.max(), 3)
     rows = [
         (

@@ -5,10 +5,16 @@ import inspect
 from typing import Any
 
 from jaxbandit import _checks
+from jaxbandit.bandits import Bandit
 from jaxbandit.policies import Policy
 from jaxbandit.policies._policy import built_in_policies
+from jaxbandit.policies._suited import family_of, noise_scale
 
 _WORDS = {"true": True, "false": False, "none": None}
+
+
+def defaults_for(bandit: Bandit) -> dict[str, Any]:
+    return {"sigma": noise_scale(bandit), "family": family_of(bandit)}
 
 
 def parse_policy(spec: str, defaults: dict[str, Any]) -> Policy:
@@ -35,7 +41,10 @@ def parse_policy(spec: str, defaults: dict[str, Any]) -> Policy:
         ) from None
     except TypeError as error:
         raise ValueError(f"--policy {spec!r}: {error}. Write {usage}") from None
-    return kind(**{key: defaults[key] for key in defaults.keys() & signature.parameters} | given)
+    arguments = {key: defaults[key] for key in defaults.keys() & signature.parameters} | given
+    if arguments.get("family", "gaussian") != "gaussian" and "sigma" not in given:
+        del arguments["sigma"]
+    return kind(**arguments)
 
 
 def _key(name: str) -> str:

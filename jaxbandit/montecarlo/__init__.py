@@ -1,11 +1,13 @@
 """The Monte Carlo runner that every study shares. Internal: it may change between releases."""
 
+from jaxbandit.montecarlo._binomial import binomial
 from jaxbandit.montecarlo._compile import compiled, pinned_settings
+from jaxbandit.montecarlo._gamma import gamma, log_gamma
 from jaxbandit.montecarlo._job import Advance, Chunk, Job
 from jaxbandit.montecarlo._machine import require_memory
 from jaxbandit.montecarlo._moments import Moments
 from jaxbandit.montecarlo._plan import Plan
-from jaxbandit.montecarlo._random import Stream
+from jaxbandit.montecarlo._random import Stream, uniform_from
 from jaxbandit.montecarlo._runner import Outcome, run
 
 __all__ = [
@@ -16,8 +18,12 @@ __all__ = [
     "Outcome",
     "Plan",
     "Stream",
+    "binomial",
     "compiled",
+    "gamma",
+    "log_gamma",
     "pinned_settings",
     "require_memory",
     "run",
+    "uniform_from",
 ]

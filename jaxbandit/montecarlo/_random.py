@@ -5,6 +5,8 @@ It is spelt out here because `jax.random` runs it on a CPU as a loop that fuses 
 and because one key per run must be able to sit on the last axis of a block.
 """
 
+import functools
+import math
 from typing import Any, NamedTuple
 
 import jax
@@ -13,6 +15,7 @@ import numpy as np
 from jax import Array
 from jax.scipy.special import ndtri
 from jax.typing import ArrayLike
+from scipy import special
 
 _ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
 _KEY_PARITY = np.uint32(0x1BD11BDA)
@@ -47,25 +50,62 @@ class Stream(NamedTuple):
 
     def uniform(self, position: ArrayLike, channel: ArrayLike, dtype: Any) -> Array:
         """Uniform on (0, 1). Values near 0 keep 32 bits in float32, and 64 in float64."""
-        bits = self.at(position, channel)
-        below_one = 1 - float(jnp.finfo(dtype).epsneg)
-        return jnp.minimum(_unit(bits.high, bits.low, dtype), below_one)
+        high, low = self.at(position, channel)
+        return uniform_from(high, dtype, low)
 
     def normal(self, position: ArrayLike, channel: ArrayLike, dtype: Any) -> Array:
         """Standard normal, by inversion. The tails reach 6.3 in float32 and 9.1 in float64."""
-        bits = self.at(position, channel)
-        # Both tails come from uniforms near 0, where floats are dense.
-        depth = ndtri(_unit(bits.high >> 1, bits.low, dtype))
-        return jnp.where(bits.high & 1, depth, -depth)
+        high, low = self.at(position, channel)
+        return normal_from(high, dtype, low)
 
     def cheap_bits(self, position: Array) -> Array:
-        """32 well-mixed bits for a tenth of the cost of `at`: enough to break ties."""
+        """32 hashed bits, for a fifth of the cost of `at`.
+
+        They serve for breaking ties, and for the few draws that one step takes from a fresh key.
+        """
         return _mix(_mix(self.high + position.astype(jnp.uint32) * _GOLDEN) ^ self.low)
 
 
-def _unit(high: Array, low: Array, dtype: Any) -> Array:
-    rest = (low.astype(dtype) + 0.5) * 2.0**-32 if dtype == jnp.float64 else 0.5
-    return (high.astype(dtype) + rest) * 2.0**-32
+def uniform_from(word: Array, dtype: Any, more: Array | None = None) -> Array:
+    """Uniform on (0, 1), from 32 random bits and, in float64, from any 32 `more`."""
+    return jnp.minimum(_unit(word, dtype, more), 1 - float(jnp.finfo(dtype).epsneg))
+
+
+def normal_from(word: Array, dtype: Any, more: Array | None = None) -> Array:
+    """Standard normal, from the same bits as `uniform_from`."""
+    # Both tails come from uniforms near 0, where floats are dense.
+    tail = _unit(word >> 1, dtype, more)
+    depth = -ndtri(tail) if dtype == jnp.float64 else _float32_depth(tail)
+    return jnp.where((word & 1) == 1, -depth, depth)
+
+
+def _float32_depth(tail: Array) -> Array:
+    """−Φ⁻¹(tail) to float32 precision, for a tail from 2**-33 to 1/2. `ndtri` costs far more."""
+    offset, scale, coefficients = _depth_polynomial()
+    x = offset + scale * jnp.sqrt(9 - jnp.log(4 * tail * (1 - tail)))
+    ratio = jnp.zeros_like(x)
+    for coefficient in coefficients:
+        ratio = ratio * x + coefficient
+    return (1 - 2 * tail) * ratio
+
+
+@functools.cache
+def _depth_polynomial() -> tuple[float, float, list[float]]:
+    """−Φ⁻¹(u)/(1 − 2u) is smooth in s = √(9 − log(4u(1 − u))), so a polynomial interpolates it."""
+
+    def ratio(s: np.ndarray) -> np.ndarray:
+        centred = np.sqrt(-np.expm1(9 - s**2))
+        return -special.ndtri(np.exp(9 - s**2) / (2 + 2 * centred)) / centred
+
+    fit = np.polynomial.Chebyshev.interpolate(ratio, 16, [3, math.sqrt(9 + 31 * math.log(2))])
+    offset, scale = map(float, fit.mapparms())
+    return offset, scale, np.polynomial.chebyshev.cheb2poly(fit.coef)[::-1].tolist()
+
+
+def _unit(word: Array, dtype: Any, more: Array | None) -> Array:
+    precise = more is not None and dtype == jnp.float64
+    rest = (jnp.asarray(more, dtype) + 0.5) * 2.0**-32 if precise else 0.5
+    return (word.astype(dtype) + rest) * 2.0**-32
 
 
 def _threefry(key0: Array, key1: Array, x0: Array, x1: Array) -> tuple[Array, Array]:

@@ -1,23 +1,61 @@
-"""Bandit policies: immutable parameters with the pure functions `init`, `select` and `update`."""
+"""Bandit policies: immutable parameters with the pure functions `init`, `select` and `update`.
 
+In their rules, an arm has N pulls, with mean m and variance V (divided by N). There are K arms,
+t completed pulls, and a horizon n.
+"""
+
+from jaxbandit.policies._ada_ucb import AdaUCB
 from jaxbandit.policies._anytime_ucb import AnytimeUCB
+from jaxbandit.policies._bayes_ucb import BayesUCB
+from jaxbandit.policies._epsilon_greedy import EpsilonGreedy
 from jaxbandit.policies._etc import ETC
+from jaxbandit.policies._exp3 import Exp3
+from jaxbandit.policies._exp3ix import Exp3IX
+from jaxbandit.policies._gradient_bandit import GradientBandit
+from jaxbandit.policies._greedy import Greedy
+from jaxbandit.policies._imed import IMED
 from jaxbandit.policies._index import IndexPolicy
+from jaxbandit.policies._klucb import KLUCB
+from jaxbandit.policies._moss import MOSS
+from jaxbandit.policies._nonparametric_thompson import NonParametricThompson
 from jaxbandit.policies._policy import Policy
+from jaxbandit.policies._softmax import Softmax
 from jaxbandit.policies._stats import Stats
+from jaxbandit.policies._successive_elimination import SuccessiveElimination
 from jaxbandit.policies._suited import suited_to
+from jaxbandit.policies._thompson import Thompson
+from jaxbandit.policies._tsallis_inf import TsallisINF
 from jaxbandit.policies._ucb import UCB
 from jaxbandit.policies._ucb1 import UCB1
+from jaxbandit.policies._ucb_tuned import UCBTuned
+from jaxbandit.policies._ucbv import UCBV
 from jaxbandit.policies._uniform import Uniform
 
 __all__ = [
     "ETC",
+    "IMED",
+    "KLUCB",
+    "MOSS",
     "UCB",
     "UCB1",
+    "UCBV",
+    "AdaUCB",
     "AnytimeUCB",
+    "BayesUCB",
+    "EpsilonGreedy",
+    "Exp3",
+    "Exp3IX",
+    "GradientBandit",
+    "Greedy",
     "IndexPolicy",
+    "NonParametricThompson",
     "Policy",
+    "Softmax",
     "Stats",
+    "SuccessiveElimination",
+    "Thompson",
+    "TsallisINF",
+    "UCBTuned",
     "Uniform",
     "suited_to",
 ]

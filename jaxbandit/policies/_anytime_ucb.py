@@ -3,16 +3,16 @@
 import jax.numpy as jnp
 from jax import Array
 
-from jaxbandit import _checks
-from jaxbandit.policies._index import IndexPolicy
-from jaxbandit.policies._stats import Stats
+from jaxbandit.policies._assumptions import SubgaussianPolicy
+from jaxbandit.policies._monotone import Arms, MonotoneIndexPolicy
 
 
-class AnytimeUCB(IndexPolicy):
-    """Index m + σ√(2 log f(t + 1)/N), where f(t) = 1 + t log²t (Thuot, Algorithm 3).
+class AnytimeUCB(SubgaussianPolicy, MonotoneIndexPolicy):
+    """Index m + σ√(2 log f(t + 1)/N), where f(t) = 1 + t log²t. It needs no horizon.
 
-    The arm has N pulls and mean m, and t + 1 is the round being played. It needs no horizon.
-    Rewards are assumed σ-subgaussian.
+    Assumes σ-subgaussian rewards.
+
+    Thuot, *Problème de bandit et clustering*, Algorithm 3.
 
     >>> AnytimeUCB(sigma=0.5)
     AnytimeUCB(sigma=0.5)
@@ -20,10 +20,7 @@ class AnytimeUCB(IndexPolicy):
 
     sigma: float = 1.0
 
-    def __post_init__(self) -> None:
-        self._require("sigma", _checks.positive)
-
-    def index(self, stats: Stats) -> Array:
-        this_round = stats.t + 1
-        level = jnp.log1p(this_round * jnp.log(this_round) ** 2)
-        return stats.means + self.sigma * jnp.sqrt(2 * level / stats.counts)
+    def _index_of(self, arms: Arms) -> Array:
+        this_round = arms.t + 1
+        level = jnp.log(1 + this_round * jnp.log(this_round) ** 2)
+        return arms.means + self.sigma * jnp.sqrt(2 * level / arms.counts)

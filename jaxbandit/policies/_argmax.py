@@ -19,9 +19,8 @@ _MOST_ARMS_IN_32_BITS = 256  # leaves 24 random bits, so that priorities all but
 _Pair = tuple[Array, Array]
 
 
-def random_priorities(stream: Stream, position: ArrayLike, n_arms: int) -> Array:
-    """Independent priorities, with the arms on a last axis that `position` broadcasts against."""
-    arms = jnp.arange(n_arms, dtype=jnp.uint32)
+def random_priorities(stream: Stream, position: ArrayLike, arms: Array, n_arms: int) -> Array:
+    """Independent priorities, in the shape to which `stream`, `position` and `arms` broadcast."""
     bits = stream.at(position, channel=arms)
     words = bits.high
     if n_arms > _MOST_ARMS_IN_32_BITS:

@@ -21,8 +21,10 @@ class _Phase(NamedTuple):
 class ETC(ScoringPolicy):
     """Cycle through the K arms `m` times, then keep the arm with the best mean at time mK.
 
+    Assumes mK ≤ n.
+
     This is an A/B test with `m` pulls of each arm, whose winner is then shipped. A tie is broken
-    uniformly, once. It needs mK ≤ n (Thuot, Algorithm 1).
+    uniformly, once. Thuot, *Problème de bandit et clustering*, Algorithm 1.
 
     >>> ETC.tuned(gap=0.5, horizon=10_000)
     ETC(m=317)

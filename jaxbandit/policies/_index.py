@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbandit.montecarlo import Stream
-from jaxbandit.policies._scoring import ScoringPolicy
+from jaxbandit.policies._scoring import ScoringPolicy, pick, unpulled_first
 from jaxbandit.policies._stats import Stats
 
 
@@ -30,15 +30,13 @@ class IndexPolicy(ScoringPolicy):
     def index(self, stats: Stats) -> Array:
         """Each arm's index, shape (K,), from the `Stats` of one run."""
 
+    def _choose(self, stats: Stats, key: Array) -> Array:
+        # Not compiled, so that a user can print or debug in `index`.
+        return pick(unpulled_first(stats, self._checked_index(stats)), key)
+
     def _scores(self, stats: Stats, stream: Stream) -> Array:
-        unpulled = stats.counts == 0
-        if unpulled.ndim == 1:
-            index, opening = self._checked_index(stats), unpulled.any()
-        else:
-            axes = jax.tree.map(lambda leaf: -1 if leaf.ndim else None, stats)
-            index = jax.vmap(self._checked_index, in_axes=(axes,), out_axes=-1)(stats)
-            opening = stats.t < len(unpulled)  # the kernel always pulls the arm that is selected
-        return jnp.where(opening, unpulled.astype(index.dtype), index)
+        axes = jax.tree.map(lambda leaf: -1 if leaf.ndim else None, stats)
+        return unpulled_first(stats, jax.vmap(self._checked_index, (axes,), -1)(stats))
 
     def _checked_index(self, stats: Stats) -> Array:
         index, counts = self.index(stats), stats.counts

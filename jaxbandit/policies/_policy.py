@@ -9,6 +9,7 @@ from jax.typing import ArrayLike
 
 from jaxbandit._parameters import Parameters
 from jaxbandit.bandits import Bandit
+from jaxbandit.bandits._support import Support
 
 
 class Policy(Parameters):
@@ -45,6 +46,21 @@ class Policy(Parameters):
 
     def _check_study(self, bandit: Bandit, horizon: int) -> None:
         """Raise if the policy's assumptions rule this study out."""
+        if objection := self._objection(bandit._support):
+            raise ValueError(f"The bandit pays {bandit._support}, but {self!r} {objection}.")
+
+    def _objection(self, rewards: Support) -> str | None:
+        """If these rewards break an assumption, what the policy "needs ...", and the fix."""
+        return None
+
+    def _assumed_noise(self) -> float | None:
+        """The σ that the policy is tuned for, if any."""
+        return None
+
+    @property
+    def _cells_per_arm(self) -> int:
+        """The size of the state, in units of an index policy's."""
+        return 1
 
 
 def built_in_policies() -> dict[str, type[Policy]]:

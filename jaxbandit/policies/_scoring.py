@@ -9,10 +9,11 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxbandit import _checks
+from jaxbandit.bandits._support import Support
 from jaxbandit.montecarlo import Stream
 from jaxbandit.policies._argmax import best_arm, random_priorities
 from jaxbandit.policies._policy import Policy
-from jaxbandit.policies._stats import Stats, blank_stats, folded, observed
+from jaxbandit.policies._stats import Stats, arm_numbers, blank_stats, folded, observed
 
 
 class ScoringPolicy(Policy):
@@ -41,8 +42,7 @@ class ScoringPolicy(Policy):
 
     def select(self, state: Any, key: Array) -> Array:
         """The arm to pull. A NaN score raises `ValueError`, or gives −1 under a trace."""
-        for_scores, for_ties = _two_streams(key)
-        arm = _choose(self._scores(state, for_scores), for_ties)
+        arm = self._choose(state, key)
         if not _checks.is_traced(arm) and int(arm) < 0:
             raise ValueError(
                 f"{self!r} has a NaN index in the state {state}. "
@@ -58,18 +58,41 @@ class ScoringPolicy(Policy):
         if not _checks.is_traced(reward):
             largest = float(jnp.finfo(counts.dtype).max)
             reward = float(_checks.array("reward", reward, -largest, largest))
+            if not _checks.is_traced(self) and (objection := self._objection(Support.of(reward))):
+                raise ValueError(f"reward is {reward!r}, but {self!r} {objection}.")
         return _update(self, state, arm, reward)
 
+    def _choose(self, stats: Stats, key: Array) -> Array:
+        return _choose(self, stats, key)
+
+
+def follows_hooks(policy: Policy) -> bool:
+    """False once a subclass overrides a public function, which a kernel must then obey."""
+    return all(
+        getattr(type(policy), name) is getattr(ScoringPolicy, name)
+        for name in ("init", "select", "update")
+    )
+
+
+def unpulled_first(stats: Stats, scores: Array) -> Array:
+    """While some arms are unpulled, they score 1 and the others 0."""
+    unpulled = stats.counts == 0
+    # A kernel always pulls the arm that is selected, so in a block the clock is enough.
+    opening = unpulled.any() if unpulled.ndim == 1 else stats.t < len(unpulled)
+    return jnp.where(opening, unpulled.astype(scores.dtype), scores)
+
 
 @jax.jit
-def _two_streams(key: Array) -> tuple[Stream, Stream]:
-    words = jax.random.bits(key, (4,), jnp.uint32)
-    return Stream(*words[:2]), Stream(*words[2:])
+def pick(scores: Array, key: Array) -> Array:
+    """The arm of highest score in one run."""
+    arms = arm_numbers(scores)
+    return best_arm(scores, random_priorities(Stream.from_key(key), 0, arms, len(arms)))
 
 
 @jax.jit
-def _choose(scores: Array, stream: Stream) -> Array:
-    return best_arm(scores, random_priorities(stream, 0, len(scores)))
+def _choose(policy: ScoringPolicy, stats: Stats, key: Array) -> Array:
+    for_scores, for_ties = jax.random.split(key)
+    return pick(policy._scores(stats, Stream.from_key(for_scores)), for_ties)
 
 
 @jax.jit

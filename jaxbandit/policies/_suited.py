@@ -1,25 +1,39 @@
 """Policies chosen and scaled for a given bandit."""
 
-from jaxbandit.bandits import Bandit
-from jaxbandit.policies._anytime_ucb import AnytimeUCB
+from jaxbandit.bandits import Bandit, Exponential, Poisson, RewardTable
+from jaxbandit.bandits._support import Support
+from jaxbandit.policies._exp3ix import Exp3IX
+from jaxbandit.policies._greedy import Greedy
+from jaxbandit.policies._imed import IMED
+from jaxbandit.policies._klucb import KLUCB
+from jaxbandit.policies._moss import MOSS
 from jaxbandit.policies._policy import Policy
-from jaxbandit.policies._ucb import UCB
+from jaxbandit.policies._thompson import Thompson
+from jaxbandit.policies._tsallis_inf import TsallisINF
 from jaxbandit.policies._ucb1 import UCB1
 
 
 def noise_scale(bandit: Bandit) -> float:
     """The largest standard deviation of an arm, to three digits."""
     # Without noise, any σ far below the gaps will do.
-    scale = bandit.stds.max() or 1e-3 * bandit.gaps.max() or 1.0
+    scale = bandit._noise.max() or 1e-3 * bandit.gaps.max() or 1.0
     return float(f"{scale:.3g}")
 
 
-def suited_to(bandit: Bandit) -> dict[str, Policy]:
-    """Adaptive policies for `bandit`, by name, with σ set to its noisiest arm's deviation.
+def family_of(bandit: Bandit) -> str:
+    """The exponential family that models the bandit's rewards best."""
+    if Support(0, 1, whole=True).contains(bandit._support):
+        return "bernoulli"
+    return {Poisson: "poisson", Exponential: "exponential"}.get(bandit._law, "gaussian")
 
-    A σ of 1 explores for ever on clicks, and never on yields in the thousands. For rare rewards
-    the deviation is well below the subgaussian constant that the theorems assume, so this is a
-    practical choice and not a guaranteed one. Later releases may add policies to the dict.
+
+def suited_to(bandit: Bandit) -> dict[str, Policy]:
+    """`Greedy` and the strongest policies for `bandit`, by name, in its family and at its scale.
+
+    A σ of 1 explores for ever on clicks, and never on yields in the thousands, so σ is the
+    deviation of the noisiest arm. For rare rewards that is well below the subgaussian constant that
+    the theorems assume: it is a practical choice, not a guaranteed one. Later releases may add
+    policies.
 
     >>> from jaxbandit.bandits import Bernoulli
     >>> suited_to(Bernoulli([0.02, 0.01]))["UCB1"]
@@ -27,5 +41,15 @@ def suited_to(bandit: Bandit) -> dict[str, Policy]:
     """
     if not isinstance(bandit, Bandit):
         raise TypeError(f"bandit must come from jaxbandit.bandits, got {bandit!r}")
-    sigma = noise_scale(bandit)
-    return {kind.__name__: kind(sigma=sigma) for kind in (UCB, AnytimeUCB, UCB1)}
+    sigma, family = noise_scale(bandit), family_of(bandit)
+    model = family, sigma if family == "gaussian" else 1.0
+    policies: list[Policy] = [Greedy(), UCB1(sigma)]
+    # The Gaussian KLUCB is UCB1 again.
+    policies += [
+        MOSS(sigma) if family == "gaussian" else KLUCB(*model),
+        IMED(*model),
+        Thompson(*model),
+    ]
+    if isinstance(bandit, RewardTable) and Support(0, 1).contains(bandit._support):
+        policies += [Exp3IX(), TsallisINF()]
+    return {type(policy).__name__: policy for policy in policies}

@@ -3,13 +3,14 @@
 import jax.numpy as jnp
 from jax import Array
 
-from jaxbandit import _checks
-from jaxbandit.policies._index import IndexPolicy
-from jaxbandit.policies._stats import Stats
+from jaxbandit.policies._assumptions import SubgaussianPolicy
+from jaxbandit.policies._monotone import Arms, MonotoneIndexPolicy
 
 
-class UCB1(IndexPolicy):
-    """Index m + σ√(2 log t/N), for an arm with N pulls and mean m, after t pulls in all.
+class UCB1(SubgaussianPolicy, MonotoneIndexPolicy):
+    """Index m + σ√(2 log t/N).
+
+    Assumes σ-subgaussian rewards.
 
     With σ = 1 it is the rule for rewards in [0, 1] of Auer, Cesa-Bianchi and Fischer,
     *Finite-time Analysis of the Multiarmed Bandit Problem* (2002).
@@ -20,8 +21,5 @@ class UCB1(IndexPolicy):
 
     sigma: float = 1.0
 
-    def __post_init__(self) -> None:
-        self._require("sigma", _checks.positive)
-
-    def index(self, stats: Stats) -> Array:
-        return stats.means + self.sigma * jnp.sqrt(2 * jnp.log(stats.t) / stats.counts)
+    def _index_of(self, arms: Arms) -> Array:
+        return arms.means + self.sigma * jnp.sqrt(2 * jnp.log(arms.t) / arms.counts)

@@ -9,7 +9,9 @@ from jaxbandit.policies._stats import Stats
 class Uniform(IndexPolicy):
     """Index −N: pull every arm once in a fresh random order, again and again.
 
-    It never looks at a reward. Its regret after t steps is t times the mean gap.
+    Assumes nothing of the rewards.
+
+    Its regret after t steps is t times the mean gap.
 
     >>> Uniform()
     Uniform()

@@ -1,145 +1,131 @@
-"""One policy on one bandit, as a job for the runner."""
+"""One policy on one bandit, as a job for the runner: what the methods have in common."""
 
+import abc
 import dataclasses
-from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any, ClassVar, NamedTuple
 
 import jax
 import numpy as np
-from numpy.typing import NDArray
 
-from jaxbandit import _checks
 from jaxbandit._checks import Floats
-from jaxbandit.bandits import Bandit
-from jaxbandit.bandits._bandit import Sampler
+from jaxbandit.bandits import RewardTable
 from jaxbandit.montecarlo import Advance, Chunk, Job
 from jaxbandit.policies import Policy
-from jaxbandit.policies._scoring import ScoringPolicy
-from jaxbandit.regret import _stepping
-from jaxbandit.regret._players import Players
-from jaxbandit.regret._stepping import SLOTS, STRETCH
+from jaxbandit.regret._kernel import SLOTS, Records, Streams, Tally, Window, streams_of
+from jaxbandit.regret._study import Study
 
 _CELLS_IN_CACHE = 4096  # arms × runs
 
 
-def check_study(bandit: Bandit, policies: Iterable[Policy], horizon: int) -> int:
-    """Refuse what cannot be simulated, before compiling. Returns the horizon as an int."""
-    if not isinstance(bandit, Bandit):
-        raise TypeError(
-            f"bandit must come from jaxbandit.bandits, such as Gaussian(means), got {bandit!r}"
-        )
-    horizon = _checks.horizon(horizon)
-    for policy in policies:
-        policy._check_study(bandit, horizon)
-    return horizon
+class State(NamedTuple):
+    """`runs` is the kernel's own state. The first `recorded` times have been handed over."""
 
-
-class Setting(NamedTuple):
-    """What all the policies of a study share."""
-
-    sampler: Sampler
-    gaps: Floats
-    best_mean: float
-    horizon: int
-    times: NDArray[np.int64]
-    dtype: np.dtype
-
-    @classmethod
-    def of(cls, bandit: Bandit, horizon: int, times: NDArray[np.int64]) -> "Setting":
-        counts_fit = horizon + bandit.n_arms <= 2**24
-        dtype = np.dtype("f4" if counts_fit and not bandit._needs_float64(horizon) else "f8")
-        return cls(bandit._sampler(dtype), bandit.gaps, bandit.means.max(), horizon, times, dtype)
-
-
-class _State(NamedTuple):
-    inputs: tuple[Any, ...]  # the kernel's unchanging arguments, on the device
-    players: Players
-    t: int = 0
+    streams: Streams
+    means: Floats
+    runs: Any
+    recorded: int = 0
+    tally: Any = None
     last_regret: Any = None
-    pulls: Any = None
+
+
+class Progress(NamedTuple):
+    """What a kernel has done: the first `completed` rows of `records` are new."""
+
+    runs: Any
+    tally: Tally
+    records: Records
+    completed: int
+    done: float
+    spent: int
 
 
 @dataclasses.dataclass(frozen=True)
-class SteppingJob(Job):
-    """A unit of effort is a stretch of steps. Whole curves are kept for the first `curves` runs."""
-
+class RegretJob(Job):
     policy: Policy
-    setting: Setting
-    curves: int = 0
+    study: Study
+
+    method: ClassVar[str]
+    _widest: ClassVar[int] = 256
+
+    @abc.abstractmethod
+    def _begin(self, chunk: Chunk) -> tuple[Floats, Any]:
+        """The runs' means, (K, 1) or (K, W), and the kernel's first state."""
+
+    @abc.abstractmethod
+    def _work(self, state: State, window: Window, effort: int) -> Progress: ...
+
+    @property
+    def dtype(self) -> np.dtype:
+        return np.dtype("f8")
 
     @property
     def width(self) -> int:
-        fitting = max(_CELLS_IN_CACHE // len(self.setting.gaps), 32)
-        return min(256, 1 << (fitting.bit_length() - 1))
+        fitting = max(_CELLS_IN_CACHE // self._cells, 32)
+        return min(self._widest, 1 << (fitting.bit_length() - 1))
 
     @property
     def bytes_per_run(self) -> int:
-        return 160 * len(self.setting.gaps) + 32 * STRETCH + 64 * SLOTS
+        return 160 * self._cells + 80 * SLOTS
 
     @property
     def averaged(self) -> tuple[str, ...]:
-        return "regret", "total_reward", "pulls", "best_arm_rate"
+        return "regret", "realised_regret", "pulls", "best_arm_rate", "total_reward", "arm_mean"
 
     @property
     def kept(self) -> Mapping[str, int | None]:
-        return {"final_regret": None, "regret": self.curves}
+        return {"final_regret": None, "regret": self.study.curves}
 
-    def start(self, chunk: Chunk) -> _State:
-        setting = self.setting
-        # Python numbers are weakly typed: they keep 64 bits, but do not widen a float32 index.
-        policy = jax.tree.map(_python_scalar, self.policy)
-        shape = len(setting.gaps), chunk.width
-        players = _stepping.start(policy, shape, setting.horizon, setting.dtype)
-        return _State((policy, setting.sampler, setting.gaps, _stepping.streams(chunk)), players)
+    def start(self, chunk: Chunk) -> State:
+        return State(streams_of(chunk), *self._begin(chunk))
 
-    def advance(self, state: _State, effort: int) -> Advance:
-        setting = self.setting
-        ahead = setting.times[np.searchsorted(setting.times, state.t, side="right") :][:SLOTS]
-        until = min(int(ahead[-1]), (state.t // STRETCH + effort) * STRETCH)
-        stops = np.zeros(SLOTS, np.int64)
-        stops[: len(ahead)] = ahead
-        players, records, pulls = _stepping.advance(
-            *state.inputs, state.players, state.t, stops, until
-        )
-        records, pulls = jax.tree.map(_nearest, (records, pulls))
-        if not (pulls.sum(axis=0) == until).all():
-            raise ValueError(self._invalid_arm_message(until))
-        count = int(np.searchsorted(ahead, until, side="right"))
-        rows = {name: values[:count] for name, values in records._asdict().items()}
-        return Advance(
-            _State(state.inputs, players, until, records.regret[count - 1], pulls),
-            done=until / setting.horizon,
-            spent=-(-(until - state.t) // STRETCH),
-            rows=rows if count else {},
-        )
+    def advance(self, state: State, effort: int) -> Advance:
+        progress = self._work(state, self._window(state), effort)
+        count = progress.completed
+        state = state._replace(runs=progress.runs, tally=progress.tally)
+        if not count:
+            return Advance(state, progress.done, progress.spent)
+        regret, realised = (rows[:count] for rows in nearest(progress.records))
+        regret = realised if self._in_hindsight else regret
+        state = state._replace(recorded=state.recorded + count, last_regret=regret[-1])
+        rows = {"regret": regret, "realised_regret": realised}
+        return Advance(state, progress.done, progress.spent, rows)
 
-    def finish(self, state: _State) -> Mapping[str, Any]:
-        most_pulled = state.pulls == state.pulls.max(axis=0)
-        is_best = self.setting.gaps[:, None] == 0
+    def finish(self, state: State) -> Mapping[str, Any]:
+        (pulls, total), means = jax.device_get(state.tally), state.means
+        most_pulled, is_best = pulls == pulls.max(axis=0), means == means.max(axis=0)
         return {
             "final_regret": state.last_regret,
-            "pulls": state.pulls,
+            "pulls": pulls,
             # A tie for the most pulls counts as a uniform choice among the tied arms.
             "best_arm_rate": (most_pulled & is_best).sum(axis=0) / most_pulled.sum(axis=0),
+            "total_reward": total if self._in_hindsight else (means * pulls).sum(axis=0),
+            "arm_mean": np.broadcast_to(means, pulls.shape),
         }
 
-    def _invalid_arm_message(self, until: int) -> str:
-        last = len(self.setting.gaps) - 1
-        if type(self.policy).select is ScoringPolicy.select:
-            return (
-                f"{self.policy!r} had a NaN index within its first {until:,} steps. "
-                "Look for 0/0, or the root or logarithm of a negative number."
-            )
-        return (
-            f"{self.policy!r} selected an arm out of range within its first {until:,} steps. "
-            f"Its select must return 0 to {last}; an index policy's returns -1 for a NaN index."
+    @property
+    def _cells(self) -> int:
+        return self.study.bandit.n_arms * self.policy._cells_per_arm
+
+    @property
+    def _in_hindsight(self) -> bool:
+        return isinstance(self.study.bandit, RewardTable)
+
+    @property
+    def _traced_policy(self) -> Any:
+        """Python numbers are weakly typed: they keep 64 bits, but do not widen a float32 index."""
+        return jax.tree.map(
+            lambda x: x.item() if getattr(x, "shape", None) == () else x, self.policy
         )
 
+    def _window(self, state: State) -> Window:
+        times = self.study.times
+        stops = times.take(np.arange(state.recorded, state.recorded + SLOTS), mode="clip")
+        best = self.study.bandit._best_total(stops, state.means)
+        size = min(SLOTS, len(times) - state.recorded)
+        return Window(stops, size, best, state.means.max(axis=0) - state.means)
 
-def _python_scalar(leaf: Any) -> Any:
-    return leaf.item() if getattr(leaf, "shape", None) == () else leaf
 
-
-def _nearest(array: Any) -> Any:
-    """A CPU's array as NumPy, which costs no copy. An accelerator's stays where it is."""
-    return np.asarray(array) if array.device.platform == "cpu" else array
+def nearest(arrays: Any) -> Any:
+    """A CPU's arrays as NumPy, which costs no copy. An accelerator's stay where they are."""
+    return jax.tree.map(lambda x: np.asarray(x) if x.device.platform == "cpu" else x, arrays)

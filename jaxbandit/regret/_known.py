@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from jaxbandit import theory
 from jaxbandit._checks import Floats
-from jaxbandit.bandits import Bandit, Bernoulli, Gaussian
+from jaxbandit.bandits import Bandit, Bernoulli, FromPrior, Gaussian, RewardTable
 from jaxbandit.policies import ETC, UCB, AnytimeUCB, Policy, Uniform
 
 _AFFORDABLE_TERMS = 1e7
@@ -22,12 +22,15 @@ class Bound(NamedTuple):
 
 def exact_regret(bandit: Bandit, policy: Policy, horizon: int) -> float:
     """NaN where no formula is known, or where it would take longer than a moment."""
+    if isinstance(bandit, FromPrior | RewardTable):
+        return math.nan
     if not bandit.gaps.any():
         return 0.0
     if type(policy) is Uniform:
         return horizon * float(bandit.gaps.mean())
     if type(policy) is ETC and policy.m * bandit.n_arms <= horizon:
-        if isinstance(bandit, Gaussian) and bandit.sigma and bandit.n_arms <= 10_000:
+        shared_noise = bandit.stds.min() == bandit.stds.max() > 0
+        if isinstance(bandit, Gaussian) and shared_noise and bandit.n_arms <= 10_000:
             return theory.etc_regret(bandit.means, policy.m, horizon, bandit.sigma)
         terms = bandit.n_arms**2 * math.sqrt(policy.m)
         if isinstance(bandit, Bernoulli) and terms < _AFFORDABLE_TERMS:
@@ -35,15 +38,16 @@ def exact_regret(bandit: Bandit, policy: Policy, horizon: int) -> float:
     return math.nan
 
 
-def leaves_nothing_to_chance(bandit: Bandit, policy: Policy | None) -> bool:
-    """Whether runs that all agree are to be expected, and so are no cause for a warning."""
-    return not bandit.gaps.any() or not bandit.stds.any() or type(policy) is Uniform
+def is_random(bandit: Bandit, policy: Policy) -> bool:
+    """False where runs that all agree are to be expected, and so are no cause for a warning."""
+    noisy = bandit.stds.any() and not isinstance(bandit, RewardTable)
+    return bool(noisy and bandit.gaps.any() and type(policy) is not Uniform)
 
 
 def upper_bound(bandit: Bandit, policy: Policy | None, times: NDArray[np.int64]) -> Bound | None:
     """The theorem for this policy, if its hypotheses hold, at the times for which it speaks."""
     scale = bandit._subgaussian_scale
-    if type(policy) is ETC and scale > 0:
+    if type(policy) is ETC and 0 < scale < math.inf:
         times = times[times >= policy.m * bandit.n_arms]
         return Bound("Theorem 11", times, theory.etc_bound(bandit.means, policy.m, times, scale))
     if type(policy) is UCB and policy.delta is None and policy.sigma >= scale:

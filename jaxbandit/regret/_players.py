@@ -11,7 +11,7 @@ from jax import Array
 from jaxbandit.montecarlo import Stream
 from jaxbandit.policies import Policy, Stats
 from jaxbandit.policies._argmax import best_arm
-from jaxbandit.policies._scoring import ScoringPolicy
+from jaxbandit.policies._scoring import ScoringPolicy, follows_hooks
 from jaxbandit.policies._stats import (
     VariancesUntrackedError,
     arm_numbers,
@@ -120,11 +120,8 @@ Players = TunedPlayers | GeneralPlayers
 
 
 def start_players(policy: Policy, shape: tuple[int, int], horizon: Array, dtype: Any) -> Players:
-    """Players for (K arms, W runs). A policy that overrides a public function is obeyed."""
-    if isinstance(policy, ScoringPolicy) and all(
-        getattr(type(policy), name) is getattr(ScoringPolicy, name)
-        for name in ("init", "select", "update")
-    ):
+    """Players for (K arms, W runs)."""
+    if isinstance(policy, ScoringPolicy) and follows_hooks(policy):
         return TunedPlayers.start(policy, shape, horizon, dtype)
     return GeneralPlayers.start(policy, shape, horizon, dtype)
 

@@ -24,6 +24,11 @@ class Overlay(NamedTuple):
     series: int
 
 
+def least_regret(data: xr.Dataset) -> float:
+    """Only regret in hindsight can be negative."""
+    return -np.inf if "reward_table" in data else 0.0
+
+
 def own_bounds(data: xr.Dataset, bounds: Mapping[str, Any]) -> list[Overlay]:
     times, overlays = data["t"].values, []
     for series, (label, bound) in enumerate(bounds.items(), start=data.sizes["policy"]):
@@ -50,7 +55,10 @@ def curves(
     title, edges = f"Mean of {runs:,} runs", None
     if band == "confidence":
         margin = half_width(data.regret_se.values, runs, level)
-        edges = np.maximum(data.regret.values - margin, 0), data.regret.values + margin
+        edges = (
+            np.maximum(data.regret.values - margin, least_regret(data)),
+            data.regret.values + margin,
+        )
         title += f", with {100 * level:g}% confidence bands"
     elif band == "quantile":
         quantiles, percents = data.regret_quantile, 100 * data["quantile"].values
@@ -58,7 +66,7 @@ def curves(
         title += (
             f", with quantiles {percents[0]:g}% to {percents[-1]:g}% of {quantiles.runs:,} runs"
         )
-    ax = style.axes(ax, "step t", "pseudo-regret", title)
+    ax = style.axes(ax, "step t", data.regret.long_name, title)
     handles = []
     for number, name in enumerate(data["policy"].values):
         marker = "o" if len(times) < 10 else None
@@ -104,7 +112,9 @@ def pulls(data: xr.Dataset, ax: "Axes | None", logx: bool) -> "Axes":
 def distribution(data: xr.Dataset, ax: "Axes | None", logx: bool) -> "Axes":
     runs = data.sizes["run"]
     title = f"Final regret of {runs:,} runs at horizon {data.attrs['horizon']:,}"
-    ax = style.axes(ax, "pseudo-regret x", "share of runs with regret at least x", title)
+    ax = style.axes(
+        ax, f"{data.regret.long_name}, x", "share of runs with regret at least x", title
+    )
     floor, handles = 0.5 / runs, []
     for number, name in enumerate(data["policy"].values):
         values, counts = np.unique(data.final_regret.values[number], return_counts=True)

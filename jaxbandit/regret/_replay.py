@@ -1,18 +1,32 @@
 """One run of a study, pull by pull."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
-from jax import Array
+from jax import Array, lax
 
 from jaxbandit import _checks, montecarlo
-from jaxbandit.bandits import Bandit
+from jaxbandit.bandits import Bandit, RewardTable
 from jaxbandit.bandits._bandit import Sampler
 from jaxbandit.montecarlo import Chunk, Stream, compiled
 from jaxbandit.policies import Policy
-from jaxbandit.regret import _stepping
-from jaxbandit.regret._job import Setting, SteppingJob, check_study
+from jaxbandit.regret._job import State
+from jaxbandit.regret._kernel import SLOTS, Window
+from jaxbandit.regret._stepping_job import SteppingJob
+from jaxbandit.regret._study import Study
+
+
+class _ArmLog(SteppingJob):
+    """The study's own kernel, on the run's own chunk, is sure to make the same choices.
+
+    With the arms' numbers in place of their gaps, its "regret" grows by the number of the arm
+    pulled.
+    """
+
+    _in_hindsight = False
+
+    def _window(self, state: State) -> Window:
+        window = super()._window(state)
+        return window._replace(gaps=np.indices(window.gaps.shape, np.float64)[0])
 
 
 def replay(
@@ -27,7 +41,7 @@ def replay(
     """Run number `run` of `simulate(..., method="step")` on a CPU, with the same arguments.
 
     The frame has a row for each t from 1 to `steps` (by default the horizon), with the `arm`
-    pulled, its `reward`, and the pseudo-`regret` so far.
+    pulled, its `reward`, and the `regret` so far.
 
     >>> import jaxbandit as jb
     >>> sure = jb.bandits.Bernoulli([0.0, 1.0], names=["old", "new"])
@@ -36,30 +50,36 @@ def replay(
     """
     if not isinstance(policy, Policy):
         raise TypeError(f"policy must be one policy, such as UCB(), got {policy!r}")
-    horizon = check_study(bandit, [policy], horizon)
-    steps = horizon if steps is None else _checks.integer("steps", steps, most=horizon)
+    study = Study.checked(bandit, [policy], horizon, times=[])
+    steps = _checks.integer("steps", study.horizon if steps is None else steps, most=study.horizon)
     plan = montecarlo.Plan(runs=_checks.integer("run", run, least=0) + 1, seed=seed, device="cpu")
     montecarlo.require_memory(100 * steps, f"A replay of {steps:,} steps", "lower steps")
     times = np.arange(1, steps + 1)
-    # The study's own kernel on the run's own chunk is sure to make the same choices. With the
-    # arms' numbers in place of their gaps, its "regret" grows by the number of the arm pulled.
-    setting = Setting.of(bandit, horizon, times)._replace(gaps=np.arange(float(bandit.n_arms)))
-    job = SteppingJob(policy, setting)
+    job = _ArmLog(policy, study._replace(times=times))
     lane = (plan.runs - 1) % job.width
     chunk = Chunk(np.uint64(plan.seed), plan.runs - 1 - lane, job.width)
+    arms, rewards, logged = [], [], np.zeros((1, job.width))
     with montecarlo.pinned_settings(plan.devices[0]):
-        state, sums = job.start(chunk), []
-        while state.t < steps:
-            state, _, _, rows = job.advance(state, effort=_stepping.SLOTS)
-            sums.append(rows["regret"][:, lane].copy())
-        arms = np.diff(np.concatenate(sums), prepend=0).astype(np.int32)
-        stream = Stream(*(np.asarray(words)[lane] for words in _stepping.streams(chunk).rewards))
-        rewards = np.asarray(_rewards(setting.sampler, stream, times - 1, arms), np.float64)
-    columns: dict[str, Any] = {"arm": np.array(bandit.names)[arms], "reward": rewards}
-    columns["regret"] = bandit.gaps[arms].cumsum()
+        state, sampler = job.start(chunk), study.bandit._instances(chunk, job.dtype).sampler
+        for first in range(0, steps, SLOTS):
+            state, _, _, rows = job.advance(state, effort=SLOTS)
+            logged = np.concatenate([logged[-1:], rows["regret"]])
+            pulled = np.resize(np.diff(logged, axis=0).astype(np.int32), (SLOTS, job.width))
+            paid = _rewards(sampler, state.streams.rewards, first + np.arange(SLOTS), pulled)
+            arms.append(pulled[:, lane].copy())
+            rewards.append(np.asarray(paid)[:, lane].astype(np.float64))
+    arm, reward = np.concatenate(arms)[:steps], np.concatenate(rewards)[:steps]
+    means = np.broadcast_to(state.means, (bandit.n_arms, job.width))[:, lane]
+    if isinstance(study.bandit, RewardTable):
+        regret = study.bandit._best_total(times, means)[:, 0] - reward.cumsum()
+    else:
+        regret = (means.max() - means)[arm].cumsum()
+    columns = {"arm": np.array(bandit.names)[arm], "reward": reward, "regret": regret}
     return pd.DataFrame(columns, index=pd.Index(times, name="t"))
 
 
 @compiled
 def _rewards(sampler: Sampler, stream: Stream, steps: Array, arms: Array) -> Array:
-    return sampler.rewards(sampler.noise(stream, steps), arms)
+    return lax.map(
+        lambda step: sampler.rewards(*step), (sampler.noise(stream, steps[:, None]), arms)
+    )

@@ -41,10 +41,14 @@ class RegretResult(Result):
     | `pulls`, `pulls_se` | policy, arm | mean pulls at the horizon |
     | `best_arm_rate` | policy | share of runs in which a best arm is the most pulled |
     | `exact_regret` | policy | the expected regret at the horizon, or NaN if no formula is known |
-    | `arm_mean` | arm | the bandit's means |
+    | `total_reward` | policy | the expected sum of the rewards |
+    | `arm_mean` | arm | the bandit's means, averaged over the runs if they differ |
+    | `method`, `precision` | policy | "step" or "leap", and the kernel's float type |
+    | `is_random` | policy | false where every run is bound to have about the same regret |
     | `regret_quantile` | policy, quantile, t | with `quantiles`; rests on `attrs["runs"]` runs |
     | `run_regret` | policy, run, t | whole curves, with `keep_runs=True` |
 
+    On a `RewardTable`, regret is against the best arm in hindsight, as `regret.long_name` says.
     If a policy uses its horizon, its curve at t is not its regret for horizon t.
     """
 
@@ -56,7 +60,9 @@ class RegretResult(Result):
 
     def __init__(self, data: xr.Dataset) -> None:
         super().__init__(data)
-        self._policies: Mapping[str, Policy] = {}  # the objects, which a loaded result lacks
+        # The objects themselves, which a loaded result has to rebuild.
+        self._given_bandit: Bandit | None = None
+        self._given_policies: Mapping[str, Policy] = {}
 
     def summary(self, level: float = 0.95) -> pd.DataFrame:
         """A row for each policy, at the horizon.
@@ -65,19 +71,19 @@ class RegretResult(Result):
         known, the expected `total_reward`, the `best_arm_rate`, and a `note` if the interval is
         not to be trusted.
         """
-        data, bandit = self.data.isel(t=-1), self._bandit()
+        data = self.data.isel(t=-1)
         regret, margin = data.regret, half_width(data.regret_se, data.sizes["run"], level)
         columns = {
             "regret": regret,
             "se": data.regret_se,
-            "low": np.maximum(regret - margin, 0),
+            "low": np.maximum(regret - margin, _plots.least_regret(data)),
             "high": regret + margin,
             "exact": data.exact_regret,
-            "total_reward": data.t * data.arm_mean.max() - regret,
+            "total_reward": data.total_reward,
             "best_arm_rate": data.best_arm_rate,
         }
         table = xr.Dataset(columns).drop_vars("t").to_dataframe()
-        return table.assign(note=[self._note(bandit, name) for name in self._names()])
+        return table.assign(note=[self._note(name) for name in self._names()])
 
     def compare(self, a: str, b: str, level: float = 0.95) -> Comparison:
         """The mean over runs of a's final regret minus b's: negative if `a` is the better.
@@ -87,8 +93,8 @@ class RegretResult(Result):
         first, second = (self.final_regret.sel(policy=self._name(name)).values for name in (a, b))
         moments = Moments.of(first - second)
         mean, error = float(moments.mean), float(moments.standard_error)
-        margin, bandit = half_width(error, moments.runs, level), self._bandit()
-        notes = (f"{name}: {note}" for name in (a, b) if (note := self._note(bandit, name)))
+        margin = half_width(error, moments.runs, level)
+        notes = (f"{name}: {note}" for name in (a, b) if (note := self._note(name)))
         return Comparison(mean, error, mean - margin, mean + margin, "; ".join(notes))
 
     def plot(
@@ -138,15 +144,17 @@ class RegretResult(Result):
         algorithm = self._policy(self._name(policy))
         if algorithm is None:
             raise ValueError(
-                f"{policy!r} is your own policy, and a file holds no code: "
+                f"{policy!r} holds a function of your own, and a file holds no code: "
                 "call jaxbandit.replay(bandit, policy, horizon, run, seed)"
             )
+        if self.data.method.sel(policy=policy) == "leap":
+            raise ValueError(f'{policy!r} leapt, and so made no single pulls: use method="step"')
         run = _checks.integer("run", run, least=0, most=self.data.sizes["run"] - 1)
         attrs = self.data.attrs
         pulls = replay(self._bandit(), algorithm, attrs["horizon"], run, attrs["seed"], steps=steps)
         recorded = float(self.final_regret.sel(policy=policy, run=run))
         whole = len(pulls) == attrs["horizon"]
-        if whole and not math.isclose(pulls.regret.iloc[-1], recorded, rel_tol=1e-7):
+        if whole and not math.isclose(pulls.regret.iloc[-1], recorded, rel_tol=1e-7, abs_tol=1e-9):
             raise ValueError(
                 f"Run {run} cannot be reproduced here. It was made on a {attrs['backend']} with "
                 f"{attrs['versions']}: simulate it again on this CPU, and replay that."
@@ -154,8 +162,9 @@ class RegretResult(Result):
         return pulls
 
     def _subject(self) -> str:
+        name = self.regret.long_name[0].upper() + self.regret.long_name[1:]
         kind, arms = self.parameters["bandit"]["type"], self.data.sizes["arm"]
-        return f"Regret on {arms:,} {kind} arms at horizon {self.data.attrs['horizon']:,}"
+        return f"{name} on {arms:,} {kind} arms at horizon {self.data.attrs['horizon']:,}"
 
     def _names(self) -> list[str]:
         return self.data["policy"].values.tolist()
@@ -164,16 +173,21 @@ class RegretResult(Result):
         return _checks.choice("policy", name, self._names())
 
     def _bandit(self) -> Bandit:
-        return _record.restored_bandit(self.parameters["bandit"], self.data)
+        bandit = self._given_bandit or _record.restored_bandit(self.parameters["bandit"], self.data)
+        if bandit is None:
+            raise ValueError(
+                "This needs the bandit's own function, and a file holds no code: simulate again"
+            )
+        return bandit
 
     def _policy(self, name: str) -> Policy | None:
-        return self._policies.get(name) or _record.restored_policy(
+        return self._given_policies.get(name) or _record.restored_policy(
             self.parameters["policies"][name]
         )
 
-    def _note(self, bandit: Bandit, name: str) -> str:
+    def _note(self, name: str) -> str:
         own = self.data.sel(policy=name)
-        if _known.leaves_nothing_to_chance(bandit, self._policy(name)):
+        if not own.is_random:
             return ""
         return spread_note(own.final_regret.values, float(own.exact_regret))
 
@@ -187,7 +201,7 @@ class RegretResult(Result):
         if not overlays:
             raise ValueError(
                 "bounds=True found no theorem that applies. There are bounds for ETC, and for "
-                "AnytimeUCB and UCB (with its default delta) if their sigma is at least "
-                f"{bandit._subgaussian_scale:g}. Give your own as a dict."
+                "AnytimeUCB and UCB (with its default delta) if the rewards are sigma-subgaussian, "
+                f"which here takes sigma={bandit._subgaussian_scale:g}. Give your own as a dict."
             )
         return overlays

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from jaxbandit import _checks, montecarlo
 from jaxbandit._checks import Floats
@@ -14,12 +14,12 @@ from jaxbandit._named import named
 from jaxbandit.bandits import Bandit
 from jaxbandit.policies import Policy
 from jaxbandit.regret import _known, _record
-from jaxbandit.regret._job import Setting, SteppingJob, check_study
+from jaxbandit.regret._methods import job_for
 from jaxbandit.regret._result import RegretResult
+from jaxbandit.regret._study import Study
 from jaxbandit.results import provenance
 
 _QUANTILE_RUNS = 4096
-_TIMES_PER_SCALE = 128
 
 
 def simulate(
@@ -47,7 +47,8 @@ def simulate(
         keep_runs: Keep every run's curve, as `run_regret`.
         quantiles: Levels for `regret_quantile`. Without `keep_runs` they rest on the first 4,096
             runs, so that memory stays bounded.
-        method: "step" or "auto", which steps.
+        method: "step" makes every pull. "leap" draws long stretches of pulls at once, with the same
+            law. "auto" chooses for each policy, from the study's parameters.
         workers: Chunks of runs to work on at once. By default, one for each core.
         device: "cpu", "gpu", a `jax.Device` or a list of them. By default, JAX's own choice.
         executor: Runs the chunks in place of this process's threads.
@@ -60,50 +61,38 @@ def simulate(
     (('policy', 't'), (1, 100))
     """
     chosen: dict[str, Policy] = named("policies", policies, Policy)
-    horizon = check_study(bandit, chosen.values(), horizon)
+    study = Study.checked(bandit, chosen.values(), horizon, times)
     plan = montecarlo.Plan(
         runs=runs, seed=seed, workers=workers, device=device, executor=executor, progress=progress
     )
-    _checks.choice("method", method, ("auto", "step"))
-    steps, levels = _recorded_steps(times, horizon), _levels(quantiles)
-    keep_runs = _checks.flag("keep_runs", keep_runs)
+    levels, keep_runs = _levels(quantiles), _checks.flag("keep_runs", keep_runs)
     curves = plan.runs if keep_runs else 0 if levels is None else min(plan.runs, _QUANTILE_RUNS)
     montecarlo.require_memory(
-        16 * len(chosen) * (plan.runs + (curves + 8) * len(steps)),
-        f"The result (runs={plan.runs:,}, {len(steps):,} times)",
+        16 * len(chosen) * (plan.runs + (curves + 8) * len(study.times)),
+        f"The result (runs={plan.runs:,}, {len(study.times):,} times)",
         "lower runs, record fewer times, or leave out keep_runs and quantiles",
     )
+    jobs = [job_for(policy, study._replace(curves=curves), method) for policy in chosen.values()]
+    for policy in chosen.values():
+        study.warn_of_scale(policy)
 
-    setting = Setting.of(bandit, horizon, steps)
-    outcomes = montecarlo.run(
-        [SteppingJob(each, setting, curves) for each in chosen.values()], plan
-    )
-
-    data = _fields(outcomes, setting, keep_runs, levels)
-    data["exact_regret"] = (
-        "policy",
-        [_known.exact_regret(bandit, p, horizon) for p in chosen.values()],
-    )
-    data = data.assign(_record.bandit_fields(bandit)).assign_coords(
-        policy=list(chosen), t=steps, run=np.arange(plan.runs), arm=list(bandit.names)
+    bandit, horizon = study.bandit, study.horizon
+    data = _fields(montecarlo.run(jobs, plan), bandit._regret_name, keep_runs, levels)
+    data = data.assign(
+        exact_regret=("policy", [_known.exact_regret(bandit, job.policy, horizon) for job in jobs]),
+        is_random=("policy", [_known.is_random(bandit, job.policy) for job in jobs]),
+        method=("policy", [job.method for job in jobs]),
+        precision=("policy", [job.dtype.name for job in jobs]),
+        **bandit._stored(),
+    ).assign_coords(
+        policy=list(chosen), t=study.times, run=np.arange(plan.runs), arm=list(bandit.names)
     )
     parameters = {"bandit": _record.bandit_record(bandit), "policies": chosen, "horizon": horizon}
-    data.attrs = provenance(RegretResult._study, plan, "step", parameters)
-    data.attrs |= {"horizon": horizon, "precision": setting.dtype.name}
+    methods = " and ".join(sorted({job.method for job in jobs}))
+    data.attrs = provenance(RegretResult._study, plan, methods, parameters) | {"horizon": horizon}
     result = RegretResult(data)
-    result._policies = chosen
+    result._given_bandit, result._given_policies = bandit, chosen
     return result
-
-
-def _recorded_steps(times: ArrayLike | None, horizon: int) -> NDArray[np.int64]:
-    if times is None:
-        linear = np.linspace(0, horizon, _TIMES_PER_SCALE + 1)[1:]
-        decades = 10.0 ** np.arange(len(str(horizon)))
-        logarithmic = np.geomspace(1, horizon, _TIMES_PER_SCALE - len(decades))
-        times = np.concatenate([linear, logarithmic, decades]).round().clip(1, horizon)
-    elif isinstance(times, range):
-        montecarlo.require_memory(128 * len(times), f"times={times}", "record fewer times")
-    return np.union1d(_checks.integers("times", times, 1, horizon), [horizon])
 
 
 def _levels(quantiles: ArrayLike | None) -> Floats | None:
@@ -113,7 +102,7 @@ def _levels(quantiles: ArrayLike | None) -> Floats | None:
 
 
 def _fields(
-    outcomes: list[montecarlo.Outcome], setting: Setting, keep_runs: bool, levels: Floats | None
+    outcomes: list[montecarlo.Outcome], regret_name: str, keep_runs: bool, levels: Floats | None
 ) -> xr.Dataset:
     def mean(name: str) -> Floats:
         return np.stack([outcome.moments[name].mean for outcome in outcomes])
@@ -128,15 +117,20 @@ def _fields(
         return {"long_name": meaning}
 
     curve, per_arm = ("policy", "t"), ("policy", "arm")
-    realised = setting.times * setting.best_mean - mean("total_reward")
     data = xr.Dataset(
         {
-            "regret": (curve, mean("regret"), about("mean pseudo-regret")),
+            "regret": (curve, mean("regret"), about(regret_name)),
             "regret_se": (curve, error("regret")),
-            "realised_regret": (curve, realised, about("mean realised regret")),
-            "realised_regret_se": (curve, error("total_reward")),
-            "final_regret": (("policy", "run"), kept("final_regret"), about("final pseudo-regret")),
+            "realised_regret": (curve, mean("realised_regret"), about("realised regret")),
+            "realised_regret_se": (curve, error("realised_regret")),
+            "final_regret": (
+                ("policy", "run"),
+                kept("final_regret"),
+                about(f"final {regret_name}"),
+            ),
             "pulls": (per_arm, mean("pulls"), about("mean pulls")),
+            "total_reward": ("policy", mean("total_reward")),
+            "arm_mean": ("arm", mean("arm_mean")[0]),
             "pulls_se": (per_arm, error("pulls")),
             "best_arm_rate": ("policy", mean("best_arm_rate"), about("best arm most pulled")),
         }
@@ -144,7 +138,7 @@ def _fields(
     if keep_runs or levels is not None:
         curves = kept("regret").swapaxes(1, 2)
         if keep_runs:
-            data["run_regret"] = ("policy", "run", "t"), curves, about("pseudo-regret")
+            data["run_regret"] = ("policy", "run", "t"), curves, about(regret_name)
         if levels is not None:
             values = np.stack([np.quantile(each, levels, axis=0) for each in curves])
             data["regret_quantile"] = ("policy", "quantile", "t"), values, {"runs": curves.shape[1]}

@@ -17,29 +17,13 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxbandit.bandits._bandit import Sampler
-from jaxbandit.montecarlo import Chunk, Stream, compiled
+from jaxbandit.montecarlo import compiled
 from jaxbandit.policies import Policy
 from jaxbandit.policies._argmax import random_priorities, scrambled
+from jaxbandit.regret._kernel import Records, Streams, Tally, Window, blank_records, measured
 from jaxbandit.regret._players import Players, Turn, start_players
 
 STRETCH = 64
-SLOTS = 128  # the steps that one call can record
-
-
-class Streams(NamedTuple):
-    """Each run's streams, shape (W,), and one that all runs share."""
-
-    rewards: Stream
-    policy: Stream
-    ties: Stream
-    common: Stream
-
-
-class Records(NamedTuple):
-    """Σ Δₐ Tₐ and the sum of the rewards at the recorded steps, shape (SLOTS, W)."""
-
-    regret: Array
-    total_reward: Array
 
 
 class _Carry(NamedTuple):
@@ -53,27 +37,17 @@ start = compiled(start_players, static_argnames=("shape", "dtype"))
 
 
 @compiled
-def streams(chunk: Chunk) -> Streams:
-    purposes = chunk.streams().at(jnp.arange(3)[:, None])
-    rewards, policy, ties = (Stream(*words) for words in zip(*purposes, strict=True))
-    return Streams(rewards, policy, ties, chunk.common_stream())
-
-
-@compiled
 def advance(
     policy: Policy,
     sampler: Sampler,
-    gaps: Array,
     streams: Streams,
     players: Players,
     t: Array,
-    stops: Array,
+    window: Window,
     until: Array,
-) -> tuple[Players, Records, Array]:
-    """Step from `t` to `until`, which is at most the last of the `stops`, recording at each stop.
-
-    Also returns the pulls of each arm, shape (K, W).
-    """
+) -> tuple[Players, Records, Tally]:
+    """Step from `t` to `until`, which is at most the window's last stop, recording at each stop."""
+    n_arms = len(window.gaps)
 
     def stretch(carry: _Carry) -> _Carry:
         first = carry.t // STRETCH * STRETCH
@@ -82,7 +56,7 @@ def advance(
         noise = (
             sampler.noise(streams.rewards, steps),
             streams.ties.cheap_bits(steps),
-            random_priorities(streams.common, steps, len(gaps)),
+            random_priorities(streams.common, steps, jnp.arange(n_arms), n_arms),
         )
 
         def step(t: Array, players: Players) -> Players:
@@ -93,12 +67,12 @@ def advance(
             )
 
         def to_next_stop(carry: _Carry) -> _Carry:
-            stop = _row(stops, carry.slot)
+            stop = _row(window.stops, carry.slot)
             t = jnp.minimum(stop, end)
             players = lax.fori_loop(carry.t, t, step, carry.players)
             records = lax.cond(
                 t == stop,
-                lambda records: _recorded(records, carry.slot, players, gaps),
+                lambda records: _recorded(records, carry.slot, players, window),
                 lambda records: records,
                 carry.records,
             )
@@ -111,18 +85,22 @@ def advance(
         )
         return carry._replace(players=folded)
 
-    empty = jnp.zeros((SLOTS, len(streams.ties.low)), jnp.float64)
-    carry = _Carry(t.astype(jnp.int64), players, jnp.zeros((), jnp.int32), Records(empty, empty))
+    carry = _Carry(t.astype(jnp.int64), players, jnp.zeros((), jnp.int32), blank_records(streams))
     carry = lax.while_loop(lambda carry: carry.t < until, stretch, carry)
-    return carry.players, carry.records, carry.players.pulls
+    return carry.players, carry.records, _tally(carry.players)
 
 
-def _recorded(records: Records, slot: Array, players: Players, gaps: Array) -> Records:
+def _tally(players: Players) -> Tally:
+    return Tally(players.pulls, players.total_reward)
+
+
+def _recorded(records: Records, slot: Array, players: Players, window: Window) -> Records:
     def write(rows: Array, row: Array) -> Array:
         return lax.dynamic_update_index_in_dim(rows, row, slot, 0, allow_negative_indices=False)
 
-    regret = (gaps[:, None] * players.pulls).sum(axis=0)
-    return jax.tree.map(write, records, Records(regret, players.total_reward))
+    return jax.tree.map(
+        write, records, measured(_tally(players), window.gaps, _row(window.best, slot))
+    )
 
 
 def _row(rows: Array, number: Array) -> Array:

@@ -9,7 +9,9 @@ from jaxbandit.theory._divergence import (
     divergence_decomposition,
     kl_bernoulli,
     kl_discrete,
+    kl_exponential,
     kl_gaussian,
+    kl_poisson,
 )
 from jaxbandit.theory._etc import etc_bound, etc_regret, etc_regret_bernoulli, etc_tuned_bound
 from jaxbandit.theory._lower_bounds import (
@@ -43,7 +45,9 @@ __all__ = [
     "high_probability_lower_bound",
     "kl_bernoulli",
     "kl_discrete",
+    "kl_exponential",
     "kl_gaussian",
+    "kl_poisson",
     "lai_robbins_constant",
     "minimax_lower_bound",
     "regret_decomposition",

@@ -31,6 +31,27 @@ def kl_bernoulli(p: ArrayLike, q: ArrayLike) -> Any:
     return plain(_excess(p, q, q - p) + _excess(1 - p, 1 - q, p - q))
 
 
+def kl_poisson(p: ArrayLike, q: ArrayLike) -> Any:
+    """p log(p/q) + q − p, between the Poisson laws of means `p` and `q`, which broadcast.
+
+    >>> kl_poisson(0.0, 2.0)
+    2.0
+    """
+    p, q = _checks.array("p", p, least=0), _checks.array("q", q, least=0)
+    return plain(_excess(p, q, q - p))
+
+
+def kl_exponential(p: ArrayLike, q: ArrayLike) -> Any:
+    """p/q − 1 − log(p/q), between the exponential laws of means `p` and `q`, which broadcast.
+
+    >>> round(kl_exponential(1.0, 2.0), 6)
+    0.193147
+    """
+    tiny = np.finfo(np.float64).tiny
+    p, q = _checks.array("p", p, least=tiny), _checks.array("q", q, least=tiny)
+    return plain(_excess(q, p, p - q) / q)
+
+
 def kl_discrete(p: ArrayLike, q: ArrayLike) -> float:
     """Definition 17 on a finite set: Σ pᵢ log(pᵢ/qᵢ), for two laws of shape (N,).
 

@@ -8,8 +8,10 @@ from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
-from jaxbandit.theory._divergence import kl_bernoulli, kl_gaussian
+from jaxbandit.theory._divergence import kl_bernoulli, kl_exponential, kl_gaussian, kl_poisson
 from jaxbandit.theory._regret import horizons, per_arm, plain
+
+_DIVERGENCES = {"bernoulli": kl_bernoulli, "poisson": kl_poisson, "exponential": kl_exponential}
 
 
 def minimax_lower_bound(n_arms: int, horizon: ArrayLike, sigma: float = 1.0) -> Any:
@@ -47,21 +49,28 @@ def hard_pair(
     return first, second
 
 
-def lai_robbins_constant(means: ArrayLike, family: str = "gaussian", sigma: float = 1.0) -> float:
+def lai_robbins_constant(
+    means: ArrayLike, family: str = "gaussian", sigma: ArrayLike = 1.0
+) -> float:
     """Theorem 26: a consistent policy has liminf Rₙ/log n ≥ Σ Δᵢ/D(μᵢ, μ*), over Δᵢ > 0.
 
-    `means` has shape (K,). `family` is "gaussian", which gives Σ 2σ²/Δᵢ, or "bernoulli". The bound
-    is asymptotic only: at a finite horizon, good policies often lie below c log n.
+    `means` has shape (K,). `family` is "bernoulli", "poisson", "exponential" or "gaussian". The
+    last gives Σ 2σᵢ²/Δᵢ, where `sigma` is one number or one for each arm.
+
+    The bound is asymptotic only: at a finite horizon, good policies often lie below c log n.
 
     >>> round(lai_robbins_constant([i / 10 for i in range(1, 10)], "bernoulli"), 4)
     7.5165
     """
-    gaussian = _checks.choice("family", family, ("gaussian", "bernoulli")) == "gaussian"
-    means = _checks.vector("means", means) if gaussian else _checks.vector("means", means, 0, 1)
-    best = means.max()
-    worse = means[means < best]
-    divergences = kl_gaussian(worse, best, sigma) if gaussian else kl_bernoulli(worse, best)
-    return float(np.sum((best - worse) / divergences))
+    means = _checks.vector("means", means)
+    if _checks.choice("family", family, ("gaussian", *_DIVERGENCES)) == "gaussian":
+        sigmas = _checks.positives("sigma", np.atleast_1d(sigma))
+        sigmas = sigmas if len(sigmas) == 1 else per_arm("sigma", sigmas, len(means))
+        divergences = kl_gaussian(means, means.max()) / sigmas**2
+    else:
+        divergences = _DIVERGENCES[family](means, means.max())
+    worse = means < means.max()
+    return float(np.sum((means.max() - means[worse]) / divergences[worse]))
 
 
 def high_probability_lower_bound(

@@ -4,7 +4,17 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from jaxbandit.bandits import Bernoulli, Empirical, Gaussian
+from jaxbandit.bandits import (
+    Bandit,
+    Bernoulli,
+    Beta,
+    Empirical,
+    Exponential,
+    Gaussian,
+    Poisson,
+    StudentT,
+    Uniform,
+)
 from jaxbandit.montecarlo import Chunk, pinned_settings
 
 
@@ -74,3 +84,31 @@ def test_a_bandit_is_not_changed_from_outside():
 def test_bad_arguments_are_refused(build, message):
     with pytest.raises((ValueError, TypeError), match=message):
         build()
+
+
+@pytest.mark.parametrize(
+    ("bandit", "law"),
+    [
+        (Gaussian([0, 1], [1, 3]), stats.norm(1, 3)),
+        (Exponential([1, 1e-9]), stats.expon(scale=1e-9)),
+        (Exponential([1, 1e9]), stats.expon(scale=1e9)),
+        (Uniform([0, -1], [1, 3]), stats.uniform(-1, 4)),
+        (Uniform([0, 1e6], [1, 1e6 + 1]), stats.uniform(1e6, 1)),
+        (Beta([1, 0.05], 3), stats.beta(0.05, 3)),
+        (Beta([1, 2e8], 1e8), stats.beta(2e8, 1e8)),
+        (StudentT([0, 1], 1.1, 2), stats.t(1.1, 1, 2)),
+        (StudentT([0, 1], 1e9), stats.t(1e9, 1)),
+        (Poisson([1, 0.01]), stats.poisson(0.01)),
+        (Poisson([1, 9.9]), stats.poisson(9.9)),
+        (Poisson([1, 30]), stats.poisson(30)),
+        (Poisson([1, 1e8]), stats.poisson(1e8)),
+    ],
+    ids=lambda each: repr(each) if isinstance(each, Bandit) else "",
+)
+def test_further_laws_at_small_and_large_parameters(bandit, law):
+    rewards = draws(bandit, 1, "f8" if bandit._needs_float64(1000) else "f4")
+    levels = law.cdf(rewards)
+    if isinstance(bandit, Poisson):
+        levels -= np.random.default_rng(0).random(len(rewards)) * (levels - law.cdf(rewards - 1))
+    assert stats.kstest(levels, "uniform").pvalue > 1e-4
+    assert (bandit.means[1], bandit.stds[1]) == pytest.approx((law.mean(), law.std()))

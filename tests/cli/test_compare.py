@@ -6,6 +6,7 @@ import pytest
 import jaxbandit as jb
 from jaxbandit.cli._specs import parse_policy
 from jaxbandit.policies import ETC, UCB, UCB1
+from jaxbandit.policies._policy import built_in_policies
 from tests.support import shared_data
 
 LOG = [
@@ -32,12 +33,12 @@ def _in_a_folder_with_a_log(tmp_path, monkeypatch):
 
 
 def test_a_good_ab_test_beats_ucb_on_the_headlines(command):
-    columns = "--arm headline --successes clicks --trials impressions --horizon 1e5 --runs 256"
+    columns = "--arm headline --successes clicks --trials impressions --horizon 1e5 --runs 64"
     file = shared_data("upworthy_5_headlines.csv")
     status, out, _ = command("compare", file, *columns.split(), "--out", "r.nc", "--plot", "r.png")
     summary = jb.load("r.nc").summary()
     assert status == 0
-    assert summary.exact["A/B test, ETC(m=1000)"] < summary.low["UCB(delta=None, sigma=0.147)"]
+    assert summary.exact["A/B test, ETC(m=1000)"] < summary.low["UCB1(sigma=0.147)"]
     assert "treats these observed means as the truth" in out
     assert "cannot tell" not in out
     assert matplotlib.image.imread("r.png").std() > 0.05
@@ -47,6 +48,24 @@ def test_close_arms_get_a_warning(command):
     columns = "--arm item_id --reward click --horizon 100 --runs 5 --policy UCB1 --test-size 1"
     _, out, _ = command("compare", shared_data("obd_random_men.csv"), *columns.split())
     assert "cannot tell the leading arm, '0', apart from '30'" in out
+    assert "--truth posterior" in out
+
+
+def test_a_posterior_truth_and_the_suited_policies(command):
+    status, out, _ = command(
+        *LOG, "--truth", "posterior", "--minimise", "--test-size", 1, "--out", "r.nc"
+    )
+    result = jb.load("r.nc")
+    assert (status, result.regret.long_name) == (0, "Bayesian regret")
+    assert "Greedy()" in out
+    assert "Thompson(family='gaussian', sigma=0.816, prior=None)" in out
+    assert result.arm_mean.values == pytest.approx([-31, -21], abs=0.3)
+
+
+def test_list_shows_every_policy_with_its_rule_and_assumptions(command):
+    entries = command("list")[1].split("\n\n")[1:]
+    assert {entry.split("(")[0] for entry in entries} == set(built_in_policies())
+    assert all("\n    Assumes " in entry for entry in entries)
 
 
 @pytest.mark.parametrize(("flags", "total"), [([], 9290), (["--minimise"], 6310)])

@@ -2,6 +2,8 @@ import _thread
 import dataclasses
 import multiprocessing
 import signal
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -96,3 +98,28 @@ def test_progress_bar(progress, shown, capsys):
     montecarlo.run([Counting()], Plan(runs=10, seed=0, progress=progress))
     out, err = capsys.readouterr()
     assert (out, "100%" in err) == ("", shown)
+
+
+def test_several_devices_share_the_chunks_and_give_the_same_bits():
+    script = """
+import jax
+jax.config.update("jax_platforms", "cpu")
+jax.config.update("jax_num_cpu_devices", 3)
+import jaxbandit as jb
+from jaxbandit.regret._job import RegretJob
+used, finish = set(), RegretJob.finish
+RegretJob.finish = lambda job, state: used.add(state.tally.pulls.device.id) or finish(job, state)
+study = jb.bandits.Bernoulli([0.6, 0.5]), jb.policies.UCB1(), 100, 1000
+several = jb.simulate(*study)
+assert used == {0, 1, 2}, used
+assert several.data.identical(jb.simulate(*study, device=jax.devices()[1]).data)
+"""
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+def test_an_accelerator_gets_one_wide_batch_that_fits_its_memory(monkeypatch):
+    plan = Plan(runs=100_000, seed=0, device="cpu")
+    plan.backend, plan.devices = "gpu", plan.devices[:1] * 2
+    assert plan.width(Counting()) == 65_536
+    monkeypatch.setattr("jaxbandit.montecarlo._plan.device_memory", lambda device: 100_000)
+    assert plan.width(Counting()) == 2048

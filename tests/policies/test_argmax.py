@@ -14,7 +14,7 @@ from jaxbandit.policies._argmax import best_arm, random_priorities, scrambled
 @jax.jit
 def choose(scores):
     chunk = Chunk(np.uint64(1), 0, scores.shape[1])
-    priorities = random_priorities(chunk.common_stream(), 0, len(scores))
+    priorities = random_priorities(chunk.common_stream(), 0, jnp.arange(len(scores)), len(scores))
     return best_arm(scores, scrambled(priorities, chunk.streams().cheap_bits(jnp.array(0))))
 
 

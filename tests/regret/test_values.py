@@ -92,5 +92,15 @@ def test_a_rare_reward_has_its_rate():
 def test_sums_do_not_drift():
     """A plain float32 sum of these rewards ends 1% off."""
     result = jb.simulate(Empirical([[0.1, 0.1, 0.11]]), Uniform(), 10**6, 64, times=[])
-    assert result.data.precision == "float32"
+    assert result.precision.item() == "float32"
     assert agrees(result.realised_regret, 0, result.realised_regret_se)
+
+
+def test_a_stepped_run_past_two_to_the_24_is_right(monkeypatch):
+    monkeypatch.setattr("jaxbandit.regret._job.RegretJob._widest", 1)
+    horizon = 2**24 + 1001
+    result = jb.simulate(
+        Gaussian([0.1], 0), Uniform(), horizon, 1, times=[], method="step", device="cpu"
+    )
+    assert result.pulls.item() == horizon
+    assert abs(result.realised_regret.item()) < 1e-6

@@ -1,0 +1,130 @@
+"""A fresh bandit for each run."""
+
+import functools
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.tree_util import Partial
+
+from jaxbandit import _checks
+from jaxbandit._checks import Floats
+from jaxbandit.bandits._bandit import PILOT, Bandit, Instances, Sampler
+from jaxbandit.bandits._bernoulli import Bernoulli
+from jaxbandit.bandits._exponential import Exponential
+from jaxbandit.bandits._gaussian import Gaussian
+from jaxbandit.bandits._poisson import Poisson
+from jaxbandit.montecarlo import Chunk, compiled, pinned_settings
+
+_LAWS: dict[str, type[Bandit]] = {
+    "bernoulli": Bernoulli,
+    "gaussian": Gaussian,
+    "poisson": Poisson,
+    "exponential": Exponential,
+}
+_PILOT_CHUNKS, _PILOT_WIDTH = 4, 256
+_INSTANCE_CHANNEL = 1  # the kernels take their streams from channel 0
+
+
+@compiled
+def _draw(prior: Partial, chunk: Chunk) -> Array:
+    return jax.vmap(lambda key: jnp.asarray(prior(key), jnp.float64))(
+        chunk.streams().at(0, _INSTANCE_CHANNEL).keys()
+    )
+
+
+class FromPrior(Bandit):
+    """Each run draws its own means, `prior(key)` of shape (K,), so regret is Bayesian regret.
+
+    Rewards then follow `family`: "bernoulli", "gaussian" (with `sigma`), "poisson" or
+    "exponential". All the policies of a study meet the same instance in run r. The attributes
+    `means`, `gaps` and `stds` are averages over a pilot of 1,024 instances.
+
+    >>> import jax
+    >>> FromPrior(lambda key: jax.random.uniform(key, (10,))).n_arms
+    10
+    """
+
+    _regret_name = "Bayesian regret"
+
+    def __init__(
+        self,
+        prior: Callable[[Array], Any],
+        family: str = "bernoulli",
+        sigma: float = 1.0,
+        *,
+        names: Iterable[Any] | None = None,
+    ) -> None:
+        if not callable(prior):
+            raise TypeError(f"prior must be a function from a key to the means, got {prior!r}")
+        self._prior = prior if isinstance(prior, Partial) else Partial(prior)
+        self._family = _checks.choice("family", family, _LAWS)
+        self._sigma = _checks.real("sigma", sigma, least=0)
+        if family != "gaussian" and sigma != 1:
+            raise ValueError(
+                f'sigma={sigma:g} would be ignored: leave it out, or use family="gaussian"'
+            )
+        with pinned_settings():
+            chunks = (Chunk(PILOT, i * _PILOT_WIDTH, _PILOT_WIDTH) for i in range(_PILOT_CHUNKS))
+            pilot = np.concatenate([self._means_of(chunk) for chunk in chunks], axis=1)
+        self._mean_gaps = (pilot.max(axis=0) - pilot).mean(axis=1)
+        # The extremes of the pilot decide the precision.
+        self._extremes = self._with_means(np.stack([pilot.min(axis=1), pilot.max(axis=1)], axis=1))
+        self._support = self._extremes._support
+        super().__init__(pilot.mean(axis=1), self._mean_stds(pilot), names)
+
+    @property
+    def gaps(self) -> Floats:
+        """The mean of max μ − μₐ under the prior, shape (K,)."""
+        return self._mean_gaps
+
+    @property
+    def _law(self) -> type[Bandit]:
+        return _LAWS[self._family]
+
+    @property
+    def _subgaussian_scale(self) -> float:
+        return np.inf  # the theorems are about one instance
+
+    def _arguments(self) -> dict[str, Any]:
+        return {"prior": self._prior.func, "family": self._family, "sigma": self._sigma}
+
+    def _needs_float64(self, horizon: int) -> bool:
+        return self._extremes._needs_float64(horizon)
+
+    def _means_of(self, chunk: Chunk) -> Floats:
+        means = np.asarray(_draw(self._prior, chunk))
+        if means.ndim != 2 or not means.size:
+            raise ValueError(
+                f"prior must return one mean for each arm, got shape {means.shape[1:]}"
+            )
+        return means.T
+
+    def _with_means(self, means: Floats) -> Bandit:
+        """One bandit that holds all the arms of (K, W) instances, in a row."""
+        law: Any = (
+            functools.partial(Gaussian, sigma=self._sigma) if self._law is Gaussian else self._law
+        )
+        try:
+            return law(means.ravel())
+        except ValueError as error:
+            raise ValueError(
+                f"prior gave a mean that the {self._family} family forbids: {error}"
+            ) from None
+
+    def _mean_stds(self, pilot: Floats) -> Floats:
+        return self._with_means(pilot).stds.reshape(pilot.shape).mean(axis=1)
+
+    def _sampler(self, dtype: Any) -> Sampler:
+        raise NotImplementedError("each chunk has samplers of its own")
+
+    def _instances(self, chunk: Chunk, dtype: Any) -> Instances:
+        means = self._means_of(chunk)
+        in_a_row = self._with_means(means)._sampler(dtype)
+        sampler = jax.tree.map(
+            lambda leaf: leaf.reshape(means.shape) if leaf.ndim else leaf, in_a_row
+        )
+        return Instances(sampler, means)

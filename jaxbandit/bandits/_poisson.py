@@ -1,0 +1,46 @@
+"""Counts."""
+
+import math
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+from jax import Array
+from numpy.typing import ArrayLike
+
+from jaxbandit import _checks
+from jaxbandit.bandits._bandit import Bandit, Sampler, per_arm
+from jaxbandit.bandits._support import Support
+from jaxbandit.montecarlo import Stream, binomial
+
+_LARGEST_MEAN = 1e8
+# A binomial of this many trials is within mean/trials of the Poisson law, in total variation.
+_TRIALS = 1e15
+
+
+class _PoissonSampler(NamedTuple):
+    chances: Any
+    zero: Any  # in the kernel's dtype
+
+    def noise(self, stream: Stream, steps: Array) -> Stream:
+        return stream.at(steps)
+
+    def rewards(self, noise: Stream, arms: Array) -> Array:
+        return binomial(noise, _TRIALS, per_arm(self.chances, arms)).astype(self.zero.dtype)
+
+
+class Poisson(Bandit):
+    """Arm a pays a Poisson count of mean means[a], at most 10⁸. `means` and `names` are (K,).
+
+    >>> Poisson([4.0, 1.0]).stds
+    array([2., 1.])
+    """
+
+    _support = Support(0, math.inf, whole=True)
+
+    def __init__(self, means: ArrayLike, *, names: Iterable[Any] | None = None) -> None:
+        means = _checks.vector("means", means, least=0, most=_LARGEST_MEAN)
+        super().__init__(means, np.sqrt(means), names)
+
+    def _sampler(self, dtype: Any) -> Sampler:
+        return _PoissonSampler(self.means / _TRIALS, np.zeros((), dtype))

@@ -1,0 +1,139 @@
+"""Arms' true means, drawn from a posterior that shrinks them towards each other.
+
+Observed means are more spread out than true ones. In a hierarchical model the true means come from
+one law, whose own parameters are uncertain too. Those are put on a grid. Each run draws a point of
+the grid, and then each arm's mean given that point and the arm's data. The vague priors are those
+of Gelman and others, *Bayesian Data Analysis*, chapter 5.
+"""
+
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.tree_util import Partial
+from scipy import special
+
+from jaxbandit._checks import Floats
+from jaxbandit.bandits._bandit import Bandit, Instances, Sampler, per_arm
+from jaxbandit.bandits._bernoulli import Bernoulli
+from jaxbandit.bandits._beta import beta_draws
+from jaxbandit.bandits._empirical import Empirical
+from jaxbandit.bandits._from_prior import FromPrior
+from jaxbandit.bandits._support import Support
+from jaxbandit.montecarlo import Chunk, Stream
+
+_GRID = 64
+
+
+def posterior(bandit: Bernoulli | Empirical, sizes: np.ndarray) -> Bandit:
+    if isinstance(bandit, Bernoulli):
+        wins = np.rint(bandit.means * sizes)
+        prior = Partial(_draw_rates, *_beta_grid(wins, sizes - wins), wins, sizes - wins)
+        return FromPrior(prior, "bernoulli", names=bandit.names)
+    return ShiftedEmpirical(bandit)
+
+
+def _beta_grid(wins: Floats, losses: Floats) -> tuple[Floats, Floats, Floats]:
+    """Beta(a, b) laws of the rates, under a prior flat in a/(a + b) and in 1/√(a + b)."""
+    log_odds = np.log((wins + 0.5) / (losses + 0.5))
+    pooled = np.log((wins.sum() + 0.5) / (losses.sum() + 0.5))
+    pooled_error = np.sqrt(1 / (wins.sum() + 0.5) + 1 / (losses.sum() + 0.5))
+    # The centre is known to within the pooled error if the arms are alike, and far less if not.
+    reach = np.arcsinh((np.ptp(log_odds) + 5) / pooled_error)
+    steps = np.linspace(-reach, reach, 4 * _GRID)
+    centre = special.expit(pooled + pooled_error * np.sinh(steps))[:, None]
+    weight = np.geomspace(0.1, 1e4 * (wins + losses).max(), _GRID)
+    a, b = centre * weight, (1 - centre) * weight
+    logits = np.log(np.cosh(steps)[:, None] * centre * (1 - centre) / np.sqrt(weight))
+    records, repeats = np.unique(np.stack([wins, losses], axis=1), axis=0, return_counts=True)
+    for (won, lost), times in zip(records, repeats, strict=True):
+        logits += times * (special.betaln(a + won, b + lost) - special.betaln(a, b))
+    return _cumulative(logits.ravel()), a.ravel(), b.ravel()
+
+
+def _draw_rates(
+    cumulative: Array, a: Array, b: Array, wins: Array, losses: Array, key: Array
+) -> Array:
+    stream = Stream.from_key(key)
+    point = _grid_point(cumulative, stream)
+    return beta_draws(stream.at(1), a[point] + wins, b[point] + losses)
+
+
+def _normal_grid(means: Floats, errors: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    """Normal laws of the means, under a prior flat in their centre and in their spread."""
+    spreads = np.geomspace(
+        np.sqrt(errors.min()) / 100, 3 * (np.ptp(means) + np.sqrt(errors.max())), 4 * _GRID
+    )
+    weights = 1 / (errors + spreads[:, None] ** 2)
+    total = weights.sum(axis=1)
+    centres = weights @ means / total
+    misfit = (weights * (means - centres[:, None]) ** 2 - np.log(weights)).sum(axis=1)
+    return (
+        _cumulative(np.log(spreads) - (misfit + np.log(total)) / 2),
+        spreads,
+        centres,
+        total**-0.5,
+    )
+
+
+def _draw_means(grid: tuple[Array, ...], means: Array, errors: Array, key: Array) -> Array:
+    stream = Stream.from_key(key)
+    spread, centre, doubt = (values[_grid_point(grid[0], stream)] for values in grid[1:])
+    centre += doubt * stream.normal(1, 0, jnp.float64)
+    trust = spread**2 / (spread**2 + errors)
+    noise = stream.normal(jnp.arange(len(means)), 1, jnp.float64)
+    return centre + trust * (means - centre) + jnp.sqrt(trust * errors) * noise
+
+
+def _cumulative(logits: Floats) -> Floats:
+    return special.softmax(logits).cumsum()[:-1]
+
+
+def _grid_point(cumulative: Array, stream: Stream) -> Array:
+    return jnp.searchsorted(cumulative, stream.uniform(0, 0, jnp.float64))
+
+
+class _ShiftedSampler(NamedTuple):
+    observed: Any
+    shifts: Any
+
+    def noise(self, stream: Stream, steps: Array) -> Any:
+        return self.observed.noise(stream, steps)
+
+    def rewards(self, noise: Any, arms: Array) -> Array:
+        return self.observed.rewards(noise, arms) + per_arm(self.shifts, arms)
+
+
+class ShiftedEmpirical(FromPrior):
+    """An arm pays its observed rewards, moved so that their mean is the one drawn for the run."""
+
+    def __init__(self, observed: Empirical) -> None:
+        self._observed = observed
+        sizes = np.array([len(sample) for sample in observed.samples])
+        squares, freedom = sizes * observed.stds**2, sizes - 1
+        if not squares.any():
+            raise ValueError(
+                "A posterior needs repeated observations that vary within some arm: use the "
+                "observed truth"
+            )
+        # A small sample's own variance is unreliable, so it leans on the pooled one.
+        errors = (squares + 2 * squares.sum() / freedom.sum()) / (freedom + 2) / sizes
+        prior = Partial(_draw_means, _normal_grid(observed.means, errors), observed.means, errors)
+        super().__init__(prior, "gaussian", observed.stds.max(), names=observed.names)
+        self._support = Support()
+
+    def _stored(self) -> dict[str, Any]:
+        return self._observed._stored()
+
+    def _needs_float64(self, horizon: int) -> bool:
+        return self._observed._needs_float64(horizon)
+
+    def _mean_stds(self, pilot: Floats) -> Floats:
+        return self._observed.stds
+
+    def _instances(self, chunk: Chunk, dtype: Any) -> Instances:
+        means = self._means_of(chunk)
+        shifts = (means - self._observed.means[:, None]).astype(dtype)
+        sampler: Sampler = _ShiftedSampler(self._observed._instances(chunk, dtype).sampler, shifts)
+        return Instances(sampler, means)

@@ -1,0 +1,70 @@
+"""Heavy tails."""
+
+import math
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from numpy.typing import ArrayLike
+
+from jaxbandit import _checks
+from jaxbandit.bandits._bandit import Bandit, Sampler, arm_parameters, per_arm
+from jaxbandit.montecarlo import Stream
+
+
+class _StudentSampler(NamedTuple):
+    """Bailey's polar method (1994), which needs no rejection."""
+
+    means: Any
+    df: Any
+    scale: Any
+
+    def noise(self, stream: Stream, steps: Array) -> tuple[Array, Array]:
+        radial, angular = (stream.uniform(steps, channel, self.df.dtype) for channel in (0, 1))
+        return -2 * jnp.log(radial), jnp.cos(math.pi * angular)
+
+    def rewards(self, noise: tuple[Array, Array], arms: Array) -> Array:
+        means, df, scale = (per_arm(values, arms) for values in self)
+        return means + scale * jnp.sqrt(df * jnp.expm1(noise[0] / df)) * noise[1]
+
+
+class StudentT(Bandit):
+    """Arm a pays means[a] + scale[a] T, where T has Student's law with df[a] degrees of freedom.
+
+    Each argument is (K,), or one number. `df` must exceed 1, or there is no mean. Up to 2, the
+    variance is infinite, and so `realised_regret_se` means nothing.
+
+    >>> StudentT([1.0, 0.0], df=[4, 2]).stds.round(3)
+    array([1.414,   inf])
+    """
+
+    def __init__(
+        self,
+        means: ArrayLike,
+        df: ArrayLike,
+        scale: ArrayLike = 1.0,
+        *,
+        names: Iterable[Any] | None = None,
+    ) -> None:
+        means, self._df, scale = arm_parameters(means=means, df=df, scale=scale)
+        if self._df.min() <= 1:
+            raise ValueError(f"df must exceed 1 for the arms to have means, got {self._df.min():g}")
+        self._scale = _checks.positives("scale", scale)
+        finite = self._df > 2
+        noise = scale * np.sqrt(self._df / np.where(finite, self._df - 2, self._df))
+        super().__init__(means, np.where(finite, noise, np.inf), names, noise)
+
+    def _arguments(self) -> dict[str, Any]:
+        return {
+            "means": self.means.tolist(),
+            "df": self._df.tolist(),
+            "scale": self._scale.tolist(),
+        }
+
+    def _needs_float64(self, horizon: int) -> bool:
+        return True  # 32 random bits would cut the tails, which are the point of this law
+
+    def _sampler(self, dtype: Any) -> Sampler:
+        return _StudentSampler(self.means, self._df, self._scale)

@@ -1,0 +1,20 @@
+"""`jaxbandit list`."""
+
+import inspect
+import textwrap
+
+from jaxbandit.cli._output import say
+from jaxbandit.policies._policy import built_in_policies
+
+
+def list_policies() -> None:
+    """Show every policy with its parameters, its rule and its assumptions."""
+    say("An arm has N pulls, with mean m and variance V. There are K arms, t completed pulls,")
+    say("and a horizon n.")
+    for name, kind in sorted(built_in_policies().items(), key=lambda item: item[0].casefold()):
+        parameters = inspect.signature(kind).parameters.values()
+        plain = [each.replace(annotation=each.empty) for each in parameters]
+        say(f"\n{name}{inspect.Signature(plain)}")
+        # A policy's docstring opens with a paragraph for each of the two.
+        for paragraph in (inspect.getdoc(kind) or "").split("\n\n")[:2]:
+            say(textwrap.indent(textwrap.fill(paragraph.replace("`", ""), 92), "    "))

@@ -1,0 +1,49 @@
+"""Greedy, but for a share of uniformly random pulls."""
+
+import math
+
+import jax.numpy as jnp
+from jax import Array
+
+from jaxbandit import _checks
+from jaxbandit.montecarlo import Stream
+from jaxbandit.policies._scoring import ScoringPolicy, unpulled_first
+from jaxbandit.policies._stats import Stats
+
+
+class EpsilonGreedy(ScoringPolicy):
+    """After one pull of each arm, pull a uniformly random arm with probability
+    min(1, ε/(t + 1)^decay), and otherwise the arm with the best mean.
+
+    Assumes nothing of the rewards.
+
+    With `decay=1` and ε = cK/d² it is the εₙ-greedy rule of Auer, Cesa-Bianchi and Fischer,
+    *Finite-time Analysis of the Multiarmed Bandit Problem* (2002).
+
+    >>> EpsilonGreedy(epsilon=50, decay=1)
+    EpsilonGreedy(epsilon=50.0, decay=1.0)
+    """
+
+    epsilon: float = 0.1
+    decay: float = 0.0
+
+    def __post_init__(self) -> None:
+        self._require("decay", _checks.real, 0)
+        constant = not _checks.is_traced(self.decay) and self.decay == 0
+        self._require("epsilon", _checks.real, 0, 1 if constant else math.inf)
+
+    def probabilities(self, state: Stats) -> Array:
+        """The chance that `select` returns each arm, shape (K,)."""
+        scores = unpulled_first(state, state.means)
+        best = (scores == scores.max()).astype(scores.dtype)
+        rate = jnp.where((state.counts == 0).any(), 0, self._rate(state))
+        return (1 - rate) * best / best.sum() + rate / len(best)
+
+    def _rate(self, stats: Stats) -> Array:
+        return jnp.minimum(1, self.epsilon * (stats.t + 1) ** -self.decay)
+
+    def _scores(self, stats: Stats, stream: Stream) -> Array:
+        means = stats.means
+        explores = stream.uniform(0, 0, means.dtype) < self._rate(stats)
+        # Equal scores leave the choice to the uniform tie-break.
+        return unpulled_first(stats, jnp.where(explores[None], 0, means))

@@ -1,0 +1,75 @@
+"""The fields and checks of the policies that assume a family of reward laws."""
+
+from typing import Any, ClassVar
+
+from jaxbandit import _checks
+from jaxbandit.bandits._support import Support
+from jaxbandit.policies._families import FAMILIES, Family, Given
+from jaxbandit.policies._scoring import ScoringPolicy
+
+
+class FamilyPolicy(ScoringPolicy):
+    family: str = "bernoulli"
+    sigma: float = 1.0
+
+    _uses_likelihood: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        _checks.choice("family", self.family, FAMILIES)
+        self._require("sigma", _checks.positive)
+        if self.family != "gaussian" and not _checks.is_traced(self.sigma) and self.sigma != 1:
+            raise ValueError(
+                f"sigma={self.sigma:g} would be ignored by the {self.family} family: "
+                'leave it out, or use family="gaussian"'
+            )
+
+    @property
+    def _family(self) -> Family:
+        return FAMILIES[self.family]
+
+    @property
+    def _given(self) -> Given:
+        return Given(self.sigma)
+
+    def _arguments(self) -> dict[str, Any]:
+        arguments = super()._arguments()
+        if self.family != "gaussian":
+            del arguments["sigma"]
+        return arguments
+
+    def _assumed_noise(self) -> float | None:
+        return self.sigma if self.family == "gaussian" else None
+
+    def _objection(self, rewards: Support) -> str | None:
+        def needs(family: Family) -> Support:
+            return family.range._replace(whole=family.discrete and self._uses_likelihood)
+
+        if needs(self._family).contains(rewards):
+            return None
+        fitting = [name for name, family in FAMILIES.items() if needs(family).contains(rewards)]
+        if not rewards.whole and "poisson" in fitting:
+            fitting.remove("poisson")
+        advice = " or ".join(f'family="{name}"' for name in fitting)
+        return f"needs {needs(self._family)}. Use {advice} with sigma set to the noise"
+
+
+class BayesianPolicy(FamilyPolicy):
+    prior: tuple[float, float] | None = None
+
+    _uses_likelihood: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.prior is not None:
+            self._require("prior", self._checked_prior)
+
+    def _checked_prior(self, name: str, prior: Any) -> tuple[float, float]:
+        values = _checks.vector(name, prior)
+        if len(values) != 2:
+            raise ValueError(f"prior must be a pair of numbers, got {prior!r}")
+        first = _checks.real if self.family == "gaussian" else _checks.positive
+        return first("prior[0]", values[0]), _checks.positive("prior[1]", values[1])
+
+    @property
+    def _given(self) -> Given:
+        return Given(self.sigma, self.prior)

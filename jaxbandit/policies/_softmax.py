@@ -1,0 +1,33 @@
+"""Boltzmann exploration."""
+
+import jax.numpy as jnp
+from jax import Array
+
+from jaxbandit import _checks
+from jaxbandit.policies._sampling import SamplingPolicy
+from jaxbandit.policies._scoring import unpulled_first
+from jaxbandit.policies._stats import Stats
+
+
+class Softmax(SamplingPolicy):
+    """After one pull of each arm, pull an arm with probability proportional to exp(m/temperature).
+
+    Assumes nothing of the rewards. The temperature is in their unit.
+
+    Cesa-Bianchi, Gentile, Lugosi and Neu, *Boltzmann Exploration Done Right* (2017), show its
+    limits.
+
+    >>> policy = Softmax(temperature=1.0)
+    >>> state = policy.update(policy.update(policy.init(2, 100), 0, 1000.0), 1, 1001.0)
+    >>> print(policy.probabilities(state).round(3))
+    [0.269 0.731]
+    """
+
+    temperature: float = 1.0
+
+    def __post_init__(self) -> None:
+        self._require("temperature", _checks.positive)
+
+    def _weights(self, stats: Stats) -> Array:
+        behind = stats.means - stats.means.max(axis=0, keepdims=True)
+        return unpulled_first(stats, jnp.exp(behind / self.temperature))

@@ -1,0 +1,67 @@
+"""What all the policies of a regret study share, checked before anything is compiled."""
+
+import warnings
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from jaxbandit import _checks, montecarlo
+from jaxbandit.bandits import Bandit
+from jaxbandit.policies import Policy
+
+_TIMES_PER_SCALE = 128
+_SIGMA_RATIOS = 1 / 3, 5  # UCB1's own σ of 1 is 4.6 times the deviation of a 5% coin
+
+
+class Study(NamedTuple):
+    """`times` are the steps to record. Whole curves are kept for the first `curves` runs."""
+
+    bandit: Bandit
+    horizon: int
+    times: NDArray[np.int64]
+    curves: int = 0
+
+    @classmethod
+    def checked(
+        cls, bandit: Bandit, policies: Iterable[Policy], horizon: int, times: ArrayLike | None
+    ) -> "Study":
+        if not isinstance(bandit, Bandit):
+            raise TypeError(
+                f"bandit must come from jaxbandit.bandits, such as Gaussian(means), got {bandit!r}"
+            )
+        horizon = _checks.horizon(horizon)
+        bandit = bandit._for_horizon(horizon)
+        for policy in policies:
+            policy._check_study(bandit, horizon)
+        return cls(bandit, horizon, _recorded_steps(times, horizon))
+
+    @property
+    def stepping_dtype(self) -> np.dtype:
+        counts_fit = self.horizon + self.bandit.n_arms <= 2**24
+        return np.dtype(
+            "f4" if counts_fit and not self.bandit._needs_float64(self.horizon) else "f8"
+        )
+
+    def warn_of_scale(self, policy: Policy) -> None:
+        sigma, noise = policy._assumed_noise(), self.bandit._noise.max()
+        if sigma is None or noise == 0 or _SIGMA_RATIOS[0] <= sigma / noise <= _SIGMA_RATIOS[1]:
+            return
+        warnings.warn(
+            f"{policy!r} has a sigma far from the bandit's noise, whose deviation is at most "
+            f"{noise:.3g}. It will explore too {'much' if sigma > noise else 'little'}: "
+            f"try sigma={noise:.3g}, or policies.suited_to(bandit).",
+            stacklevel=3,
+        )
+
+
+def _recorded_steps(times: ArrayLike | None, horizon: int) -> NDArray[np.int64]:
+    if times is None:
+        linear = np.linspace(0, horizon, _TIMES_PER_SCALE + 1)[1:]
+        decades = 10.0 ** np.arange(len(str(horizon)))
+        logarithmic = np.geomspace(1, horizon, _TIMES_PER_SCALE - len(decades))
+        times = np.concatenate([linear, logarithmic, decades]).round().clip(1, horizon)
+    elif isinstance(times, range):
+        montecarlo.require_memory(128 * len(times), f"times={times}", "record fewer times")
+    return np.union1d(_checks.integers("times", times, 1, horizon), [horizon])

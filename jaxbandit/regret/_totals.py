@@ -1,0 +1,58 @@
+"""The laws whose sums over many pulls are one draw, and that leaping therefore supports.
+
+`rows` picks the parameters of the arms in question out of arrays of shape (K,).
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxbandit.bandits import Bandit, Bernoulli, Gaussian
+from jaxbandit.montecarlo import Stream, binomial
+
+# The chance that, somewhere in a run, Gaussian rewards fall below the floor that a leap assumed.
+FAILURE_PROBABILITY = 5e-10
+
+Rows = Callable[[Array], Array]
+
+
+class _BernoulliTotals(NamedTuple):
+    means: Any
+
+    def draw(self, stream: Stream, rows: Rows, sizes: Array) -> Array:
+        return binomial(stream, sizes, rows(self.means))
+
+    def floor(self, rows: Rows) -> tuple[Array, Any]:
+        """(drift, slack): the first j of the next m rewards sum to ≥ j drift − slack √m."""
+        return jnp.floor(rows(self.means)), 0.0
+
+
+class _GaussianTotals(NamedTuple):
+    means: Any
+    stds: Any
+    reach: Any
+
+    def draw(self, stream: Stream, rows: Rows, sizes: Array) -> Array:
+        noise = rows(self.stds) * stream.normal(0, 0, jnp.float64)
+        return sizes * rows(self.means) + jnp.sqrt(sizes) * noise
+
+    def floor(self, rows: Rows) -> tuple[Array, Any]:
+        return rows(self.means), self.reach * rows(self.stds)
+
+
+Totals = _BernoulliTotals | _GaussianTotals
+
+
+def totals_of(bandit: Bandit, horizon: int) -> Totals | None:
+    if isinstance(bandit, Bernoulli):
+        return _BernoulliTotals(bandit.means)
+    if isinstance(bandit, Gaussian):
+        # A walk of m steps ever dips below −reach σ√m with probability at most exp(−reach²/2), by
+        # Doob's inequality, and a run makes at most `horizon` leaps.
+        reach = math.sqrt(2 * math.log(horizon / FAILURE_PROBABILITY))
+        return _GaussianTotals(bandit.means, bandit.stds, np.float64(reach))
+    return None

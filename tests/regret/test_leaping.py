@@ -1,0 +1,127 @@
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from scipy import stats
+
+import jaxbandit as jb
+from jaxbandit.bandits import Bernoulli, Empirical, Gaussian
+from jaxbandit.montecarlo import _task
+from jaxbandit.policies import ETC, KLUCB, MOSS, UCB, UCB1, AnytimeUCB, Greedy, Thompson, Uniform
+from jaxbandit.regret._methods import job_for
+from jaxbandit.regret._study import Study
+from tests.support import agrees, standard_error
+
+COINS, NORMALS = Bernoulli([0.7, 0.5, 0.2]), Gaussian([0.7, 0.5, 0.2], 0.3)
+POLICIES = [
+    ETC(7),
+    Uniform(),
+    Greedy(),
+    UCB(sigma=0.3),
+    AnytimeUCB(0.3),
+    UCB1(0.3),
+    MOSS(0.3),
+    MOSS(0.3, True),
+]
+PAIRS = [(bandit, policy) for bandit in (COINS, NORMALS) for policy in POLICIES] + [
+    *((COINS, KLUCB(exploration=rate)) for rate in ("standard", "plus", "plusplus")),
+    (NORMALS, KLUCB("gaussian", 0.3)),
+    (Bernoulli([0.5, 0.5, 0.49]), UCB1(0.3)),
+    (Bernoulli([0.02, 0.005, 0.0]), KLUCB()),
+    (Bernoulli([1.0, 0.9, 0.0]), UCB1(0.3)),
+]
+
+
+def same_law(bandit, leaper, stepper, runs=1024):
+    study = {"horizon": 4000, "runs": runs, "times": [1, 2, 10, 20, 21, 22, 500], "keep_runs": True}
+    leapt = jb.simulate(bandit, leaper, seed=1, method="leap", **study).data.isel(policy=0)
+    stepped = jb.simulate(bandit, stepper, seed=2, method="step", **study).data.isel(policy=0)
+    assert (leapt.method, stepped.method) == ("leap", "step")
+    checks = [
+        agrees(
+            leapt[name],
+            stepped[name],
+            np.hypot(leapt[f"{name}_se"], stepped[f"{name}_se"]) + 1e-6,
+            4.5,
+        )
+        for name in ("regret", "realised_regret", "pulls")
+    ]
+    a, b = (each.final_regret.values.round(6) for each in (leapt, stepped))
+    squares = [(x - x.mean()) ** 2 for x in (a, b)]
+    checks.append(
+        agrees(*map(np.mean, squares), np.hypot(*map(standard_error, squares)) + 1e-9, 4.5)
+    )
+    return all(checks) and stats.ks_2samp(a, b, method="asymp").pvalue > 1e-5
+
+
+@pytest.mark.parametrize(("bandit", "policy"), PAIRS, ids=str)
+def test_leaping_has_the_law_of_stepping(bandit, policy):
+    assert same_law(bandit, policy, policy)
+
+
+def test_the_comparison_sees_a_wrong_constant():
+    assert not same_law(COINS, UCB1(0.5), UCB1(0.55))
+
+
+@pytest.mark.parametrize("policy", [UCB1(0.3), MOSS(0.3, True), KLUCB()], ids=str)
+def test_without_noise_the_curves_are_those_of_stepping(policy):
+    bandit = Bernoulli([1, 0, 0]) if isinstance(policy, KLUCB) else Gaussian([0.7, 0.45, 0.1], 0)
+    leapt, stepped = (
+        jb.simulate(bandit, policy, 20_000, 1, method=m).regret for m in ("leap", "step")
+    )
+    np.testing.assert_allclose(leapt, stepped, atol=1e-9)
+
+
+def test_counts_are_exact_at_the_horizon_limit():
+    horizon = 10**12
+    policies = {"even": Uniform(), "etc": ETC(10**11 + 1), "ucb": UCB1(0.4)}
+    result = jb.simulate(Bernoulli([0.9, 0.1, 0.0]), policies, horizon, 64, times=[])
+    assert result.data.attrs["method"] == "leap"
+    assert result.pulls.sel(policy="etc").values.tolist() == [
+        8 * 10**11 - 2,
+        10**11 + 1,
+        10**11 + 1,
+    ]
+    np.testing.assert_allclose(result.pulls.sum("arm"), horizon, rtol=1e-15)
+    assert result.pulls.sel(policy="ucb", arm=2) == np.ceil(2 * 0.4**2 * np.log(horizon) / 0.9**2)
+    assert agrees(result.realised_regret, result.regret, result.realised_regret_se)
+    assert result.realised_regret_se[0, 0] == pytest.approx(np.sqrt(horizon * 0.06 / 64), rel=0.35)
+
+
+def test_a_rare_failure_is_flagged_beside_its_exact_value():
+    row = jb.simulate(Gaussian([0.5, 0]), ETC(150), 10**9, 256).summary().iloc[0]
+    assert (row.regret, round(row.exact)) == (75, 3801)
+    assert "no variance" in row.note
+
+
+@pytest.mark.parametrize("policy", [UCB1(0.3), Uniform()], ids=str)
+def test_runs_and_pauses_change_no_bit(policy, monkeypatch):
+    usual = jb.simulate(COINS, policy, 5000, 70, method="leap", keep_runs=True, device="cpu")
+    monkeypatch.setattr(_task, "_CALL_SECONDS", 0)
+    fewer = jb.simulate(COINS, policy, 5000, 5, method="leap", keep_runs=True, device="cpu")
+    np.testing.assert_array_equal(usual.run_regret[:, :5], fewer.run_regret)
+
+
+@pytest.mark.parametrize(
+    ("bandit", "policy", "horizon", "method"),
+    [
+        (COINS, UCB1(), 10**9, "leap"),
+        (NORMALS, ETC(5), 10**6, "leap"),
+        (COINS, UCB1(), 1000, "step"),
+        (Bernoulli([0.5, 0.5, 0.1]), UCB1(), 10**9, "step"),
+        (Bernoulli([0.5, 0.499, 0.1]), UCB1(), 10**7, "step"),
+        (COINS, Thompson(), 10**9, "step"),
+    ],
+    ids=str,
+)
+def test_auto(bandit, policy, horizon, method):
+    assert job_for(policy, Study.checked(bandit, [policy], horizon, None), "auto").method == method
+
+
+def test_an_unsupported_leap_is_refused():
+    class Wavy(UCB1):
+        def index(self, stats):
+            return super().index(stats) + jnp.sin(stats.t)
+
+    for bandit, policy in [(COINS, Thompson()), (COINS, Wavy()), (Empirical([[0, 2]]), UCB1())]:
+        with pytest.raises(ValueError, match=r"does not support.*KLUCB"):
+            jb.simulate(bandit, policy, 100, method="leap")
