@@ -1,6 +1,6 @@
 """A JAX Monte Carlo laboratory for sequential decisions."""
 
-from jaxbandit import bandits, policies, theory
+from jaxbandit import bandits, classification, clustering, holdout, policies, theory
 from jaxbandit._load import load
 from jaxbandit._parameters import static
 from jaxbandit._version import __version__
@@ -13,6 +13,9 @@ __all__ = [
     "Result",
     "__version__",
     "bandits",
+    "classification",
+    "clustering",
+    "holdout",
     "load",
     "policies",
     "replay",

@@ -8,13 +8,15 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from jaxbandit._version import __version__
+from jaxbandit.cli._cluster import cluster
 from jaxbandit.cli._compare import compare
 from jaxbandit.cli._demo import demo
 from jaxbandit.cli._output import say
+from jaxbandit.cli._select import select
 from jaxbandit.cli._show import show
 
 _app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for _command in (demo, compare, show):
+for _command in (demo, compare, cluster, select, show):
     _app.command()(_command)
 
 

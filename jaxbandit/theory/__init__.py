@@ -50,3 +50,5 @@ __all__ = [
     "ucb_bound",
     "ucb_gap_free_bound",
 ]
+from jaxbandit.theory._classification_exports import *  # noqa: E402, F403
+from jaxbandit.theory._holdout_exports import *  # noqa: E402, F403

@@ -1,0 +1,5 @@
+"""`jaxbandit cluster`."""
+
+
+def cluster() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""`jaxbandit select`."""
+
+
+def select() -> None:
+    raise NotImplementedError

@@ -1,0 +1,3 @@
+"""Names that `theory` exports."""
+
+__all__: list[str] = []
