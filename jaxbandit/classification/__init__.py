@@ -1,1 +1,25 @@
-"""The classification study."""
+"""Supervised classification of Gaussian mixtures: Thuot, *Problème de bandit et clustering*, §3."""
+
+from jaxbandit.classification._classifiers import (
+    Bayes,
+    Classifier,
+    GaussianMLE,
+    NearestMean,
+    SymmetricPlugIn,
+)
+from jaxbandit.classification._mixture import Mixture
+from jaxbandit.classification._model import Model
+from jaxbandit.classification._result import ClassificationResult
+from jaxbandit.classification._simulate import simulate
+
+__all__ = [
+    "Bayes",
+    "ClassificationResult",
+    "Classifier",
+    "GaussianMLE",
+    "Mixture",
+    "Model",
+    "NearestMean",
+    "SymmetricPlugIn",
+    "simulate",
+]

@@ -23,35 +23,40 @@ def cosine_rule(length: float, dim: int, tilt: LogFunction) -> tuple[Floats, Flo
     if dim == 1:
         cosines = np.array([-1.0, 1.0])
         return cosines, np.exp(special.log_ndtr(length * cosines) + tilt(cosines))
-    # With C = tanh u the density is smooth on the whole line, where the trapezoid rule converges
-    # geometrically.
-    reach = 50 + np.log1p(length)
-    _, plain_weights = _zoom(lambda u: _log_density(u, length, dim), reach)
-    u, weights = _zoom(lambda u: _log_density(u, length, dim) + tilt(np.tanh(u)), reach)
-    return np.tanh(u), np.exp(weights - special.logsumexp(plain_weights))
+    _, plain_weights = _grid(length, dim, np.zeros_like)
+    cosines, weights = _grid(length, dim, tilt)
+    return cosines, np.exp(weights - special.logsumexp(plain_weights))
 
 
-def _zoom(log_integrand: LogFunction, reach: float) -> tuple[Floats, Floats]:
-    """An even grid over the part of [−reach, reach] that matters, and its log weights."""
-    low, high = -reach, reach
+def _grid(length: float, dim: int, tilt: LogFunction) -> tuple[Floats, Floats]:
+    """Cosines, and their log weights up to a constant.
+
+    With C = tanh u the density is smooth on the whole line, where the trapezoid rule converges
+    geometrically. Laplace's approximation is enough to find the part of the line that matters.
+    """
+    high = 50 + np.log1p(length)
+    low = -high
     for _ in range(20):
-        grid, step = np.linspace(low, high, _NODES, retstep=True)
-        values = log_integrand(grid)
-        kept = np.flatnonzero(values >= values.max() - _NEGLIGIBLE)
+        u, step = np.linspace(low, high, _NODES, retstep=True)
+        mode, rough = _laplace(u, length, dim)
+        rough += tilt(np.tanh(u))
+        kept = np.flatnonzero(rough >= rough.max() - _NEGLIGIBLE)
         if kept[-1] - kept[0] > _NODES // 2 or step < 1e-12:
             break
-        low, high = grid[kept[0]] - step, grid[kept[-1]] + step
-    return grid, values + np.log(step)
+        low, high = u[kept[0]] - step, u[kept[-1]] + step
+    x = _STEPS / np.sqrt(dim + mode[:, None] ** 2)  # log(r / mode)
+    grown = np.expm1(x)
+    radial = np.exp(dim * (x - grown) - (mode[:, None] * grown) ** 2 / 2).sum(axis=1)
+    return np.tanh(u), rough + np.log(radial * step)
 
 
-def _log_density(u: Floats, length: float, dim: int) -> Floats:
-    """Up to a constant: sinᵈ⁻¹θ exp(−a² sin²θ/2) ∫ rᵈ⁻¹ exp(−(r − a cos θ)²/2) dr."""
+def _laplace(u: Floats, length: float, dim: int) -> tuple[Floats, Floats]:
+    """The density of u is proportional to sinᵈ⁻¹θ exp(−a² sin²θ/2) ∫ rᵈ⁻¹ exp(−(r − aC)²/2) dr.
+
+    Gives the integrand's mode in log r, and the log density with height × width for the integral.
+    """
     along, cosh = length * np.tanh(u), np.cosh(u)
     larger = (np.abs(along) + np.sqrt(along**2 + 4 * dim)) / 2
-    mode = np.where(along > 0, larger, dim / larger)  # the root of r (r − a cos θ) = d
-    width = 1 / np.sqrt(dim + mode**2)
-    x = width[:, None] * _STEPS  # log(r / mode)
-    grown = np.expm1(x)
-    radial = width * np.exp(dim * (x - grown) - (mode[:, None] * grown) ** 2 / 2).sum(axis=1)
-    peak = dim * np.log(mode / np.sqrt(dim)) - (dim / mode) ** 2 / 2
-    return np.log(radial) + peak - (dim - 1) * np.log(cosh) - (length / cosh) ** 2 / 2
+    mode = np.where(along > 0, larger, dim / larger)  # the root of r (r − aC) = d
+    integral = dim * np.log(mode / np.sqrt(dim)) - (dim / mode) ** 2 / 2 - np.log(dim + mode**2) / 2
+    return mode, integral - (dim - 1) * np.log(cosh) - (length / cosh) ** 2 / 2

@@ -1,0 +1,83 @@
+"""The result of a classification study."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from jaxbandit import _checks
+from jaxbandit._checks import Floats
+from jaxbandit.results import Result, half_width, spread_note, style
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class ClassificationResult(Result):
+    """What `classification.simulate` returns. Each field is an `xarray.DataArray`.
+
+    | field | dims | meaning |
+    |---|---|---|
+    | `risk`, `risk_se` | classifier, n_train | chance of misplacing a new point; standard error |
+    | `exact_risk` | classifier, n_train | the same from a formula, or NaN if none is known |
+    | `run_risk` | classifier, n_train, run | an unbiased estimate of the risk of each run's model |
+
+    `run_risk` is the model's very risk for two classes and a rule with a single variance.
+    """
+
+    _study = "classification"
+
+    def summary(self, level: float = 0.95) -> pd.DataFrame:
+        """A row for each classifier and `n_train`.
+
+        The columns are `risk`, its `se`, its interval from `low` to `high`, the `exact` value if
+        known, and a `note` if the interval is not to be trusted.
+        """
+        data, (low, high) = self.data, self._interval(level)
+        columns = {
+            "risk": data.risk,
+            "se": data.risk_se,
+            "low": low,
+            "high": high,
+            "exact": data.exact_risk,
+        }
+        table = xr.Dataset(columns).to_dataframe(["classifier", "n_train"])
+        runs = data.run_risk.values.reshape(len(table), -1)
+        return table.assign(note=list(map(_note, runs, table["exact"])))
+
+    def plot(self, ax: "Axes | None" = None, *, level: float = 0.95, logy: bool = False) -> "Axes":
+        """Draw risk against `n_train`, with intervals and exact values, and return the axes."""
+        logy, order = _checks.flag("logy", logy), np.argsort(self.data["n_train"].values)
+        sizes = self.data["n_train"].values[order]
+        risk, exact, low, high = (
+            field.values[:, order] for field in (self.risk, self.exact_risk, *self._interval(level))
+        )
+        title = f"Mean of {self.data.sizes['run']:,} runs, with {100 * level:g}% intervals"
+        ax = style.axes(ax, "training points", "risk", title)
+        handles = []
+        for number, name in enumerate(self.data["classifier"].values):
+            handles += ax.plot(sizes, risk[number], marker=".", label=name, **style.line(number))
+            ax.vlines(sizes, low[number], high[number], color=style.colour(number))
+        if (known := ~np.isnan(exact)).any():
+            x = np.broadcast_to(sizes, exact.shape)[known]
+            handles += ax.plot(x, exact[known], "o", color="0.3", fillstyle="none", label="exact")
+        ax.set_xscale("log")
+        if logy:
+            ax.set_yscale("log", nonpositive="mask")
+        style.legend(ax, handles)
+        return ax
+
+    def _interval(self, level: float) -> tuple[xr.DataArray, xr.DataArray]:
+        margin = half_width(self.risk_se, self.data.sizes["run"], level)
+        return (self.risk - margin).clip(0, 1), (self.risk + margin).clip(0, 1)
+
+    def _subject(self) -> str:
+        attrs = self.data.attrs
+        return f"Risk on {attrs['n_groups']:,} Gaussian classes in dimension {attrs['dim']:,}"
+
+
+def _note(values: Floats, exact: float) -> str:
+    if np.allclose(values, exact, rtol=1e-9, atol=0):
+        return ""  # nothing was left to chance, as for the Bayes rule on two classes
+    return spread_note(values, exact)
