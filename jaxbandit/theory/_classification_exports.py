@@ -1,5 +1,8 @@
 """Names that `theory` exports."""
 
+from jaxbandit.theory._chernoff import chernoff_lower_tail_bound, chernoff_upper_tail_bound
+from jaxbandit.theory._coding import entropy, huffman_code, huffman_length, huffman_length_bounds
+from jaxbandit.theory._pair_posterior import symmetric_pair_posterior
 from jaxbandit.theory._representatives import (
     RepresentativesSizes,
     representatives_error_bound,
@@ -38,10 +41,29 @@ from jaxbandit.theory._symmetric_pair import (
     symmetric_pair_recovery,
     symmetric_pair_recovery_bound,
 )
+from jaxbandit.theory._tails import (
+    bounded_mean_tail_bound,
+    bounded_subgaussian_sigma,
+    chi_square_threshold,
+    gaussian_bilinear_form_threshold,
+    gaussian_quadratic_form_threshold,
+    subgaussian_tail_bound,
+)
 
 __all__ = [
     "RepresentativesSizes",
+    "bounded_mean_tail_bound",
+    "bounded_subgaussian_sigma",
+    "chernoff_lower_tail_bound",
+    "chernoff_upper_tail_bound",
+    "chi_square_threshold",
     "collinear_bayes_risk",
+    "entropy",
+    "gaussian_bilinear_form_threshold",
+    "gaussian_quadratic_form_threshold",
+    "huffman_code",
+    "huffman_length",
+    "huffman_length_bounds",
     "known_centers_risk_bound",
     "known_centers_separation",
     "nearest_mean_risk",
@@ -61,9 +83,11 @@ __all__ = [
     "representatives_sizes",
     "simplex_bayes_risk",
     "simplex_bayes_risk_bound",
+    "subgaussian_tail_bound",
     "symmetric_pair_error",
     "symmetric_pair_error_bound",
     "symmetric_pair_error_law",
+    "symmetric_pair_posterior",
     "symmetric_pair_recovery",
     "symmetric_pair_recovery_bound",
     "symmetric_pair_separation",
