@@ -5,7 +5,7 @@ That step serves both a user's arrays and the simulation, so the rule measured i
 
 import abc
 import dataclasses
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,6 +23,8 @@ class Classifier(Parameters):
     Called directly, they work in NumPy at float64. They also work under `jit` and `vmap`, in the
     precision of the arrays that are traced.
     """
+
+    _fits_variances: ClassVar[bool] = False
 
     def fit(self, x: ArrayLike, y: ArrayLike, n_groups: int | None = None) -> Model:
         """Learn from the points `x`, of shape (n, d), and their labels `y`, of shape (n,).
@@ -172,6 +174,8 @@ class GaussianMLE(Classifier):
     >>> GaussianMLE().fit([[0.0], [2.0], [7.0], [8.0], [9.0]], [0, 0, 1, 1, 1]).weights
     array([0.4, 0.6])
     """
+
+    _fits_variances: ClassVar[bool] = True
 
     def _estimate(self, statistics: Statistics, xp: Any) -> Model:
         counts, scatter = statistics.counts, statistics.scatter

@@ -8,14 +8,14 @@ d-th stay at zero. Runs are on the last axis.
 
 from typing import Any, NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxbandit._checks import Floats
 from jaxbandit.classification._chi_square import chi_square
 from jaxbandit.classification._mixture import Mixture
-from jaxbandit.montecarlo import Chunk, Stream, compiled
+from jaxbandit.montecarlo import Chunk, compiled
 from jaxbandit.montecarlo._binomial import binomial
 
 _NORMALS, _LENGTHS, _PICKS, _COUNTS, _SCATTER = range(5)  # channels of a run's stream
@@ -46,47 +46,66 @@ class Noise(NamedTuple):
 
     errors: Array  # (K, 2K, runs): of the class means
     point: Array  # (2K, runs): a new point's deviation from its centre
-    point_square: Array  # (runs,): its squared length, over all d axes
+    point_square: Array  # (runs,): its squared length, which only a curved rule looks at
     picks: Array  # (K, 2, runs): uniforms for the risk
-    stream: Stream
+
+
+def draw_noise(chunk: Chunk, frame: Frame, curved: bool) -> Noise:
+    k = len(frame.sigmas)
+    # Row K is the new point, which continues the triangle: its diagonal is all the other axes.
+    freedom = [frame.dim - k - row for row in range(k)] + [frame.dim - 2 * k if curved else 0]
+    return _noise(chunk, frame.dim, _chi_squares(chunk, _LENGTHS, np.array(freedom)[:, None]))
+
+
+def equal_counts(chunk: Chunk, frame: Frame, n_train: int) -> Floats:
+    """Of shape (K, runs). The first classes take what is left over."""
+    k = len(frame.sigmas)
+    counts = n_train // k + (np.arange(k) < n_train % k)
+    return np.repeat(counts[:, None].astype(np.float64), chunk.width, axis=1)
+
+
+def draw_counts(chunk: Chunk, frame: Frame, n_train: int) -> Floats:
+    """Multinomial, of shape (K, runs): each class takes its share of the points still left."""
+    shares = frame.weights / np.cumsum(frame.weights[::-1])[::-1]
+    counts, left = [], np.full(chunk.width, float(n_train))
+    for number, share in enumerate(shares[:-1]):
+        counts.append(np.asarray(_binomial(chunk, number, left, share)))
+        left = left - counts[-1]
+    return np.stack([*counts, left])
+
+
+def draw_scatter(chunk: Chunk, frame: Frame, counts: Floats) -> Floats:
+    """σₖ² χ²(d(Nₖ − 1)), of shape (K, runs). It is independent of the class means."""
+    return frame.sigmas[:, None] ** 2 * _chi_squares(chunk, _SCATTER, frame.dim * (counts - 1))
+
+
+def _chi_squares(chunk: Chunk, channel: int, freedom: Floats) -> Floats:
+    """Row by row: rejection samplers are slow to compile, and so one kernel serves every use."""
+    rows = np.broadcast_to(freedom, (len(freedom), chunk.width))
+    return np.stack(
+        [
+            _chi_square(chunk, number, channel, row) if row.max() > 0 else np.zeros(chunk.width)
+            for number, row in enumerate(rows)
+        ]
+    )
 
 
 @compiled
-def draw_noise(chunk: Chunk, frame: Frame) -> Noise:
-    k, stream = len(frame.sigmas), chunk.streams()
-    # Row K is the new point, which continues the triangle: its diagonal is all the other axes.
+def _chi_square(chunk: Chunk, number: Array, channel: Array, freedom: Array) -> Array:
+    return chi_square(chunk.streams().at(number, channel), freedom)
+
+
+@compiled
+def _binomial(chunk: Chunk, number: Array, trials: Array, probability: Array) -> Array:
+    return binomial(chunk.streams().at(number, _COUNTS), trials, probability)
+
+
+@compiled
+def _noise(chunk: Chunk, dim: Array, squares: Array) -> Noise:
+    k, stream = len(squares) - 1, chunk.streams()
     row, axis = np.arange(k + 1)[:, None, None], np.arange(2 * k)[:, None]
     normals = stream.normal(row * 2 * k + axis, _NORMALS, jnp.float64)
-    normals = jnp.where((axis < frame.dim) & (axis < k + row), normals, 0)
-    squares = chi_square(stream.at(row[:, 0], _LENGTHS), frame.dim - k - row[:, 0])
+    normals = jnp.where((axis < dim) & (axis < k + row), normals, 0)
     errors = jnp.where(axis == k + row[:k], jnp.sqrt(squares[:k, None]), normals[:k])
     picks = stream.uniform(axis, _PICKS, jnp.float64).reshape(k, 2, -1)
-    return Noise(errors, normals[k], (normals[k] ** 2).sum(axis=0) + squares[k], picks, stream)
-
-
-def equal_counts(n_train: int, n_groups: int, width: int) -> np.ndarray:
-    """Of shape (K, runs). The first classes take what is left over."""
-    counts = n_train // n_groups + (np.arange(n_groups) < n_train % n_groups)
-    return np.repeat(counts[:, None].astype(np.float64), width, axis=1)
-
-
-@compiled
-def draw_counts(stream: Stream, frame: Frame, n_train: Array) -> Array:
-    """Multinomial, of shape (K, runs): each class takes its share of the points still left."""
-
-    def take(left: Array, step: tuple[Array, Array]) -> tuple[Array, Array]:
-        number, share = step
-        count = binomial(stream.at(number, _COUNTS), left, share)
-        return left - count, count
-
-    shares = jnp.minimum(frame.weights / jnp.cumsum(frame.weights[::-1])[::-1], 1)
-    steps = jnp.arange(len(shares) - 1), shares[:-1]
-    left, counts = jax.lax.scan(take, jnp.full(stream.high.shape, n_train, jnp.float64), steps)
-    return jnp.concatenate([counts, left[None]])
-
-
-@compiled
-def draw_scatter(stream: Stream, frame: Frame, counts: Array) -> Array:
-    """σₖ² χ²(d(Nₖ − 1)), of shape (K, runs). It is independent of the class means."""
-    streams = stream.at(np.arange(len(counts))[:, None], _SCATTER)
-    return frame.sigmas[:, None] ** 2 * chi_square(streams, frame.dim * (counts - 1))
+    return Noise(errors, normals[k], (normals[k] ** 2).sum(axis=0) + squares[k], picks)

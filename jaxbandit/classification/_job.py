@@ -11,17 +11,17 @@ import numpy as np
 from jax import Array
 
 from jaxbandit.classification import _draws
-from jaxbandit.classification._classifiers import Classifier, GaussianMLE
+from jaxbandit.classification._classifiers import Classifier
 from jaxbandit.classification._draws import Frame, Noise
 from jaxbandit.classification._model import Model, Statistics
 from jaxbandit.classification._risk import risk
 from jaxbandit.montecarlo import Advance, Chunk, Job, compiled
 
-_CELLS_IN_CACHE = 2**16  # classes × axes × runs
+_CELLS_IN_CACHE = 2**17  # classes × axes × runs
 
 
 class _State(NamedTuple):
-    frame: Frame
+    chunk: Chunk
     noise: Noise
     sizes_done: int = 0
 
@@ -53,12 +53,11 @@ class RiskJob(Job):
         return {"risk": None}
 
     def start(self, chunk: Chunk) -> _State:
-        frame = jax.device_put(self.frame)
-        return _State(frame, _draws.draw_noise(chunk, frame))
+        return _State(chunk, _draws.draw_noise(chunk, self.frame, self._curved))
 
     def advance(self, state: _State, effort: int) -> Advance:
         if self.classifier is None:
-            risks = [self._bayes_risk(state)] * len(self.n_train)
+            risks = [self._risk(state, 0)] * len(self.n_train)
         else:
             risks = [self._risk(state, n) for n in self.n_train[state.sizes_done :][:effort]]
         rows = np.stack(risks)
@@ -72,22 +71,24 @@ class RiskJob(Job):
     def finish(self, state: _State) -> Mapping[str, Any]:
         return {}
 
-    def _bayes_risk(self, state: _State) -> Array:
-        frame, width = self.frame, len(state.noise.point_square)
-        truth = Model(frame.centers, frame.sigmas**2, frame.weights)
-        model = jax.tree.map(lambda values: np.repeat(values[..., None], width, axis=-1), truth)
-        return risk(model, state.frame, state.noise, curved=bool(np.ptp(frame.sigmas)))
+    @property
+    def _curved(self) -> bool:
+        """Whether the rule gives the classes different variances."""
+        if self.classifier is None:
+            return bool(np.ptp(self.frame.sigmas))
+        return self.classifier._fits_variances
 
     def _risk(self, state: _State, n_train: int) -> Array:
-        frame, noise, _ = state
-        if self.balanced:
-            counts = _draws.equal_counts(n_train, len(frame.sigmas), len(noise.point_square))
+        frame, chunk = self.frame, state.chunk
+        if self.classifier is None:
+            truth = Model(frame.centers, frame.sigmas**2, frame.weights)
+            model = jax.tree.map(lambda each: np.repeat(each[..., None], chunk.width, -1), truth)
         else:
-            counts = _draws.draw_counts(noise.stream, frame, float(n_train))
-        curved = isinstance(self.classifier, GaussianMLE)
-        scatter = _draws.draw_scatter(noise.stream, frame, counts) if curved else None
-        model = _fit(self.classifier, frame, noise.errors, counts, scatter)
-        return risk(model, frame, noise, curved=curved)
+            share = _draws.equal_counts if self.balanced else _draws.draw_counts
+            counts = share(chunk, frame, n_train)
+            scatter = _draws.draw_scatter(chunk, frame, counts) if self._curved else None
+            model = _fit(self.classifier, frame, state.noise.errors, counts, scatter)
+        return risk(model, frame, state.noise, curved=self._curved)
 
 
 @compiled

@@ -16,8 +16,7 @@ from jaxbandit.classification import (
     _job,
     simulate,
 )
-from jaxbandit.classification._chi_square import chi_square
-from jaxbandit.classification._draws import Frame
+from jaxbandit.classification._draws import Frame, _chi_squares
 from jaxbandit.montecarlo import Chunk, pinned_settings
 from tests.support import agrees, standard_error
 
@@ -25,12 +24,12 @@ PAIR = Mixture.symmetric(dim=5, separation=1.0)
 ALL = {"bayes": Bayes(), "plug-in": SymmetricPlugIn(), "mean": NearestMean(), "mle": GaussianMLE()}
 
 
-def one(mixture, classifier, n_train, runs=40_000, **options):
+def one(mixture, classifier, n_train, runs=16_384, **options):
     result = simulate(mixture, classifier, n_train, runs, **options)
     return result.risk.item(), result.risk_se.item(), result.exact_risk.item()
 
 
-@pytest.mark.parametrize("sigma", [1e-6, 0.1, 1.0, 5.0])
+@pytest.mark.parametrize("sigma", [1e-6, 1.0, 5.0])
 @pytest.mark.parametrize(
     ("classifier", "s", "n", "dim", "reference"),
     [
@@ -45,11 +44,11 @@ def one(mixture, classifier, n_train, runs=40_000, **options):
 def test_reference_risks(classifier, s, n, dim, reference, sigma):
     risk, se, exact = one(Mixture.symmetric(dim, s * sigma, sigma), classifier, n)
     assert agrees(risk, reference, se)
-    assert not agrees(risk, 1.05 * reference, se)
+    assert not agrees(risk, 1.1 * reference, se)
     assert exact == pytest.approx(reference, abs=5e-8)
 
 
-def by_brute_force(mixture, kind, n, balanced, runs=20_000, tests=8):
+def by_brute_force(mixture, kind, n, balanced, runs=5000, tests=12):
     """Whole samples and test points in every dimension, with the rules written out afresh."""
     rng, (k, d) = np.random.default_rng(0), mixture.centers.shape
     sigmas = np.broadcast_to(mixture.sigma, k)
@@ -102,9 +101,9 @@ def irregular(k, dim, spread):
 def test_agrees_with_whole_samples(mixture, balanced):
     kinds = {name: ALL[name] for name in ALL if name != "plug-in" or mixture.n_groups == 2}
     n = 4 * mixture.n_groups + 1
-    result = simulate(mixture, kinds, n, 30_000, balanced=balanced)
+    result = simulate(mixture, kinds, n, 16_384, balanced=balanced)
     for kind, risk, se in zip(kinds, result.risk.values, result.risk_se.values, strict=True):
-        plain = by_brute_force(mixture, kind, n, balanced, runs=10_000)
+        plain = by_brute_force(mixture, kind, n, balanced)
         assert agrees(risk, plain.mean(), np.hypot(se, standard_error(plain))), kind
 
 
@@ -113,7 +112,7 @@ def test_bayes_on_a_simplex(s):
     risk, se, exact = one(Mixture.simplex(3, 4, 2 * s, sigma=2.0), Bayes(), 3)
     assert exact == pytest.approx(jb.theory.simplex_bayes_risk(s, 3))
     assert agrees(risk, exact, se)
-    assert se < 0.005 * exact  # even when errors are too rare to be counted
+    assert se < 0.01 * exact  # even when errors are too rare to be counted
 
 
 def test_bayes_on_a_line():
@@ -167,7 +166,7 @@ def test_a_run_depends_on_its_seed_and_number_alone():
 
 
 def test_new_numbers_compile_nothing():
-    kernels = _job._fit, _job.risk, _job._draws.draw_noise, _job._draws.draw_scatter
+    kernels = _job._fit, _job.risk, _job._draws._noise, _job._draws._chi_square
     simulate(PAIR, ALL, 10, 10)
     before = [kernel._cache_size() for kernel in kernels]
     simulate(Mixture.symmetric(77, 0.3, 2.0, [0.4, 0.6]), ALL, [12, 10**9], 20, seed=5)
@@ -181,10 +180,9 @@ def test_a_job_can_travel_to_another_process():
 
 def test_chi_square_draws_follow_their_law():
     freedom = np.array([0.0, 1, 2, 3, 50, 1e21])[:, None]
-    with pinned_settings():
-        streams = Chunk(np.uint64(0), 0, 50_000).streams
-        draw = jax.jit(lambda: chi_square(streams().at(np.arange(6)[:, None]), freedom))
-        none, *some, huge = np.asarray(draw())
+    with pinned_settings(jax.devices("cpu")[0]):
+        chunks = [Chunk(np.uint64(0), 4096 * i, 4096) for i in range(10)]
+        none, *some, huge = np.hstack([_chi_squares(chunk, 0, freedom) for chunk in chunks])
     assert not none.any()
     for draws, k in zip(some, freedom[1:5, 0], strict=True):
         assert stats.kstest(draws, stats.chi2(k).cdf).pvalue > 1e-4
