@@ -87,8 +87,8 @@ class Classifier(Parameters):
 class Bayes(Classifier):
     """Lemmas 28, 35 and 52: the class with the largest πₖ gₖ(x), under the true mixture.
 
-    It learns nothing. `simulate` gives it the study's mixture; elsewhere, give it one. The k-th of
-    the sorted labels stands for the mixture's k-th class.
+    It learns nothing. `simulate` gives it the study's mixture; elsewhere, give it one. Its labels
+    are the mixture's classes, from 0 to K − 1.
 
     >>> bayes = Bayes(Mixture.symmetric(dim=1, separation=1.0, weights=[0.9, 0.1]))
     >>> bayes.predict(bayes.fit(), [[-1.0], [-1.2]])
@@ -104,13 +104,14 @@ class Bayes(Classifier):
     def fit(
         self, x: ArrayLike | None = None, y: ArrayLike | None = None, n_groups: int | None = None
     ) -> Model:
-        """The true mixture as a model. The sample may be left out: it only gives the labels."""
+        """The true mixture as a model. The sample may be left out: it is only checked."""
         k = self._known().n_groups
         if x is None or y is None:
             return dataclasses.replace(self._known()._model(), classes=tuple(range(k)))
-        if n_groups is None and (_checks.is_traced(y) or set(np.ravel(y)) <= set(range(k))):
-            n_groups = k
-        return super().fit(x, y, n_groups)
+        return super().fit(x, y, k if n_groups is None else n_groups)
+
+    def __repr__(self) -> str:
+        return "Bayes()" if self.mixture is None else super().__repr__()
 
     def _known(self) -> Mixture:
         if self.mixture is None:

@@ -35,7 +35,7 @@ class Frame(NamedTuple):
         k, first, unit = mixture.n_groups, mixture.centers[0], mixture._sigmas.max()
         # The origin comes last, so that a distant one does not blur the centres.
         vectors = np.vstack([mixture.centers[1:] - first, -first]) / unit
-        placed = np.linalg.qr(vectors.T, mode="r").T
+        placed = np.linalg.qr(vectors.T).R.T
         placed = np.pad(placed, ((1, 0), (0, 2 * k - placed.shape[1])))
         dim = np.float64(mixture.dim)
         return cls(placed[:k], mixture._sigmas / unit, mixture.weights, placed[k], dim)

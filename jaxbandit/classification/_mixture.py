@@ -45,7 +45,10 @@ class Mixture:
                 f"sigma must be positive, from 1e-100 to 1e100, got {reprlib.repr(sigma)}"
             )
         self._sigmas = _per_class("sigma", np.full(k, sigmas) if sigmas.ndim == 0 else sigmas, k)
-        shares = np.full(k, 1 / k) if weights is None else probabilities("weights", weights)
+        given = _checks.vector("weights", np.full(k, 1 / k) if weights is None else weights)
+        shares = probabilities("weights", given)
+        if abs(given.sum() - 1) < 1e-14:
+            shares = given  # so that 0.6 is not shown as 0.6000000000000001
         self._weights = _per_class("weights", shares, k)
         if not shares.all():
             raise ValueError(f"weights[{shares.argmin()}] is 0: leave that class out")

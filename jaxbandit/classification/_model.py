@@ -39,7 +39,7 @@ class Statistics(NamedTuple):
 
         counts, means, scatter = map(xp.stack, zip(*map(of_class, range(n_groups)), strict=True))
         # A trace cannot raise, so a label out of range spoils the fit, and `predict` gives −1.
-        means = xp.where(((codes >= 0) & (codes < n_groups)).all(), means, xp.nan)
+        means = xp.where(xp.isin(codes, xp.arange(n_groups)).all(), means, xp.nan)
         return cls(counts, means, scatter, xp.zeros_like(x[0]), x.shape[1])
 
 

@@ -89,11 +89,13 @@ def _any_rival_wins(leads: _Leads, noise: Noise, picks: Array, dim: Array) -> Ar
     rare = total / (there | is_rival).sum(axis=0)
 
     # Where Σ pⱼ exceeds 1, the plain point has less variance. Choosing by z would bias the mean.
-    typical = total if leads.bend is None else sum(_tails(leads, steepness, dim - 1)).sum(axis=0)
+    typical = total
+    if leads.bend is not None:
+        typical = jnp.add(*_tails(leads, steepness, dim - 1)).sum(axis=0)
     return jnp.where(typical > 1, leads.winning(z, square).any(axis=0), rare)
 
 
-def _tails(leads: _Leads, steepness: Array, across: Array) -> Any:
+def _tails(leads: _Leads, steepness: Array, across: Array) -> tuple[Array, Array]:
     """Each rival's chance of winning on its line, as two terms, given the square length `across`.
 
     The first is the normal tail beyond the nearer root of its lead. The second, from the farther

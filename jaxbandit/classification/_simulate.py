@@ -20,7 +20,7 @@ from jaxbandit.classification._result import ClassificationResult
 from jaxbandit.results import provenance
 
 _MOST_POINTS = 10**12
-_MOST_CLASSES = 500  # a run costs K³, and must end soon enough for Ctrl-C
+_MOST_CLASSES = 200  # a run costs K³, and must end soon enough for Ctrl-C
 _FARTHEST = 1e12  # in sigmas: beyond it, float64 no longer resolves the noise
 
 

@@ -41,7 +41,7 @@ def symmetric_pair_posterior(
     sigma = _checks.positive("sigma", sigma)
     s = _checks.real("separation", separation, 0) / sigma
     # Only lengths matter, so k + 1 coordinates are enough.
-    vectors = np.linalg.qr(np.vstack([first.sum(axis=0), others]).T / sigma, mode="r").T
+    vectors = np.linalg.qr(np.vstack([first.sum(axis=0), others]).T / sigma).R.T
     same = (np.arange(2**k)[:, None] >> np.arange(k)) & 1
     lengths = np.linalg.norm(vectors[0] + (2 * same - 1) @ vectors[1:], axis=1)
     likelihoods = _log_sphere_mean(s * lengths, dim)

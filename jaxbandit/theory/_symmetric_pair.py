@@ -67,7 +67,7 @@ def symmetric_pair_error_law(
     for cosine, weight in zip(*cosine_rule(s * np.sqrt(n + 1), d, np.zeros_like), strict=True):
         p = special.ndtr(-s * cosine)
         law += weight * binom.pmf(wrong, n - 1, p if p > 1e-200 else 0.0)  # SciPy overflows there
-    return np.bincount(np.minimum(wrong, n - wrong), law)
+    return np.bincount(np.minimum(wrong, n - wrong), law).astype(np.float64)
 
 
 def symmetric_pair_error_bound(

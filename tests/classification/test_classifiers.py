@@ -117,6 +117,7 @@ def test_a_simplex_is_regular(k, spare, separation):
         (lambda: jax.jit(NearestMean().fit)(X, Y), "give fit n_groups"),
         (lambda: GaussianMLE().fit(X[:3], ["a", "a", "b"]), "class 'b'"),
         (lambda: SymmetricPlugIn().fit(X, Y), "needs 2 classes"),
+        (lambda: Bayes(MIXTURE).fit(X, Y - 1), r"must be in \[0, 2\]"),
         (lambda: Bayes().fit(X, Y), r"Bayes\(mixture\)"),
     ],
 )

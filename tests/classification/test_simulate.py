@@ -115,6 +115,16 @@ def test_bayes_on_a_simplex(s):
     assert se < 0.01 * exact  # even when errors are too rare to be counted
 
 
+@pytest.mark.parametrize("spread", [0.3, 1.0, 6.0])
+def test_bayes_with_unequal_variances_against_an_integral(spread):
+    centers, sigmas, weights = spread * np.array([0, 2, 3]), [1.0, 0.4, 2.0], [0.5, 0.2, 0.3]
+    x, step = np.linspace(-20, 40, 100_001, retstep=True)
+    joint = weights * stats.norm.pdf(x[:, None], centers, sigmas)
+    expected = np.sort(joint, axis=1)[:, :-1].sum() * step
+    risk, se, _ = one(Mixture(centers[:, None], sigmas, weights), Bayes(), 3)
+    assert agrees(risk, expected, se + 1e-6 * expected)
+
+
 def test_bayes_on_a_line():
     risk, se, _ = one(Mixture([[0.0], [2.0], [4.0]]), Bayes(), 3)
     assert agrees(risk, jb.theory.collinear_bayes_risk(1.0, 3), se)
@@ -140,7 +150,8 @@ def test_risks_that_leave_nothing_to_chance(mixture, expected):
 
 
 def test_every_classifier_reaches_the_bayes_risk_at_a_trillion_points():
-    result = simulate(PAIR, ALL, 10**12, runs=100, balanced=False)
+    result = simulate(PAIR, ALL.values(), 10**12, runs=100, balanced=False)
+    assert result.data.classifier[0] == "Bayes()"
     assert result.risk.values == pytest.approx(stats.norm.sf(1), abs=1e-5)
 
 
