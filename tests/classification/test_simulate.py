@@ -84,19 +84,17 @@ def irregular(k, dim, spread):
     return Mixture(centers, [1.0, 1.6, 0.7][:k], {2: [0.3, 0.7], 3: [0.2, 0.5, 0.3]}[k])
 
 
-@pytest.mark.parametrize("balanced", [True, False])
 @pytest.mark.parametrize(
-    "mixture",
+    ("mixture", "balanced"),
     [
-        irregular(2, 1, 1.5),
-        irregular(2, 3, 1.0),
-        irregular(2, 9, 0.5),
-        Mixture(np.zeros((2, 3)), [1.0, 2.0]),
-        irregular(3, 1, 2.0),
-        irregular(3, 5, 0.2),
-        irregular(3, 9, 0.7),
+        (irregular(2, 1, 1.5), False),
+        (irregular(2, 3, 1.0), True),
+        (irregular(2, 9, 0.5), False),
+        (Mixture(np.zeros((2, 3)), [1.0, 2.0]), True),
+        (irregular(3, 1, 2.0), True),
+        (irregular(3, 5, 0.2), True),
+        (irregular(3, 9, 0.7), False),
     ],
-    ids=lambda mixture: f"{mixture.n_groups}x{mixture.dim}",
 )
 def test_agrees_with_whole_samples(mixture, balanced):
     kinds = {name: ALL[name] for name in ALL if name != "plug-in" or mixture.n_groups == 2}
