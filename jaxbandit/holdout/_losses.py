@@ -1,0 +1,108 @@
+"""A user's matrix of losses, checked, and the names of its candidates."""
+
+import os
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from jaxbandit._checks import Floats
+from jaxbandit.holdout._files import read_losses
+
+
+class Candidates(NamedTuple):
+    """Candidates go by their `names` if they have any, and otherwise by their places."""
+
+    names: pd.Index | None
+
+    @classmethod
+    def of(cls, argument: str, names: Any) -> "Candidates":
+        if names is None:
+            return cls(None)
+        index = pd.Index(names)
+        if index.has_duplicates:
+            repeated = index[index.duplicated()].tolist()[0]
+            raise ValueError(f"{argument} has two candidates named {repeated!r}: rename one")
+        return cls(index)
+
+    def name(self, place: Any) -> Any:
+        return int(place) if self.names is None else self.names[[place]].tolist()[0]
+
+    def labelled(self, values: np.ndarray, what: str) -> Any:
+        return values if self.names is None else pd.Series(values, self.names, name=what)
+
+
+def as_frame(argument: str, columns: Mapping[Any, Any]) -> pd.DataFrame:
+    lengths = {name: np.size(column) for name, column in columns.items()}
+    if len(set(lengths.values())) > 1:
+        raise ValueError(
+            f"{argument} has columns of different lengths, {lengths}: "
+            "evaluate every candidate on the same examples"
+        )
+    return pd.DataFrame(columns)
+
+
+def as_matrix(argument: str, given: Any, column: str, dtype: Any = None) -> np.ndarray:
+    """`given` as an array with a row for each example and at least one `column`."""
+    try:
+        values = np.asarray(given, dtype)
+    except ValueError:
+        raise ValueError(f"{argument} has rows of different lengths: give a matrix") from None
+    if values.size == 0:
+        raise ValueError(f"{argument} is empty: give at least one example and one {column}")
+    if values.ndim != 2:
+        raise ValueError(
+            f"{argument} has shape {values.shape}: give a row for each example and a column for "
+            f"each {column}"
+        )
+    if np.ma.is_masked(given):
+        raise ValueError(f"{argument} has masked entries: fill them in, or drop their rows")
+    return values
+
+
+def as_numbers(argument: str, given: Any, column: str) -> Floats:
+    """Like `as_matrix`, in float64. A missing value becomes NaN."""
+    if isinstance(given, pd.DataFrame) and given.size:
+        given = given.infer_objects()
+        for name, dtype in given.dtypes.items():
+            if dtype.kind not in "biuf":
+                raise TypeError(f"{argument} has {dtype} in column {name!r}: give numbers only")
+        return given.to_numpy(np.float64, na_value=np.nan)
+    values = as_matrix(argument, given, column)
+    try:
+        if values.dtype.kind in "biufOV":  # bfloat16 counts as V
+            return values.astype(np.float64, copy=False)
+    except (TypeError, ValueError):
+        pass
+    raise TypeError(f"{argument} must hold real numbers only, got an array of {values.dtype}")
+
+
+def loss_matrix(losses: Any) -> tuple[Floats, Candidates]:
+    """From an array, a data frame, a dict of columns or the path of a table."""
+    if isinstance(losses, str | os.PathLike):
+        losses = read_losses(losses)
+    elif isinstance(losses, Mapping):
+        losses = as_frame("losses", losses)
+    values = as_numbers("losses", losses, "candidate")
+    candidates = Candidates.of("losses", getattr(losses, "columns", None))
+    require_unit_losses("losses", values, candidates, range(len(values)), range(values.shape[1]))
+    return values, candidates
+
+
+def require_unit_losses(
+    argument: str, values: Floats, candidates: Candidates, examples: Any, places: Any
+) -> None:
+    if values.min() >= 0 and values.max() <= 1:
+        return
+    row, column = np.unravel_index(np.argmin((values >= 0) & (values <= 1)), values.shape)
+    value = float(values[row, column])
+    fault, fix = (
+        ("NaN", "fill it in, or drop that example")
+        if np.isnan(value)
+        else (repr(value), "rescale or clip the losses")
+    )
+    raise ValueError(
+        f"{argument} has {fault} for candidate {candidates.name(places[column])!r} on example "
+        f"{examples[row]}, but each loss must lie in [0, 1]: {fix}"
+    )

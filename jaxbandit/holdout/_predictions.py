@@ -1,0 +1,105 @@
+"""From predicted classes and true labels to 0–1 losses."""
+
+import numbers
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from jaxbandit.holdout._losses import Candidates, as_frame, as_matrix
+from jaxbandit.holdout._select import Selection, select
+
+
+def select_from_predictions(predictions: Any, labels: Any) -> Selection:
+    """Choose the classifier that errs least: `select` on `zero_one_losses`.
+
+    >>> predictions = {"a": ["cat", "dog", "cat"], "b": ["cat", "dog", "eel"]}
+    >>> select_from_predictions(predictions, ["cat", "dog", "eel"]).best
+    'b'
+    """
+    return select(zero_one_losses(predictions, labels))
+
+
+def zero_one_losses(predictions: Any, labels: Any) -> Any:
+    """1 where a prediction differs from its label, and otherwise 0, for any number of classes.
+
+    `predictions` has shape (examples, candidates), and `labels` (examples,). Classes are numbers
+    or text. A data frame or a dict gives a data frame, and an array gives an array.
+
+    >>> zero_one_losses([[2, 0], [1, 1]], labels=[2, 0]).tolist()
+    [[0.0, 1.0], [1.0, 1.0]]
+    """
+    if isinstance(predictions, Mapping):
+        predictions = as_frame("predictions", predictions)
+    values = as_matrix("predictions", predictions, "candidate", _kept_type(predictions))
+    candidates = Candidates.of("predictions", getattr(predictions, "columns", None))
+    truth, classes = encoded_labels(labels, "predictions", predictions)
+    losses = np.empty(values.shape)
+    for place, column in enumerate(values.T):
+        what = f"predictions of candidate {candidates.name(place)!r}"
+        losses[:, place] = _as_classes(what, column, classes.tolist()) != truth
+    if candidates.names is None:
+        return losses
+    return pd.DataFrame(losses, getattr(predictions, "index", None), candidates.names)
+
+
+def encoded_labels(labels: Any, argument: str, rows: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Each label's place among the classes, and the classes. There must be one for each row."""
+    values = np.asarray(labels, _kept_type(labels))
+    if values.shape not in ((len(rows),), (len(rows), 1)):
+        raise ValueError(
+            f"labels has shape {values.shape}, but {argument} has {len(rows):,} rows: "
+            "give one label for each example, so that the lengths match"
+        )
+    indexes = [each.index for each in (labels, rows) if isinstance(each, pd.Series | pd.DataFrame)]
+    if len(indexes) == 2 and not indexes[0].equals(indexes[1]) and _same_set(*indexes):
+        raise ValueError(
+            f"labels and {argument} have the same index in different orders: align them with "
+            ".loc, or pass labels.to_numpy() to pair them by position"
+        )
+    codes, classes = _factorized("labels", values.ravel())
+    return codes, pd.Index(classes).infer_objects().to_numpy()
+
+
+def _kept_type(given: Any) -> Any:
+    """NumPy would turn the numbers and NaNs of a list into text, if any text were among them."""
+    return object if isinstance(given, list | tuple) else None
+
+
+def _same_set(first: pd.Index, second: pd.Index) -> bool:
+    return set(first) == set(second)
+
+
+def _factorized(what: str, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    codes, distinct = pd.factorize(values)
+    if codes.min() < 0:
+        raise ValueError(
+            f"The {what} have NaN or a missing value on example {codes.argmin()}: "
+            "fill it in, or drop that example"
+        )
+    return codes, distinct
+
+
+def _as_classes(what: str, column: np.ndarray, classes: list[Any]) -> np.ndarray:
+    """Places among the `classes`, or −1. Scores, or another coding, would all count as errors."""
+    codes, distinct = _factorized(what, column)
+    places = {label: place for place, label in enumerate(classes)}
+    kinds = {isinstance(label, str) for label in classes}
+    strangers = [value for value in distinct.tolist() if value not in places]
+    for value in strangers:
+        is_score = isinstance(value, numbers.Real) and not float(value).is_integer()
+        if is_score or isinstance(value, str) not in kinds:
+            raise ValueError(
+                f"The {what} hold {value!r}, but the labels are classes such as {classes[0]!r}: "
+                "give classes in the labels' own coding, not scores or probabilities"
+            )
+    found = np.array([places.get(value, -1) for value in distinct.tolist()])[codes]
+    if (share := np.mean(found < 0)) > 0.25:
+        warnings.warn(
+            f"{share:.0%} of the {what} are no label's class, such as {strangers[0]!r}, and count "
+            "as errors. Check that it is a model, and that it codes the classes as the labels do.",
+            stacklevel=3,
+        )
+    return found
