@@ -1,6 +1,7 @@
 """Choose among trained models on a validation set, and know how good the choice is."""
 
-from jaxbandit.holdout._fit import Fit, fit
+from jaxbandit.holdout._fit import fit
+from jaxbandit.holdout._fitted import Fit
 from jaxbandit.holdout._predictions import select_from_predictions, zero_one_losses
 from jaxbandit.holdout._problems import Resampled, ShrinkingThresholds, Thresholds
 from jaxbandit.holdout._race import Race, race

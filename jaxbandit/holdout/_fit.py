@@ -1,102 +1,21 @@
 """The whole pipeline: split, train a grid of candidates, select, and test the choice."""
 
-import dataclasses
 import warnings
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import special
 
 from jaxbandit import _checks
-from jaxbandit._checks import Floats
-from jaxbandit.holdout._losses import as_numbers
+from jaxbandit.holdout._fitted import Fit, Scaler, feature_matrix
 from jaxbandit.holdout._predictions import encoded_labels
-from jaxbandit.holdout._select import Selection, select
+from jaxbandit.holdout._select import select
 from jaxbandit.holdout._training import Layers, logits, trained
 from jaxbandit.montecarlo import require_memory
 
 _MODELS = ("logistic", "mlp")
-
-
-class _Scaler(NamedTuple):
-    """Standardises in float64, so that the features' units cost float32 no digits."""
-
-    centre: Floats
-    scale: Floats
-
-    @classmethod
-    def of(cls, features: Floats) -> "_Scaler":
-        shifted = features - features[0]  # a constant column becomes exactly 0
-        size = np.abs(shifted).max(axis=0)
-        unit = shifted / np.where(size > 0, size, 1)
-        # A column that training never saw vary tells the model nothing, in any unit.
-        scale = np.where(size > 0, size * unit.std(axis=0), np.inf)
-        return cls(features[0] + size * unit.mean(axis=0), scale)
-
-    def __call__(self, features: Floats) -> np.ndarray:
-        return ((features - self.centre) / self.scale).clip(-1e15, 1e15).astype(np.float32)
-
-
-@dataclasses.dataclass(frozen=True, repr=False, eq=False)
-class Fit:
-    """What `fit` returns.
-
-    Attributes:
-        selection: The choice on the validation part, with its bounds.
-        candidates: A row for each: `model`, `learning_rate`, `weight_decay`, `epochs` and
-            `validation_risk`.
-        validation_losses: A data frame of 0–1 losses, for `race` or `Resampled`.
-        parts: The rows of the data in each of "train", "validation" and "test".
-        test_risk: The choice's share of errors on the test part, or NaN if there is none.
-    """
-
-    selection: Selection
-    candidates: pd.DataFrame
-    validation_losses: pd.DataFrame
-    parts: dict[str, np.ndarray]
-    test_risk: float
-    _layers: Layers
-    _scaler: _Scaler
-    _classes: np.ndarray
-    _columns: list[Any] | None
-
-    @property
-    def best(self) -> str:
-        """The name of the chosen candidate: its row in `candidates`."""
-        return self.selection.best
-
-    def test_interval(self, level: float = 0.95) -> tuple[float, float]:
-        """Clopper and Pearson's interval for the choice's true risk, from the test part."""
-        tail, n = (1 - _checks.fraction("level", level)) / 2, len(self.parts["test"])
-        errors = round(self.test_risk * n) if n else 0
-        low = special.betaincinv(errors, n - errors + 1, tail) if errors else 0
-        high = special.betaincinv(errors + 1, n - errors, 1 - tail) if errors < n else 1
-        return float(low), float(high)
-
-    def predict(self, features: Any) -> np.ndarray:
-        """The chosen model's classes, shape (examples,), for features as `fit` took them."""
-        if self._columns is not None and isinstance(features, pd.DataFrame):
-            if absent := [name for name in self._columns if name not in features.columns]:
-                raise ValueError(f"features lacks the column {absent[0]!r}, which fit was given")
-            if features.columns.tolist() != self._columns:
-                features = features[self._columns]
-        values, width = _features(features), len(self._scaler.centre)
-        if values.shape[1] != width:
-            raise ValueError(f"features has {values.shape[1]} columns: give the {width} of the fit")
-        return self._classes[logits(self._layers, self._scaler(values)).argmax(axis=1)]
-
-    def __repr__(self) -> str:
-        text = (
-            f"Chose {self.best} among {len(self.candidates):,} candidates\nValidation risk "
-            f"{self.selection.risks.min():.4f} on {len(self.parts['validation']):,} examples"
-        )
-        if size := len(self.parts["test"]):
-            interval = "95% interval {:.4f} to {:.4f}".format(*self.test_interval())
-            text += f"\nTest risk {self.test_risk:.4f} on {size:,} examples, {interval}"
-        return text
 
 
 def fit(
@@ -128,7 +47,7 @@ def fit(
     >>> fitted.predict([[2.0, 0.0]]).tolist(), fitted.test_risk < 0.1
     (['east'], True)
     """
-    values = _features(features)
+    values = feature_matrix(features)
     codes, classes = encoded_labels(labels, "features", features)
     _require_classes(classes)
     kinds = _models(models)
@@ -151,7 +70,7 @@ def fit(
     )
 
     train, held, unseen = parts.values()
-    scaler = _Scaler.of(values[train])
+    scaler = Scaler.of(values[train])
     scaled = scaler(values)
     rows, networks, losses = {}, {}, {}
     for kind in kinds:
@@ -187,10 +106,6 @@ def fit(
         _classes=classes,
         _columns=features.columns.tolist() if isinstance(features, pd.DataFrame) else None,
     )
-
-
-def _features(features: Any) -> Floats:
-    return _checks.array("features", as_numbers("features", features, "feature"))
 
 
 def _require_classes(classes: np.ndarray) -> None:

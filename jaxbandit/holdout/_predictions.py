@@ -28,7 +28,7 @@ def zero_one_losses(predictions: Any, labels: Any) -> Any:
     `predictions` has shape (examples, candidates), and `labels` (examples,). Classes are numbers
     or text. A data frame or a dict gives a data frame, and an array gives an array.
 
-    >>> zero_one_losses([[2, 0], [1, 1]], labels=[2, 0]).tolist()
+    >>> zero_one_losses([[2, 0], [2, 2]], labels=[2, 0]).tolist()
     [[0.0, 1.0], [1.0, 1.0]]
     """
     if isinstance(predictions, Mapping):
@@ -54,7 +54,7 @@ def encoded_labels(labels: Any, argument: str, rows: Any) -> tuple[np.ndarray, n
             "give one label for each example, so that the lengths match"
         )
     indexes = [each.index for each in (labels, rows) if isinstance(each, pd.Series | pd.DataFrame)]
-    if len(indexes) == 2 and not indexes[0].equals(indexes[1]) and _same_set(*indexes):
+    if len(indexes) == 2 and _reordered(*indexes):
         raise ValueError(
             f"labels and {argument} have the same index in different orders: align them with "
             ".loc, or pass labels.to_numpy() to pair them by position"
@@ -68,8 +68,8 @@ def _kept_type(given: Any) -> Any:
     return object if isinstance(given, list | tuple) else None
 
 
-def _same_set(first: pd.Index, second: pd.Index) -> bool:
-    return set(first) == set(second)
+def _reordered(first: pd.Index, second: pd.Index) -> bool:
+    return not first.equals(second) and set(first) == set(second)
 
 
 def _factorized(what: str, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

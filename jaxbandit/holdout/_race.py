@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
-from scipy.special import logsumexp
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
@@ -147,7 +146,7 @@ class _Field:
         squares = (own[:, None] + own[leaders] - 2 * self._products[:, leaders]).clip(min=0)
         bets = self._bets
         evidence = deficits[..., None] * bets + squares[..., None] * (np.log1p(-bets) + bets)
-        kept = (logsumexp(evidence, axis=-1) < self._level).all(axis=1)
+        kept = (np.exp(np.minimum(evidence - self._level, 1)).sum(axis=-1) < 1).all(axis=1)
         kept[leaders[0]] = True  # it trails no one, but a δ next to 1 leaves no room for rounding
         if not kept.all():
             pairs = np.ix_(kept, kept)

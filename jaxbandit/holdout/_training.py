@@ -53,9 +53,11 @@ def trained(
         with pinned_settings():
             for batches in np.array_split(rows.reshape(steps, batch_size), calls):
                 state = jax.block_until_ready(_descend(state, settings, data, batches))
-            layers = jax.device_get(state[0]) if epoch in stops else None
-        for row in range(len(settings)) if layers else ():
-            yield row, epoch, [(np.array(w[row]), np.array(b[row])) for w, b in layers or ()]
+            if epoch not in stops:
+                continue
+            layers = jax.device_get(state[0])
+        for row in range(len(settings)):
+            yield row, epoch, [(np.array(w[row]), np.array(b[row])) for w, b in layers]
 
 
 def _initial(widths: Sequence[int], rng: np.random.Generator) -> Layers:

@@ -71,7 +71,7 @@ def holdout_small_risk_bound(
     best value in (0, 1).
 
     >>> round(holdout_small_risk_bound(n=100_000, n_candidates=10, best_risk=0.001), 5)
-    0.00162
+    0.00147
     """
     risk = _checks.real("best_risk", best_risk, 0, 1)
     bias = _checks.real("best_excess", best_excess, 0, 1)

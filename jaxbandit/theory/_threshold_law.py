@@ -89,8 +89,8 @@ def threshold_holdout_excess(
     0.0433114
     """
     sizes, excess = _checks.integers("n", n), threshold_excess_risk(thresholds, margin, alpha)
-    means = [threshold_choice_law(thresholds, size, margin, alpha) @ excess for size in sizes.flat]
-    return plain(np.reshape(means, sizes.shape))
+    laws = (threshold_choice_law(thresholds, int(size), margin, alpha) for size in sizes.flat)
+    return plain(np.reshape([law @ excess for law in laws], sizes.shape))
 
 
 def threshold_pair_excess(offset: float, n: int, margin: float, alpha: float = 1.0) -> float:
@@ -117,7 +117,7 @@ def _reach(variance: float) -> int:
     return int(9 * math.sqrt(variance)) + 30
 
 
-def _records(rates: Floats, angles: Floats, grid: Grid, strict: bool) -> Any:
+def _records(rates: Floats, angles: np.ndarray, grid: Grid, strict: bool) -> Any:
     """E z^(points so far) 1{the walk is at a record low}, shape (thresholds, angles)."""
     size = fft.next_fast_len(grid.heights + grid.depths)
     turns = 2 * np.pi * fft.fftfreq(size)
