@@ -55,7 +55,7 @@ def test_every_bound_lies_above_the_truth():
         Thresholds(np.sort(rng.random(count)), h, alpha)
         for count, h, alpha in itertools.product([2, 12], [0.1, 1], [0.3, 1])
     ]
-    problems += [Resampled(rng.random((30, 3)) < risk) for risk in (0.05, 0.5)]
+    problems += [Resampled(scale * rng.random((8, 3))) for scale in (0.05, 1)]
     for problem in problems:
         table = holdout.simulate(problem, [1, 30, 500, 10**7], runs=1024).summary()
         assert np.all(table.high <= table[BOUNDS].min(axis=1))
@@ -112,7 +112,7 @@ def test_a_saved_result_is_whole(problem, tmp_path):
     ax = loaded.plot()
     assert (ax.get_xscale(), ax.get_yscale()) == ("log", "log")
     drawn = [line.get_ydata() for line in ax.lines if "bound" in line.get_label()]
-    np.testing.assert_array_equal(drawn, result.data[BOUNDS].to_array())
+    np.testing.assert_array_equal(drawn, result.data[BOUNDS].to_dataarray())
 
 
 def test_the_summary_says_when_runs_saw_no_mistake():

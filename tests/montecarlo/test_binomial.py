@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from jaxbandit.montecarlo import Chunk, pinned_settings
+from jaxbandit.montecarlo import Chunk, Stream, pinned_settings
 from jaxbandit.montecarlo._binomial import _LogRatio, binomial
 
 DRAWS = 200_000
@@ -93,6 +93,8 @@ def test_a_draw_does_not_depend_on_its_neighbours(streams):
 def test_arguments_broadcast_and_draws_are_whole_and_in_range(n, p):
     with pinned_settings():
         trials = np.array([[n], [n % 50]])
-        draws = np.asarray(binomial(Chunk(np.uint64(n), 0, 8).streams(), trials, p))
+        draws = np.asarray(
+            binomial(Stream(*np.arange(16, dtype=np.uint32).reshape(2, 8)), trials, p)
+        )
     assert (draws.shape, draws.dtype) == ((2, 8), np.float64)
     assert np.all((draws == np.floor(draws)) & (draws >= 0) & (draws <= trials))
