@@ -1,1 +1,41 @@
-"""The clustering study."""
+"""Sequential clustering: find the groups of arms that can be measured again and again."""
+
+from jaxbandit.clustering._adaptive_margin import AdaptiveMargin
+from jaxbandit.clustering._arms import Arms, GaussianArms
+from jaxbandit.clustering._assign import Assignment, assign
+from jaxbandit.clustering._certified import Certified
+from jaxbandit.clustering._error import error, misplaced
+from jaxbandit.clustering._even import KnownCenters, UniformKMeans
+from jaxbandit.clustering._from_table import from_table
+from jaxbandit.clustering._live import Run, run
+from jaxbandit.clustering._measured import MeasuredArms
+from jaxbandit.clustering._plots import plot_error
+from jaxbandit.clustering._procedure import Procedure, Status
+from jaxbandit.clustering._representatives import Representatives
+from jaxbandit.clustering._result import ClusteringResult
+from jaxbandit.clustering._simulate import simulate
+from jaxbandit.clustering._symmetric_pair import SymmetricPair
+
+__all__ = [
+    "AdaptiveMargin",
+    "Arms",
+    "Assignment",
+    "Certified",
+    "ClusteringResult",
+    "GaussianArms",
+    "KnownCenters",
+    "MeasuredArms",
+    "Procedure",
+    "Representatives",
+    "Run",
+    "Status",
+    "SymmetricPair",
+    "UniformKMeans",
+    "assign",
+    "error",
+    "from_table",
+    "misplaced",
+    "plot_error",
+    "run",
+    "simulate",
+]

@@ -1,0 +1,193 @@
+"""Arms to cluster, and the Gaussian ones."""
+
+import abc
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from numpy.typing import ArrayLike, NDArray
+
+from jaxbandit import _checks
+from jaxbandit._checks import Floats
+from jaxbandit.clustering._noise import chi_square, normal_rows
+from jaxbandit.montecarlo import Stream, require_memory
+
+LARGEST = 1e100  # squares must stay within float64
+
+
+class Sampler(Protocol):
+    """The law of the arms, as a pytree for a kernel."""
+
+    def pull(self, stream: Stream, order: Array, counts: Array) -> tuple[Array, Array]:
+        """Σx (n, d) and Σ‖x‖² (n,) over `counts[i]` pulls of arm `order[i]`."""
+
+
+class Arms(abc.ABC):
+    """`n_arms` arms that return vectors of length `dim`.
+
+    `labels` (n_arms,) holds each arm's true group, as a row of `centers` (n_groups, dim).
+    """
+
+    n_arms: int
+    dim: int
+    sigma: float
+
+    @property
+    @abc.abstractmethod
+    def labels(self) -> NDArray[np.int64]: ...
+
+    @property
+    @abc.abstractmethod
+    def centers(self) -> Floats: ...
+
+    @property
+    def n_groups(self) -> int:
+        return len(self.centers)
+
+    @property
+    def separation(self) -> float:
+        """Δ, half the least distance between two centres."""
+        from scipy.spatial.distance import pdist
+
+        return float(pdist(self.centers).min(initial=math.inf) / 2)
+
+    def instrument(self, seed: int = 0) -> Callable[[int, int], Floats]:
+        """A `measure(arm, count)` that pulls these arms, to rehearse `clustering.run` with."""
+        generator = np.random.default_rng(_checks.integer("seed", seed, least=0))
+        return lambda arm, count: self._measure(generator, arm, count)
+
+    @abc.abstractmethod
+    def _measure(self, generator: np.random.Generator, arm: int, count: int) -> Floats: ...
+
+    @abc.abstractmethod
+    def _sampler(self, dtype: np.dtype) -> Sampler: ...
+
+    @abc.abstractmethod
+    def _record(self) -> dict[str, Any]:
+        """What a result keeps of these arms, beside their centres and labels."""
+
+    def _suits_float32(self) -> bool:
+        return False
+
+
+class _GaussianSampler(NamedTuple):
+    centers: Any
+    labels: Any
+    sigma: Any
+
+    def pull(self, stream: Stream, order: Array, counts: Array) -> tuple[Array, Array]:
+        dtype, dim = self.centers.dtype, self.centers.shape[1]
+        pulls, noise = counts.astype(dtype), normal_rows(stream, counts > 0, dim, dtype)
+        means = self.centers.at[self.labels[order]].get(mode="promise_in_bounds")
+        sums = pulls[:, None] * means + (self.sigma * jnp.sqrt(pulls))[:, None] * noise
+        scatter = self.sigma**2 * chi_square(stream, dim * jnp.maximum(pulls - 1, 0))
+        return sums, (sums**2).sum(axis=1) / jnp.maximum(pulls, 1) + scatter
+
+
+class GaussianArms(Arms):
+    """Arm i returns N(centers[labels[i]], σ²I). `centers` is (n_groups, dim).
+
+    >>> GaussianArms([[0, 0], [3, 4]], labels=[0, 0, 1], sigma=0.5)
+    GaussianArms(n_arms=3, n_groups=2, dim=2, separation=2.5, sigma=0.5)
+    """
+
+    def __init__(self, centers: ArrayLike, labels: ArrayLike, sigma: float = 1.0) -> None:
+        self._centers = _checks.array("centers", centers, -LARGEST, LARGEST)
+        if self._centers.ndim != 2 or 0 in self._centers.shape:
+            raise ValueError(
+                f"centers has shape {self._centers.shape}: give a row for each group, "
+                "as in [[0, 0], [3, 4]]"
+            )
+        self._labels = _checks.integers("labels", labels, 0, len(self._centers) - 1)
+        if self._labels.ndim != 1 or len(self._labels) < 2:
+            raise ValueError(
+                f"labels has shape {self._labels.shape}: give a flat list, for two arms or more"
+            )
+        self._labels.flags.writeable = False
+        self.sigma = _checks.real("sigma", _checks.positive("sigma", sigma), 1 / LARGEST, LARGEST)
+        self.n_arms, self.dim = len(self._labels), self._centers.shape[1]
+        if np.abs(self._centers).max() > 1e12 * self.sigma:
+            raise ValueError(
+                f"sigma is {sigma!r}, which rounding would lose beside centers as large as "
+                f"{np.abs(self._centers).max():g}: subtract their offset, or raise sigma"
+            )
+
+    @classmethod
+    def simplex(
+        cls,
+        n_arms: int,
+        n_groups: int,
+        dim: int,
+        separation: float,
+        sigma: float = 1.0,
+        weights: ArrayLike | None = None,
+    ) -> "GaussianArms":
+        """Centres about the origin, each 2 × `separation` from the others. dim ≥ n_groups − 1.
+
+        The groups are equal, or as nearly in proportion to `weights` as whole numbers allow.
+        """
+        n_groups = _checks.integer("n_groups", n_groups, least=2)
+        n_arms = _checks.integer("n_arms", n_arms, least=n_groups)
+        if (dim := _checks.integer("dim", dim)) < n_groups - 1:
+            raise ValueError(
+                f"dim is {dim}, and {n_groups} equidistant centres need {n_groups - 1}: raise dim"
+            )
+        require_memory(32 * (n_arms + n_groups * dim), "The arms", "lower n_arms or dim")
+        # Helmert's contrasts: an orthonormal basis of the vectors that add up to zero.
+        group, axis = np.arange(n_groups)[:, None], np.arange(1, n_groups)
+        corners = ((group < axis) - axis * (group == axis)) / np.sqrt(axis * (axis + 1))
+        centers = np.pad(corners, ((0, 0), (0, dim - len(axis))))
+        scale = math.sqrt(2) * _checks.real("separation", separation, 0, LARGEST / 2)
+        labels = np.repeat(np.arange(n_groups), _sizes(n_arms, n_groups, weights))
+        return cls(scale * centers, labels, sigma)
+
+    @classmethod
+    def symmetric(
+        cls, n_arms: int, dim: int, separation: float, sigma: float = 1.0
+    ) -> "GaussianArms":
+        """Two equal groups with opposite centres, each `separation` from the origin."""
+        return cls.simplex(n_arms, 2, dim, separation, sigma)
+
+    @property
+    def labels(self) -> NDArray[np.int64]:
+        return self._labels
+
+    @property
+    def centers(self) -> Floats:
+        return self._centers
+
+    def __repr__(self) -> str:
+        return (
+            f"GaussianArms(n_arms={self.n_arms}, n_groups={self.n_groups}, dim={self.dim}, "
+            f"separation={self.separation:.6g}, sigma={self.sigma:.6g})"
+        )
+
+    def _measure(self, generator: np.random.Generator, arm: int, count: int) -> Floats:
+        return generator.normal(self.centers[self.labels[arm]], self.sigma, (count, self.dim))
+
+    def _sampler(self, dtype: np.dtype) -> Sampler:
+        return _GaussianSampler(
+            self.centers.astype(dtype), self.labels.astype(np.int32), dtype.type(self.sigma)
+        )
+
+    def _record(self) -> dict[str, Any]:
+        return {"type": "GaussianArms", "sigma": self.sigma}
+
+    def _suits_float32(self) -> bool:
+        reach = np.abs(self.centers).max()
+        return 1e-4 < self.sigma < 1e4 and reach < 16 * min(self.sigma, self.separation)
+
+
+def _sizes(n_arms: int, n_groups: int, weights: ArrayLike | None) -> NDArray[np.int64]:
+    shares = np.ones(n_groups) if weights is None else _checks.vector("weights", weights, 0)
+    if len(shares) != n_groups or not shares.all():
+        raise ValueError(f"weights is {weights!r}: give {n_groups} positive numbers")
+    exact = n_arms * shares / shares.sum()
+    sizes = np.floor(exact).astype(np.int64)
+    sizes[np.argsort(sizes - exact, kind="stable")[: n_arms - sizes.sum()]] += 1
+    if not sizes.all():
+        raise ValueError(f"weights {weights!r} leave a group of {n_arms} arms empty: raise n_arms")
+    return sizes

@@ -1,0 +1,42 @@
+"""What `simulate` and `run` require of a procedure."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxbandit.clustering._procedure import MAX_ROUNDS, Procedure
+
+
+def check_shapes(procedure: Procedure, n_arms: int, dim: int) -> None:
+    """Refuse, without compiling, sizes that the procedure rules out and answers of a wrong kind."""
+
+    def answers() -> tuple[Any, ...]:
+        state = procedure.init(n_arms, dim, jax.random.key(0))
+        return tuple(getattr(procedure, name)(state) for name in ("request", "labels", "done"))
+
+    expected = {"request": ((n_arms,), "iu"), "labels": ((n_arms,), "iub"), "done": ((), "b")}
+    found = jax.eval_shape(lambda: [jnp.asarray(each) for each in answers()])
+    for (name, (shape, kinds)), answer in zip(expected.items(), found, strict=True):
+        if answer.shape != shape or answer.dtype.kind not in kinds:
+            raise TypeError(
+                f"{type(procedure).__name__}.{name} returned {answer.dtype} of shape "
+                f"{answer.shape}: return {'a boolean' if kinds == 'b' else 'integers'} of shape {shape}"
+            )
+
+
+def check_progress(procedure: Procedure, least: Any, spent: Any, rounds: Any) -> None:
+    """For runs whose `least` request of an arm was this, and that have come this far."""
+    budget = getattr(procedure, "budget", None)
+    if np.min(least) < 0:
+        raise ValueError(
+            f"{procedure!r} requested {np.min(least)} pulls of an arm: ask for 0 or more"
+        )
+    if budget is not None and np.max(spent) > budget:
+        raise ValueError(
+            f"{procedure!r} requested {np.max(spent):,} pulls in all, which is over its budget: "
+            "mend its request or its done"
+        )
+    if np.max(rounds) > MAX_ROUNDS:
+        raise ValueError(f"{procedure!r} was not done after {MAX_ROUNDS:,} rounds: mend its done")

@@ -1,0 +1,165 @@
+"""Arms from a table with a row for each measurement."""
+
+import re
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from jaxbandit import _checks
+from jaxbandit.clustering._arms import LARGEST
+from jaxbandit.clustering._measured import MeasuredArms
+from jaxbandit.tables import Groups, Source, Table, read_table
+from jaxbandit.tables._header import find_column
+
+_IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|index)$|^unnamed: \d+$)|[a-z]I[Dd]$")
+_MOSTLY = 0.9
+
+
+def from_table(
+    source: Source,
+    *,
+    item: str,
+    features: Sequence[str] | str | None = None,
+    group: str | None = None,
+    standardize: bool = True,
+    decimal: str | None = None,
+    encoding: str | None = None,
+) -> MeasuredArms:
+    """Arms that resample the rows of a file (CSV or .xlsx) or a data frame, item by item.
+
+    Args:
+        item: The column that names what was measured.
+        features: The measured columns. By default all the numeric ones, except identifiers,
+            counters, constants and those that some item lacks altogether: see `left_out`.
+        group: The column of true groups, which `simulate` needs and no procedure sees.
+        standardize: Give each feature a mean of 0 and a variance of 1 over all the rows.
+        decimal: "." or ",", which settles a number such as 1,234.
+        encoding: For a file that is not in UTF-8.
+
+    An empty cell takes its item's mean of that feature. A row is skipped if it is all empty, or
+    if its item has no value at all of some feature. Each of these raises a warning.
+
+    >>> rows = pd.DataFrame({"vial": list("aabb"), "try": [1, 2, 1, 2], "pH": [6.9, 7.1, 3.8, 4.2]})
+    >>> arms = from_table(rows, item="vial", standardize=False)
+    >>> arms.means.tolist(), arms.left_out
+    ([[7.0], [4.0]], {'try': 'a counter'})
+    """
+    standardize = _checks.flag("standardize", standardize)
+    names = [item] if group is None else [item, group]
+    asked = [] if features is None else [features] if isinstance(features, str) else list(features)
+    if features is not None and not asked:
+        raise ValueError("features is empty: name at least one column, or leave it out")
+    table = read_table(
+        source, labels=names, numbers=asked, others=not asked, decimal=decimal, encoding=encoding
+    )
+    codes, every_item = table.labels(item)
+    if asked:
+        values, left_out = pd.DataFrame({name: table.numbers(name) for name in asked}), {}
+    else:
+        values, left_out = _measurements(table, names, codes)
+    for name in values:
+        table.refuse(values[name].abs().to_numpy() > LARGEST, name, "is too large. Rescale it.")
+
+    filled = values.fillna(values.groupby(codes).transform("mean"))
+    usable = (values.notna().any(axis=1) & filled.notna().all(axis=1)).to_numpy()
+    gaps = values.columns[values[~usable].isna().any()]
+    lacking = " or ".join(map(str, gaps)) if 0 < len(gaps) <= 3 else "value of some feature"
+    items = table.groups(item, usable, lacking)
+    if len(items.names) < 2:
+        raise ValueError(f"Column {item!r} names one usable item only: there is nothing to group")
+    if empty := int(values[usable].isna().sum().sum()):
+        warnings.warn(
+            f"Filled {empty:,} empty cell{'s' * (empty > 1)} of {table.source} with the item's own "
+            "mean of that column.",
+            stacklevel=2,
+        )
+    rows = filled[usable].to_numpy(np.float64)
+    if standardize:
+        rows = (rows - rows.mean(axis=0)) / np.where(np.ptp(rows, axis=0) > 0, rows.std(axis=0), 1)
+    kept = {"", *items.names}
+    return MeasuredArms(
+        rows,
+        items.codes,
+        items.names,
+        [str(name) for name in values],
+        None if group is None else _true_groups(table, group, items),
+        left_out,
+        [name for code in pd.unique(codes) if (name := every_item[code]) not in kept],
+        standardize,
+    )
+
+
+def _measurements(
+    table: Table, named: Sequence[str], codes: np.ndarray
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    """The columns that look like measurements, and why each of the others does not."""
+    taken = {find_column(table.columns, name, table.source) for name in named}
+    columns, left_out = {}, {}
+    for place, name in enumerate(table.columns):
+        if place in taken:
+            continue
+        if not name or _IDENTIFIER.search(name):
+            left_out[name or f"column {place + 1}"] = "an identifier" if name else "unnamed"
+        elif (values := _numbers(table, name)) is None:
+            left_out[name] = "text"
+        elif reason := _unfit(pd.Series(values), codes):
+            left_out[name] = reason
+        else:
+            columns[name] = values
+    if not columns:
+        reasons = "".join(f"; {name!r} is {why}" for name, why in list(left_out.items())[:10])
+        raise ValueError(
+            f"{table.source} has no column that looks like a measurement{reasons}. "
+            "Name them with --features (in Python, features=)."
+        )
+    frame = pd.DataFrame(columns)
+    present = frame.notna().groupby(codes).any()
+    absent = (~present[present.any(axis=1)]).sum()
+    if absent.all():
+        return frame, left_out  # no column is complete, so it is items that must go
+    left_out |= dict.fromkeys(absent.index[absent > 0], "empty for some items")
+    return frame.loc[:, absent == 0], left_out
+
+
+def _numbers(table: Table, name: str) -> np.ndarray | None:
+    """None for a column of text. A stray word among numbers is an error that names its line."""
+    try:
+        return table.numbers(name)
+    except ValueError:
+        codes, texts = table.labels(name)
+        numeric = np.array([bool(re.fullmatch(r"[-+]?[\d.,]+(e[-+]?\d+)?", t)) for t in texts])
+        written = np.array([text != "" for text in texts])
+        if numeric[codes].sum() >= _MOSTLY * written[codes].sum():
+            raise
+        return None
+
+
+def _unfit(values: pd.Series, codes: np.ndarray) -> str:
+    codes, values = codes[values.notna()], values.dropna()
+    if values.nunique() <= 1:
+        return "constant" if len(values) else "empty"
+    if (values % 1 != 0).any():
+        return ""
+    by_item = values.groupby(codes)
+    sizes, distinct, span = by_item.size(), by_item.nunique(), by_item.max() - by_item.min() + 1
+    repeated = sizes > 1
+    if repeated.any() and (distinct == 1).all():
+        return "an identifier"
+    # A counter has no repeats, and few gaps, within each item or else over the whole table.
+    if repeated.any() and (distinct == sizes).all() and sizes.sum() >= 0.75 * span.sum():
+        return "a counter"
+    dense = len(values) >= _MOSTLY * (values.max() - values.min() + 1)
+    return "a counter" if values.is_unique and dense else ""
+
+
+def _true_groups(table: Table, column: str, items: Groups) -> list[str]:
+    codes, names = table.labels(column)
+    texts = np.array(names, object)[codes]
+    table.refuse(items.rows & (texts == ""), column, "should name the item's group. Fill it in.")
+    first = texts[items.rows][np.unique(items.codes, return_index=True)[1]]
+    differs = np.zeros(len(texts), bool)
+    differs[items.rows] = texts[items.rows] != first[items.codes]
+    table.refuse(differs, column, "is not the group of this item's first row. Give it one group.")
+    return first.tolist()

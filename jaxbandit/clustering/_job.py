@@ -1,0 +1,211 @@
+"""One procedure on one set of arms, as a job for the runner.
+
+A chunk is worked through in batches, each small enough to stay in a CPU's cache.
+"""
+
+import dataclasses
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxbandit.clustering._arms import Arms, Sampler
+from jaxbandit.clustering._contract import check_progress
+from jaxbandit.clustering._error import errors
+from jaxbandit.clustering._procedure import Procedure
+from jaxbandit.montecarlo import Advance, Chunk, Job, Stream, compiled
+
+_ORDER, _PROCEDURE, _PULLS = range(3)  # channels of a run's stream
+_CELLS_IN_BATCH, _CELLS_IN_CHUNK = 2**11, 2**19  # runs × arms × dimensions
+
+
+class _Layout(NamedTuple):
+    dim: int
+    batch: int
+    dtype: np.dtype
+
+
+class _Run(NamedTuple):
+    state: Any
+    pulls: Array
+    least: Array
+    rounds: Array
+
+
+class _Record(NamedTuple):
+    labels: Array
+    pulls: Array
+    least: Array
+    rounds: Array
+    status: Array
+
+
+class _Progress(NamedTuple):
+    first: Array  # of the batch under way
+    runs: _Run
+    records: _Record
+
+
+def _batched(function: Callable[..., Any], batch: int) -> Callable[..., Any]:
+    """`vmap`, except that a single run keeps its branches and its in-place updates."""
+    if batch > 1:
+        return jax.vmap(function)
+
+    def single(*arguments: Any) -> Any:
+        return jax.tree.map(lambda x: x[None], function(*jax.tree.map(lambda x: x[0], arguments)))
+
+    return single
+
+
+def _begin(procedure: Procedure, n_arms: int, layout: _Layout, stream: Stream) -> _Run:
+    def narrowed(leaf: Any) -> Array:
+        leaf = jnp.asarray(leaf)
+        return leaf.astype(layout.dtype) if leaf.dtype == jnp.float64 else leaf
+
+    state = procedure.init(n_arms, layout.dim, stream.at(0, _PROCEDURE).keys())
+    zero = jnp.zeros((), int)
+    return _Run(jax.tree.map(narrowed, state), jnp.zeros(n_arms, int), zero, zero)
+
+
+def _rounds(
+    procedure: Procedure, sampler: Sampler, effort: Array, run: _Run, stream: Stream, order: Array
+) -> _Run:
+    def play(run: _Run) -> _Run:
+        counts = jnp.asarray(procedure.request(run.state), int)
+        pulled = sampler.pull(stream.at(run.rounds, _PULLS), order, jnp.maximum(counts, 0))
+        state = procedure.update(run.state, *pulled)
+        return _Run(state, run.pulls + counts, jnp.minimum(run.least, counts.min()), run.rounds + 1)
+
+    until = run.rounds + effort
+    return lax.while_loop(
+        lambda run: jnp.logical_not(procedure.done(run.state)) & (run.rounds < until), play, run
+    )
+
+
+def _record(procedure: Procedure, run: _Run) -> _Record:
+    labels, status = procedure.labels(run.state), procedure.status(run.state)
+    return _Record(jnp.asarray(labels, int), *run[1:], jnp.asarray(status, jnp.int8))
+
+
+def _advance(
+    procedure: Procedure,
+    sampler: Sampler,
+    streams: Stream,
+    orders: Array,
+    progress: _Progress | None,
+    effort: Array,
+    layout: _Layout,
+) -> tuple[_Progress, Array]:
+    (width, n_arms), batch = orders.shape, layout.batch
+    begin = _batched(lambda stream: _begin(procedure, n_arms, layout, stream), batch)
+    record = _batched(lambda run: _record(procedure, run), batch)
+
+    def own(whole: Any, first: Array) -> Any:
+        return jax.tree.map(lambda x: lax.dynamic_slice_in_dim(x, first, batch), whole)
+
+    if progress is None:
+        runs = begin(own(streams, jnp.zeros((), int)))
+        shapes = jax.eval_shape(record, runs)
+        records = jax.tree.map(lambda x: jnp.zeros((width, *x.shape[1:]), x.dtype), shapes)
+        return _Progress(jnp.zeros((), int), runs, records), effort
+
+    def work(carry: tuple[_Progress, Array]) -> tuple[_Progress, Array]:
+        (first, runs, records), left = carry
+        play = _batched(lambda *each: _rounds(procedure, sampler, left, *each), batch)
+        after = play(runs, *own((streams, orders), first))
+        left -= jnp.maximum((after.rounds - runs.rounds).max(), 1)
+        records = jax.tree.map(
+            lambda whole, part: lax.dynamic_update_slice_in_dim(whole, part, first, 0),
+            records,
+            record(after),
+        )
+        over = _batched(lambda run: jnp.asarray(procedure.done(run.state)), batch)(after).all()
+        first = jnp.where(over, first + batch, first)
+        after = lax.cond(over, lambda: begin(own(streams, first)), lambda: after)
+        return _Progress(first, after, records), left
+
+    return lax.while_loop(
+        lambda carry: (carry[0].first < width) & (carry[1] > 0), work, (progress, effort)
+    )
+
+
+def _lots(chunk: Chunk, n_arms: int) -> tuple[Stream, Array]:
+    """Each run's stream, and 64 random bits for each of its arms."""
+    streams, arms = chunk.streams(), jnp.arange(n_arms, dtype=jnp.uint32)
+    high, low = jax.vmap(lambda stream: stream.at(arms, _ORDER))(streams)
+    return streams, (high.astype(jnp.uint64) << 32) | low
+
+
+_advance_kernel = compiled(_advance, static_argnames="layout")
+_lots_kernel = compiled(_lots, static_argnames="n_arms")
+
+
+class _State(NamedTuple):
+    inputs: tuple[Any, ...]
+    orders: np.ndarray
+    layout: _Layout
+    progress: _Progress
+
+
+@dataclasses.dataclass(frozen=True)
+class ClusteringJob(Job):
+    """A unit of effort is one round of one batch."""
+
+    procedure: Procedure
+    arms: Arms
+
+    @property
+    def dtype(self) -> np.dtype:
+        """A user's procedure gets float64, which any constant in it will agree with."""
+        built_in = type(self.procedure).__module__.startswith("jaxbandit.")
+        modest = (getattr(self.procedure, "budget", None) or 0) <= 10**4 * self.arms.n_arms
+        return np.dtype("f4" if built_in and modest and self.arms._suits_float32() else "f8")
+
+    @property
+    def width(self) -> int:
+        return self._fitting(_CELLS_IN_CHUNK, 64)
+
+    @property
+    def bytes_per_run(self) -> int:
+        n, dim, groups = self.arms.n_arms, self.arms.dim, getattr(self.procedure, "n_groups", 1)
+        return 8 * (8 * n * dim + 4 * min(n, dim) ** 2 + 16 * n * groups + 2 * groups**2 * dim)
+
+    @property
+    def kept(self) -> Mapping[str, int | None]:
+        return {"error": None, "pulls_used": None, "status": None, "labels": 1, "pulls": 1}
+
+    def start(self, chunk: Chunk) -> _State:
+        streams, lots = _lots_kernel(chunk, self.arms.n_arms)
+        orders = np.asarray(lots).argsort(axis=1).astype(np.int32)  # XLA sorts far more slowly
+        on_cpu = lots.device.platform == "cpu"
+        batch = self._fitting(_CELLS_IN_BATCH, 16) if on_cpu else chunk.width
+        layout = _Layout(self.arms.dim, batch, self.dtype)
+        inputs = self.procedure, self.arms._sampler(self.dtype), streams, orders
+        return _State(inputs, orders, layout, _advance_kernel(*inputs, None, 0, layout)[0])
+
+    def advance(self, state: _State, effort: int) -> Advance:
+        progress, left = _advance_kernel(*state.inputs, state.progress, effort, state.layout)
+        _, pulls, least, rounds, _ = map(np.asarray, progress.records)
+        check_progress(self.procedure, least, pulls.sum(axis=1), rounds)
+        done = int(progress.first) / len(state.orders)
+        return Advance(state._replace(progress=progress), done, effort - int(left))
+
+    def finish(self, state: _State) -> Mapping[str, Any]:
+        labels, pulls, _, _, status = map(np.asarray, state.progress.records)
+        unshuffled = np.empty((2, *labels.shape), np.int64)
+        np.put_along_axis(unshuffled[0], state.orders, labels, axis=1)
+        np.put_along_axis(unshuffled[1], state.orders, pulls, axis=1)
+        return {
+            "error": errors(labels, self.arms.labels[state.orders]),
+            "pulls_used": pulls.sum(axis=1),
+            "status": status,
+            "labels": unshuffled[0].T,
+            "pulls": unshuffled[1].T,
+        }
+
+    def _fitting(self, cells: int, most: int) -> int:
+        fitting = max(cells // (self.arms.n_arms * self.arms.dim), 1)
+        return min(most, 1 << (fitting.bit_length() - 1))

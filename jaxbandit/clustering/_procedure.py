@@ -1,0 +1,143 @@
+"""The round protocol that every clustering procedure follows."""
+
+import abc
+import enum
+from collections.abc import Callable
+from typing import Any, Self, TypeVar
+
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.typing import ArrayLike
+
+from jaxbandit import _checks
+from jaxbandit._parameters import Parameters
+from jaxbandit.clustering._arms import Arms
+
+MAX_BUDGET = 10**12
+MAX_ROUNDS = 10**6
+
+T = TypeVar("T")
+
+
+class Status(enum.IntEnum):
+    """What a procedure says of its own run. Only `OK` carries the procedure's guarantee."""
+
+    OK = 0
+    TOO_FEW_REPRESENTATIVES = 1
+    TOO_MANY_REPRESENTATIVES = 2
+    CAPPED = 3
+    NOISIER_THAN_SIGMA = 4
+    UNEQUAL_MEANS = 5
+
+
+COMPLAINTS = {
+    Status.TOO_FEW_REPRESENTATIVES: "found fewer representatives than n_groups",
+    Status.TOO_MANY_REPRESENTATIVES: "saw more apparent groups than n_groups",
+    Status.CAPPED: "reached the budget uncertified",
+    Status.NOISIER_THAN_SIGMA: "saw more noise than sigma allows, and certified nothing",
+    Status.UNEQUAL_MEANS: "saw unequal means within a group, and certified nothing",
+}
+
+
+class Procedure(Parameters):
+    """Pure functions, written for one run, on a state that is any pytree of arrays.
+
+    Until it is `done`, a procedure makes a `request`, and is told by `update` what those pulls
+    gave. Annotated fields are the constructor's arguments. Numbers among them are traced, so a new
+    value does not recompile. A field named `budget` is enforced.
+
+    >>> import jax.numpy as jnp
+    >>> class Sign(Procedure):
+    ...     pulls: int = 4
+    ...     def init(self, n_arms, dim, key):
+    ...         return jnp.full(n_arms, -1)
+    ...     def request(self, state):
+    ...         return jnp.full(len(state), self.pulls)
+    ...     def update(self, state, sums, squares):
+    ...         return (sums[:, 0] > 0).astype(int)
+    ...     def done(self, state):
+    ...         return state[0] >= 0
+    ...     def labels(self, state):
+    ...         return state
+    >>> Sign().request(Sign().init(3, 2, None)).tolist()
+    [4, 4, 4]
+    """
+
+    @abc.abstractmethod
+    def init(self, n_arms: int, dim: int, key: Array) -> Any:
+        """The state before any pull. `key`, a `jax.random` key, is all the run's randomness."""
+
+    @abc.abstractmethod
+    def request(self, state: Any) -> Array:
+        """How many pulls of each arm are wanted now: integers of shape (n_arms,)."""
+
+    @abc.abstractmethod
+    def update(self, state: Any, sums: ArrayLike, squares: ArrayLike) -> Any:
+        """The state once the request has been met.
+
+        Over each arm's fresh pulls x, `sums` is Σx, of shape (n_arms, dim), and `squares` is Σ‖x‖²,
+        of shape (n_arms,). Both are 0 for an arm that was not pulled.
+        """
+
+    @abc.abstractmethod
+    def done(self, state: Any) -> Array:
+        """Whether the run is over: a boolean scalar."""
+
+    @abc.abstractmethod
+    def labels(self, state: Any) -> Array:
+        """Each arm's group: integers of shape (n_arms,). Only which are equal matters."""
+
+    def status(self, state: Any) -> Array:
+        """A `Status`, as an integer scalar, for a run that is over."""
+        return jnp.asarray(Status.OK.value)
+
+    def _facing(self, arms: Arms) -> Self:
+        """The procedure that is simulated on these arms. Only an oracle may look at them."""
+        return self
+
+    def _exact(self, arms: Arms) -> float:
+        """The expected error on these arms, or NaN if no formula is known."""
+        return float("nan")
+
+    def _check_sizes(self, n_arms: int, pulls_per_arm: int) -> None:
+        n_groups, budget = getattr(self, "n_groups", 1), getattr(self, "budget", None)
+        name, least = type(self).__name__, pulls_per_arm * n_arms
+        if n_groups > n_arms:
+            raise ValueError(f"{name} has n_groups={n_groups} for {n_arms} arms: lower n_groups")
+        if budget is not None and not _checks.is_traced(budget) and budget < least:
+            raise ValueError(
+                f"{name} has budget={budget:,} for {n_arms:,} arms. The budget counts the pulls "
+                f"of all the arms together: raise it to at least {least:,}."
+            )
+
+
+def when(condition: ArrayLike, change: Callable[[T], T], value: T) -> T:
+    """`change(value)` if `condition` holds, and otherwise `value`.
+
+    Under `vmap`, `lax.cond` always does the work. A loop does it only if some run needs it.
+    """
+
+    def once(carry: tuple[Any, T]) -> tuple[Any, T]:
+        return jnp.asarray(False), change(carry[1])
+
+    return lax.while_loop(lambda carry: carry[0], once, (jnp.asarray(condition), value))[1]
+
+
+def evenly(budget: ArrayLike, ranks: Array, among: ArrayLike) -> Array:
+    """Share `budget` among the first `among` of `ranks`. The remainder goes to the very first."""
+    share, remainder = jnp.divmod(budget, jnp.maximum(among, 1))
+    return jnp.where(ranks < among, share + (ranks < remainder), 0).astype(int)
+
+
+def nearest(points: Array, centers: Array, allowed: ArrayLike = True) -> Array:
+    """The nearest of the `allowed` centres (K, d) to each point (n, d). The first is allowed."""
+    # Measured from a centre, so that a large offset costs no precision.
+    points, centers = points - centers[0], centers - centers[0]
+    penalty = jnp.where(allowed, (centers**2).sum(axis=1) / 2, jnp.inf)
+    return best(centers @ points.T - penalty[:, None])
+
+
+def best(scores: Array) -> Array:
+    """The argmax over the groups of (K, n), by two plain reductions, which vectorise."""
+    groups = jnp.arange(len(scores), dtype=jnp.int32)[:, None]
+    return jnp.where(scores == scores.max(axis=0)[None], groups, len(scores) - 1).min(axis=0)

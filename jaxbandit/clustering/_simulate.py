@@ -1,0 +1,96 @@
+"""`simulate`: check a clustering study, run it, and gather its fields."""
+
+from collections.abc import Iterable, Mapping
+from concurrent.futures import Executor
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from jaxbandit import montecarlo
+from jaxbandit._named import named
+from jaxbandit.clustering._arms import Arms
+from jaxbandit.clustering._contract import check_shapes
+from jaxbandit.clustering._job import ClusteringJob
+from jaxbandit.clustering._procedure import Procedure, Status
+from jaxbandit.clustering._result import ClusteringResult
+from jaxbandit.results import provenance
+
+
+def simulate(
+    arms: Arms,
+    procedures: Procedure | Iterable[Procedure] | Mapping[str, Procedure],
+    runs: int = 256,
+    seed: int = 0,
+    *,
+    workers: int | None = None,
+    device: Any = None,
+    executor: Executor | None = None,
+    progress: bool | None = None,
+) -> ClusteringResult:
+    """Estimate the share of `arms` that each procedure misplaces, from `runs` independent runs.
+
+    The arms are shuffled afresh for each run, so that their order gives nothing away.
+
+    Args:
+        procedures: One procedure, a list (named by their reprs) or a dict.
+        workers: Chunks of runs to work on at once. By default, one for each core.
+        device: "cpu", "gpu", a `jax.Device` or a list of them. By default, JAX's own choice.
+        executor: Runs the chunks in place of this process's threads.
+        progress: Show a bar. By default, only on long work in a terminal or notebook.
+
+    >>> from jaxbandit import clustering
+    >>> arms = clustering.GaussianArms.symmetric(n_arms=20, dim=5, separation=1.0)
+    >>> result = clustering.simulate(arms, {"pair": clustering.SymmetricPair()}, runs=100)
+    >>> result.error.dims, int(result.pulls_used.max())
+    (('procedure', 'run'), 40)
+    """
+    if not isinstance(arms, Arms):
+        raise TypeError(f"arms must be GaussianArms or come from from_table, got {arms!r}")
+    chosen: dict[str, Procedure] = named("procedures", procedures, Procedure)
+    plan = montecarlo.Plan(
+        runs=runs, seed=seed, workers=workers, device=device, executor=executor, progress=progress
+    )
+    truth = arms.labels
+    montecarlo.require_memory(
+        48 * len(chosen) * plan.runs, f"The result (runs={plan.runs:,})", "lower runs"
+    )
+    jobs = [ClusteringJob(each._facing(arms), arms) for each in chosen.values()]
+    with montecarlo.pinned_settings():
+        for job in jobs:
+            check_shapes(job.procedure, arms.n_arms, arms.dim)
+    outcomes = montecarlo.run(jobs, plan)
+
+    def kept(name: str) -> np.ndarray:
+        return np.stack([outcome.kept[name] for outcome in outcomes])
+
+    per_run, per_arm = ("procedure", "run"), ("procedure", "arm")
+    flags = {
+        "flag_values": np.array(list(Status), np.int8),
+        "flag_meanings": " ".join(each.name.lower() for each in Status),
+    }
+    data = xr.Dataset(
+        {
+            "error": (per_run, kept("error"), {"long_name": "share of arms misplaced"}),
+            "pulls_used": (per_run, kept("pulls_used")),
+            "status": (per_run, kept("status"), flags),
+            "recovery_rate": ("procedure", (kept("error") == 0).mean(axis=1)),
+            "exact_error": ("procedure", [_exact(each, arms) for each in chosen.values()]),
+            "first_labels": (per_arm, kept("labels")[..., 0]),
+            "first_pulls": (per_arm, kept("pulls")[..., 0]),
+            "true_labels": ("arm", truth),
+            "centers": (("group", "feature"), arms.centers),
+        },
+        {"procedure": list(chosen), "run": np.arange(plan.runs), "arm": np.arange(arms.n_arms)},
+    )
+    sizes = {"n_arms": arms.n_arms, "n_groups": arms.n_groups, "dim": arms.dim}
+    record = arms._record() | sizes | {"separation": arms.separation}
+    data.attrs = provenance(
+        ClusteringResult._study, plan, "rounds", {"arms": record, "procedures": chosen}
+    )
+    return ClusteringResult(data)
+
+
+def _exact(procedure: Procedure, arms: Arms) -> float:
+    """A subclass may have changed the rule, so it inherits no formula."""
+    return procedure._exact(arms) if "_exact" in vars(type(procedure)) else np.nan
