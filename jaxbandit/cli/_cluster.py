@@ -25,7 +25,7 @@ def cluster(
         str | None,
         typer.Option(
             metavar="COL,...",
-            help="The measured columns. By default the numeric ones, less identifiers and counters.",
+            help="The measured columns. By default, numbers other than identifiers and counters.",
         ),
     ] = None,
     budget: Annotated[

@@ -8,22 +8,30 @@ from jax.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._parameters import static
-from jaxbandit.clustering._fit import START_SWEEPS, Model, leads, spectral_start
+from jaxbandit.clustering._fit import START_SWEEPS, Model, leads, memberships, spectral_start
 from jaxbandit.clustering._pool import Pool
 from jaxbandit.clustering._procedure import MAX_BUDGET, Procedure, best, evenly, when
-from jaxbandit.clustering._repair import repaired
+from jaxbandit.clustering._repair import likelier, regrouped, suspect
+from jaxbandit.clustering._whitening import NoiseShape
 from jaxbandit.montecarlo import Stream
 
 _ROUNDS, _SWEEPS = 24, 3
 _NARROWING = 5  # the first round pulls this many times as many arms as the last
-_LAST_REPAIR = 16
+_RESTART_EVERY = 6
+_LOST = 0.4  # a fit that expects this error does not know which arms are in doubt
+
+
+class _Fit(NamedTuple):
+    scores: Array
+    shaky: Array
+    wanted: Array
 
 
 class _State(NamedTuple):
-    round: Array
-    wanted: Array
+    round: Array  # 0 while the even pulls are awaited, and −1 for a first half of them
     pool: Pool
-    scores: Array
+    noise: NoiseShape | None
+    fit: _Fit
     stream: Stream
 
 
@@ -34,12 +42,13 @@ class AdaptiveMargin(Procedure):
     a spectral start. Each of 24 rounds then pulls the arms whose margin, their best score less
     their second best, is least beside what a new pull could change: a quarter of the arms at
     first, a twentieth at last. The mixture is refitted after each round, and a centre that is of
-    little use is moved to where a group seems to have been missed.
+    little use is moved to where a group seems to have been missed. In up to 64 dimensions, noise
+    that is stronger in some directions is measured and discounted.
 
     >>> import jax
     >>> procedure = AdaptiveMargin(n_groups=2, budget=30)
     >>> procedure.request(procedure.init(5, 3, jax.random.key(0))).tolist()
-    [4, 4, 4, 4, 4]
+    [2, 2, 2, 2, 2]
     """
 
     n_groups: int = static()
@@ -51,33 +60,55 @@ class AdaptiveMargin(Procedure):
 
     def init(self, n_arms: int, dim: int, key: Array) -> _State:
         self._check_sizes(n_arms, pulls_per_arm=2)
-        wanted = jnp.full(n_arms, self._even_pulls(n_arms), int)
-        scores = jnp.zeros((self.n_groups, n_arms))
-        return _State(jnp.int32(0), wanted, Pool.empty(n_arms, dim), scores, Stream.from_key(key))
+        noise, pulls = NoiseShape.empty(dim), self._even_pulls(n_arms)
+        # The difference between two halves of the even pulls shows the shape of the noise.
+        halved = jnp.logical_and(noise is not None, pulls > 1)
+        wanted = jnp.full(n_arms, jnp.where(halved, pulls // 2, pulls), int)
+        fit = _Fit(jnp.zeros((self.n_groups, n_arms)), jnp.asarray(True), wanted)
+        round = -halved.astype(jnp.int32)
+        return _State(round, Pool.empty(n_arms, dim), noise, fit, Stream.from_key(key))
 
     def request(self, state: _State) -> Array:
-        return state.wanted
+        return state.fit.wanted
 
     def update(self, state: _State, sums: ArrayLike, squares: ArrayLike) -> _State:
-        pool = state.pool.absorb(state.wanted, sums, squares)
-        first, stream = state.round == 0, state.stream.at(state.round)
-        scores = when(
-            first, lambda _: spectral_start(pool.means, self.n_groups, stream), state.scores
-        )
-        model = Model.of(pool, scores)
-        scores = model.swept(scores, jnp.where(first, START_SWEEPS, _SWEEPS))
-        scores = repaired(model, scores, stream.at(0, 1), state.round <= _LAST_REPAIR)
-        wanted = self._allot(state.round, _doubts(model, pool.counts, scores))
-        return _State(state.round + 1, wanted, pool, scores, state.stream)
+        wanted = state.fit.wanted
+        pool = state.pool.absorb(wanted, sums, squares)
+        noise = state.noise and state.noise.absorb(state.pool, pool)
+
+        def refit(fit: _Fit) -> _Fit:
+            seen = noise.whitened(pool, fit.scores) if noise else pool
+            return self._refitted(fit, seen, state.round, state.stream.at(state.round))
+
+        waiting = state.fit._replace(wanted=self._even_pulls(len(wanted)) - wanted)
+        fit = when(state.round >= 0, refit, waiting)
+        return _State(state.round + 1, pool, noise, fit, state.stream)
 
     def done(self, state: _State) -> Array:
         return state.round > _ROUNDS
 
     def labels(self, state: _State) -> Array:
-        return best(state.scores)
+        return best(state.fit.scores)
 
     def _even_pulls(self, n_arms: int) -> int:
         return 2 * self.budget // (3 * n_arms)
+
+    def _refitted(self, fit: _Fit, pool: Pool, round: Array, stream: Stream) -> _Fit:
+        first, restart = round == 0, fit.shaky & (round % _RESTART_EVERY == 0)
+        start = when(
+            restart, lambda _: spectral_start(pool.means, self.n_groups, stream), fit.scores
+        )
+        scores = jnp.where(first, start, fit.scores)
+        model = Model.of(pool, scores)
+        scores = model.swept(scores, jnp.where(first, START_SWEEPS, _SWEEPS))
+
+        def challenge(scores: Array) -> Array:
+            mended = regrouped(model, scores, stream.at(0, 1))
+            return likelier(model, scores, jnp.where(restart & ~first, memberships(start), mended))
+
+        shaky = suspect(model, scores)
+        scores = when(shaky, challenge, scores)
+        return _Fit(scores, shaky, self._allot(round, _doubts(model, pool.counts, scores)))
 
     def _allot(self, round: Array, doubts: Array) -> Array:
         n_arms = len(doubts)
@@ -97,4 +128,6 @@ def _doubts(model: Model, counts: Array, scores: Array) -> Array:
     # The root of the precision that a pull adds, 1/(τ² + v/(N+1)) − 1/(τ² + v/N), times √v.
     ratio = model.spread / jnp.maximum(model.noise, jnp.finfo(counts.dtype).tiny ** 0.4)
     margins = leads(scores).max(axis=0)
-    return -margins * jnp.sqrt(1 + counts * ratio) * jnp.sqrt(1 + (counts + 1) * ratio)
+    stiffness = jnp.sqrt(1 + counts * ratio) * jnp.sqrt(1 + (counts + 1) * ratio)
+    lost = 1 - memberships(scores).max(axis=0).mean() > _LOST
+    return -jnp.where(lost, counts + margins / (1 + margins), margins * stiffness)

@@ -94,7 +94,8 @@ class Assignment:
         return float(special.ndtr(-self._distances()[moving] / np.sqrt(share[moving])).sum())
 
     def __repr__(self) -> str:
-        return f"Assignment({len(self.items):,} items, group sizes {np.bincount(self.labels).tolist()})"
+        sizes = np.bincount(self.labels).tolist()
+        return f"Assignment({len(self.items):,} items, group sizes {sizes})"
 
     def _distances(self) -> Floats:
         return self.margins / np.maximum(self.errors, self.margins / _FARTHEST + 1e-300)

@@ -20,9 +20,10 @@ def check_shapes(procedure: Procedure, n_arms: int, dim: int) -> None:
     found = jax.eval_shape(lambda: [jnp.asarray(each) for each in answers()])
     for (name, (shape, kinds)), answer in zip(expected.items(), found, strict=True):
         if answer.shape != shape or answer.dtype.kind not in kinds:
+            wanted = "a boolean" if kinds == "b" else "integers"
             raise TypeError(
                 f"{type(procedure).__name__}.{name} returned {answer.dtype} of shape "
-                f"{answer.shape}: return {'a boolean' if kinds == 'b' else 'integers'} of shape {shape}"
+                f"{answer.shape}: return {wanted} of shape {shape}"
             )
 
 

@@ -16,7 +16,7 @@ def misplaced(labels: ArrayLike, truth: ArrayLike) -> NDArray[np.bool_]:
     labels, truth = np.asarray(labels), np.asarray(truth)
     if labels.ndim != 1 or labels.shape != truth.shape or not len(labels):
         raise ValueError(
-            f"labels has shape {labels.shape} and truth {truth.shape}: give one of each for each arm"
+            f"labels has shape {labels.shape} and truth {truth.shape}: give two flat, equal lists"
         )
     found, true = (np.unique(each, return_inverse=True)[1] for each in (labels, truth))
     partner = np.full(found.max() + 1, -1)

@@ -102,4 +102,4 @@ class KnownCenters(_Even):
     def _facing(self, arms: Arms) -> Self:
         if self.centers is not None:
             return self
-        return dataclasses.replace(self, centers=arms.centers)  # type: ignore[type-var]
+        return dataclasses.replace(self, centers=arms.centers)

@@ -55,8 +55,9 @@ def from_table(
         source, labels=names, numbers=asked, others=not asked, decimal=decimal, encoding=encoding
     )
     codes, every_item = table.labels(item)
+    left_out: dict[str, str] = {}
     if asked:
-        values, left_out = pd.DataFrame({name: table.numbers(name) for name in asked}), {}
+        values = pd.DataFrame({name: table.numbers(name) for name in asked})
     else:
         values, left_out = _measurements(table, names, codes)
     for name in values:

@@ -110,7 +110,8 @@ def plane(means: Floats, counts: np.ndarray, labels: np.ndarray, ax: "Axes | Non
     areas = counts * min(12 / max(np.median(counts), 1), 400 / max(counts.max(), 1))
     handles = [
         ax.scatter(
-            *flat[labels == group].T,
+            flat[labels == group, 0],
+            flat[labels == group, 1],
             s=areas[labels == group],
             color=style.colour(number),
             alpha=0.6,

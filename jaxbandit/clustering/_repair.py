@@ -8,35 +8,47 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxbandit.clustering._fit import Model, memberships
-from jaxbandit.clustering._procedure import when
 from jaxbandit.montecarlo import Stream
 
 _DIRECTIONS, _PURSUIT_STEPS, _SWEEPS = 8, 8, 12
-_WEAK = 0.3  # a group's worth, as a share of the mean worth
+_CLEAR_GAIN = 4  # in log-likelihood: where there is no signal, chance would pick the winner
+_OVERLAP = 0.2  # of a group's members, shared with one other group
 _MISFIT = 0.1  # τ², as a share of the variance of an arm's mean
 
 
-def repaired(model: Model, scores: Array, stream: Stream, allowed: Array) -> Array:
-    """Move the least useful centre to where the arms fit worst, if that raises the likelihood."""
-    members = memberships(scores)
-    # What the log-likelihood would lose without each group, once the others took up its share.
-    kept = jnp.log(jnp.maximum(1 - members, 1e-6)).sum(axis=1)
-    worth = scores.shape[1] * jnp.log(jnp.maximum(1 - members.mean(axis=1), 1e-6)) - kept
-    suspect = (worth.min() < _WEAK * worth.mean()) | (model.spread * model.weights.min() > _MISFIT)
-    dropped = (jnp.arange(len(scores)) == worth.argmin())[:, None]
+def suspect(model: Model, scores: Array) -> Array:
+    """Whether two groups overlap, or the arms of a group differ by more than their noise."""
+    overlap = _overlaps(memberships(scores)).max()
+    return (overlap > _OVERLAP) | (model.spread * model.weights.min() > _MISFIT)
 
-    def attempt(scores: Array) -> Array:
-        rest = memberships(jnp.where(dropped, -jnp.inf, scores))
-        found = _hidden_group(model, rest, stream)[None]
-        trial = model.swept(model.scores(jnp.where(dropped, found, rest * (1 - found))), _SWEEPS)
-        gain = (jax.nn.logsumexp(trial, axis=0) - jax.nn.logsumexp(scores, axis=0)).sum()
-        return jnp.where(gain > 0, trial, scores)
 
-    return when(allowed & suspect, attempt, scores)
+def regrouped(model: Model, scores: Array, stream: Stream) -> Array:
+    """Memberships in which two groups that overlap are one, and arms that fit badly are another."""
+    members, n_groups = memberships(scores), len(scores)
+    # With some chance in it, so that a merger that has failed is not the only one ever tried.
+    luck = stream.uniform(jnp.arange(n_groups**2), 1, scores.dtype)
+    pair = jnp.divmod((_overlaps(members).ravel() * (0.3 + luck)).argmax(), n_groups)
+    dropped, heir = (jnp.arange(n_groups)[:, None] == each for each in pair)
+    rest = jnp.where(dropped, 0, members + heir * members[pair[0]][None])
+    found = _hidden_group(model, rest, stream)[None]
+    return jnp.where(dropped, found, rest * (1 - found))
+
+
+def likelier(model: Model, scores: Array, members: Array) -> Array:
+    """These scores, or those that the rival `members` lead to if they predict the arms better."""
+    trial = model.swept(jnp.log(members), _SWEEPS)
+    gain = (jax.nn.logsumexp(trial, axis=0) - jax.nn.logsumexp(scores, axis=0)).sum()
+    return jnp.where(gain > _CLEAR_GAIN, trial, scores)
+
+
+def _overlaps(members: Array) -> Array:
+    """The share of group j that also belongs to group k. An empty group overlaps every other."""
+    shares = (members @ members.T + 0.1) / (members.sum(axis=1, keepdims=True) + 0.1)
+    return jnp.where(jnp.eye(len(members), dtype=bool), 0, shares)
 
 
 def _hidden_group(model: Model, members: Array, stream: Stream) -> Array:
-    """Memberships (n,) of the arms that stand out together, in one direction, from their centres."""
+    """Memberships (n,) of the arms that stand out from their centres in a common direction."""
     residuals = model.points - members.T @ model.centers(members)
     residuals = residuals * jnp.sqrt(model.weights)[:, None]
     lengths = (residuals**2).sum(axis=1)[None]

@@ -63,7 +63,7 @@ class ClusteringResult(Result):
         return _plots.plot_error([self], "budget", ax, level=level, logy=logy)
 
     def plot_pulls(self, procedure: str | None = None, ax: "Axes | None" = None) -> "Axes":
-        """Draw where the pulls of run 0 went, for that procedure or the first, and return the axes."""
+        """Draw where that procedure, or the first, spent the pulls of run 0. Returns the axes."""
         names = self.data["procedure"].values.tolist()
         name = names[0] if procedure is None else _checks.choice("procedure", procedure, names)
         own = self.data.sel(procedure=name)

@@ -1,0 +1,76 @@
+"""Most tests share one size, and so one compilation."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from jaxbandit import clustering, theory
+from jaxbandit.clustering import AdaptiveMargin, GaussianArms
+from jaxbandit.clustering._fit import Model
+from jaxbandit.clustering._pool import Pool
+from jaxbandit.montecarlo import pinned_settings
+
+
+def errors(separation, budget, weights=None):
+    arms = GaussianArms.simplex(1000, 4, 20, separation, weights=weights)
+    result = clustering.simulate(arms, AdaptiveMargin(4, budget), runs=32)
+    assert (result.pulls_used == budget).all()
+    return result.error.values[0]
+
+
+@pytest.mark.parametrize(("s", "pulls", "prototype"), [(1.1, 3, 0.0180), (0.6, 10, 0.0151)])
+def test_it_beats_the_oracle_that_samples_evenly(s, pulls, prototype):
+    mean = errors(s, 1000 * pulls).mean()
+    assert 0.7 * prototype < mean < 1.3 * prototype
+    assert mean < 0.3 * theory.simplex_bayes_risk(s * pulls**0.5, 4)
+
+
+def test_it_finds_small_groups_beside_a_large_one():
+    # Splitting the large group, as k-means does, would misplace about 30%.
+    assert errors(1.1, 3000, weights=[70, 20, 7, 3]).mean() < 0.02
+
+
+@pytest.mark.parametrize("budget", [2000, 2999, 3001])
+def test_awkward_budgets_are_spent_exactly(budget):
+    assert errors(4.0, budget).max() == 0
+
+
+def test_scores_are_the_densities_that_the_other_arms_predict():
+    generator = np.random.default_rng(0)
+    counts, members = generator.integers(2, 6, 9), generator.dirichlet(np.ones(3), 9).T
+    sums = generator.normal(size=(9, 4)) * counts[:, None]
+    with pinned_settings():
+        squares = (sums**2).sum(axis=1) / counts + counts
+        pool = jax.jit(Pool.absorb)(Pool.empty(9, 4), counts, sums, squares)
+        model = jax.jit(Model.of)(pool, jnp.asarray(members))
+        scores = np.asarray(jax.jit(Model.scores)(model, members))
+    points, _, weights, shrinkage, *_ = map(np.asarray, model)
+    for k, i in np.ndindex(3, 9):
+        others = np.where(np.arange(9) == i, 0, members[k] * weights)
+        precision = others.sum() + shrinkage
+        gap, variance = points[i] - others @ points / precision, 1 / weights[i] + 1 / precision
+        density = -(gap @ gap / variance + 4 * np.log(variance * weights[i])) / 2
+        assert scores[k, i] == pytest.approx(density + np.log1p(members[k].sum()))
+
+
+def test_live_it_copes_with_any_unit_an_offset_no_noise_and_a_lone_arm():
+    truth, line = np.repeat([0, 1, 2], [12, 7, 1]), np.array([[0, 0], [1.0, 0], [2, 0]])
+    for scale, offset, sigma in [
+        (1, 0, 0.1),
+        (1e-40, 0, 0.1),
+        (1e40, 0, 0.1),
+        (1, 1e9, 0.1),
+        (1, 0, 0),
+    ]:
+        generator, asked = np.random.default_rng(0), np.zeros(20, int)
+
+        def measure(arm, count, unit=(scale, offset, sigma), generator=generator, asked=asked):
+            asked[arm] += count
+            return unit[0] * generator.normal(line[truth[arm]] + unit[1], unit[2], (count, 2))
+
+        run = clustering.run(AdaptiveMargin(3, 100), measure, n_arms=20, dim=2)
+        assert clustering.error(run.labels, truth) == 0
+        assert run.pulls_used == 100
+        assert run.pulls.tolist() == asked.tolist()
+    assert len(run.plot().collections) == 3

@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from jaxbandit import clustering
+from jaxbandit.clustering import Certified, GaussianArms, Status
+
+ARMS = GaussianArms.simplex(60, 3, 40, separation=1.6, sigma=2.0)
+
+
+def study(arms=ARMS, runs=32, delta=0.1, sigma=2.0, budget=10**5):
+    return clustering.simulate(arms, Certified(3, delta, sigma, budget), runs).data.isel(
+        procedure=0
+    )
+
+
+def test_it_fails_less_often_than_delta_and_not_for_want_of_trying():
+    loose, strict = study(runs=400, delta=0.3), study(runs=200, delta=0.01)
+    for data, delta in [(loose, 0.3), (strict, 0.01)]:
+        failures = int(((data.error > 0) | (data.status != Status.OK)).sum())
+        assert stats.binomtest(failures, data.sizes["run"], delta, "greater").pvalue > 1e-3
+    assert (loose.error > 0).mean() > 0.02  # a needlessly high threshold would never fail
+    assert loose.pulls_used.mean() < strict.pulls_used.mean() < 60 * 40
+    assert strict.first_pulls.max() > 3 * strict.first_pulls.median()
+
+
+def test_a_capped_run_says_so_and_keeps_to_its_budget():
+    data = study(budget=500)
+    assert (data.status == Status.CAPPED).all()
+    assert data.pulls_used.max() <= 500
+
+
+def test_too_few_true_groups_are_never_certified():
+    assert (study(GaussianArms.symmetric(60, 40, 1.6, 2.0)).status == Status.CAPPED).all()
+
+
+def test_an_understated_sigma_is_reported_and_an_overstated_one_is_safe():
+    assert (study(sigma=1.7).status == Status.NOISIER_THAN_SIGMA).all()
+    cautious = study(sigma=3.0)
+    assert (cautious.status == Status.OK).all()
+    assert cautious.error.max() == 0
+
+
+@pytest.mark.parametrize("n_groups", [4, 60])
+def test_further_true_groups_are_never_certified(n_groups):
+    if n_groups == 4:
+        arms = GaussianArms.simplex(60, 4, 40, 1.6, 2.0)
+    else:
+        own = np.random.default_rng(0).normal(ARMS.centers[ARMS.labels], 0.3)
+        arms = GaussianArms(own, np.arange(60), 2.0)
+    status = study(arms).status
+    assert (status != Status.OK).all()
+    assert (status == Status.UNEQUAL_MEANS).mean() > 0.5
