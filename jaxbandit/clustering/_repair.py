@@ -1,0 +1,68 @@
+"""Mend a fit that has spent two centres on one group and missed another.
+
+Sweeps cannot leave such a fit, and k-means prefers it when the groups are very unequal.
+"""
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jaxbandit.clustering._fit import Model, memberships
+from jaxbandit.montecarlo import Stream
+
+_DIRECTIONS, _PURSUIT_STEPS, _SWEEPS = 8, 8, 12
+_CLEAR_GAIN = 4  # in log-likelihood: where there is no signal, chance would pick the winner
+_OVERLAP = 0.2  # of a group's members, shared with one other group
+_MISFIT = 0.1  # τ², as a share of the variance of an arm's mean
+
+
+def suspect(model: Model, scores: Array) -> Array:
+    """Whether two groups overlap, or the arms of a group differ by more than their noise."""
+    overlap = _overlaps(memberships(scores)).max()
+    return (overlap > _OVERLAP) | (model.spread * model.weights.min() > _MISFIT)
+
+
+def regrouped(model: Model, scores: Array, stream: Stream) -> Array:
+    """Memberships in which two groups that overlap are one, and arms that fit badly are another."""
+    members, n_groups = memberships(scores), len(scores)
+    # With some chance in it, so that a merger that has failed is not the only one ever tried.
+    luck = stream.uniform(jnp.arange(n_groups**2), 1, scores.dtype)
+    pair = jnp.divmod((_overlaps(members).ravel() * (0.3 + luck)).argmax(), n_groups)
+    dropped, heir = (jnp.arange(n_groups)[:, None] == each for each in pair)
+    rest = jnp.where(dropped, 0, members + heir * members[pair[0]][None])
+    found = _hidden_group(model, rest, stream)[None]
+    return jnp.where(dropped, found, rest * (1 - found))
+
+
+def likelier(model: Model, scores: Array, members: Array) -> Array:
+    """These scores, or those that the rival `members` lead to if they predict the arms better."""
+    trial = model.swept(jnp.log(members), _SWEEPS)
+    gain = (jax.nn.logsumexp(trial, axis=0) - jax.nn.logsumexp(scores, axis=0)).sum()
+    return jnp.where(gain > _CLEAR_GAIN, trial, scores)
+
+
+def _overlaps(members: Array) -> Array:
+    """The share of group j that also belongs to group k. An empty group overlaps every other."""
+    shares = (members @ members.T + 0.1) / (members.sum(axis=1, keepdims=True) + 0.1)
+    return jnp.where(jnp.eye(len(members), dtype=bool), 0, shares)
+
+
+def _hidden_group(model: Model, members: Array, stream: Stream) -> Array:
+    """Memberships (n,) of the arms that stand out from their centres in a common direction."""
+    residuals = model.points - members.T @ model.centers(members)
+    residuals = residuals * jnp.sqrt(model.weights)[:, None]
+    lengths = (residuals**2).sum(axis=1)[None]
+
+    def project(_: int, heights: Array) -> Array:
+        pull = jnp.minimum(jnp.maximum(heights, 0), 4) ** 2
+        directions = pull @ residuals
+        # As in the fit, an arm is measured along the direction that the other arms give.
+        along = directions @ residuals.T - pull * lengths
+        size = (directions**2).sum(axis=1, keepdims=True) - pull * (2 * along + pull * lengths)
+        fresh = along * lax.rsqrt(jnp.maximum(size, 1e-2))
+        return (heights + 3 * fresh) / 4
+
+    places = jnp.arange(_DIRECTIONS * len(residuals), dtype=jnp.uint32).reshape(_DIRECTIONS, -1)
+    heights = lax.fori_loop(0, _PURSUIT_STEPS, project, stream.normal(places, 0, lengths.dtype))
+    chosen = heights[(jnp.maximum(heights, 0) ** 3).sum(axis=1).argmax()]
+    return jax.nn.sigmoid(4 * (chosen - jnp.minimum(2, 0.7 * chosen.max())))
