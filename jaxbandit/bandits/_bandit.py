@@ -101,9 +101,7 @@ class Bandit(abc.ABC):
     def _sampler(self, dtype: Any) -> Sampler: ...
 
     def _instances(self, chunk: Chunk, dtype: Any) -> Instances:
-        return Instances(
-            _on_device(self, dtype, jax.default_device.value), self.means[:, None]
-        )
+        return Instances(_on_device(self, dtype, jax.default_device.value), self.means[:, None])
 
     def _for_horizon(self, horizon: int) -> "Bandit":
         """The bandit that a study of this length meets."""

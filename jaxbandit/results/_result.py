@@ -79,7 +79,7 @@ class Result(abc.ABC):
 
     def __getattr__(self, name: str) -> xr.DataArray:
         data = vars(self).get("data")
-        if data is not None and name in data.data_vars:
+        if data is not None and name in data.variables:
             return data[name]
         if name in self._optional_fields:
             raise AttributeError(
@@ -108,8 +108,14 @@ def as_text(summary: pd.DataFrame) -> str:
     """A summary for a terminal, with its notes below it so that the table stays narrow."""
     figures = summary.drop(columns="note").dropna(axis=1, how="all")
     table = figures.to_string(float_format=_figure, na_rep="", index_names=False)
-    notes = [f"Note on {name}: {note}." for name, note in summary["note"].items() if note]
+    notes = [
+        f"Note on {_row_name(name)}: {note}." for name, note in summary["note"].items() if note
+    ]
     return "\n".join([table, *notes])
+
+
+def _row_name(key: Any) -> str:
+    return ", ".join(map(str, key)) if isinstance(key, tuple) else str(key)
 
 
 def _figure(value: float) -> str:
