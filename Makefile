@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+BENCHMARKS ?= regret stepping policies leaping scale classification clustering holdout
 READY = $(VENV)/.installed
 
 .PHONY: demo test lint benchmark
@@ -15,9 +16,10 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 benchmark: $(READY)
-	$(BIN)/python benchmarks/regret.py
+	set -e; for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py; done
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -6,6 +6,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.scipy.special import xlogy
 
 Index = Callable[[jax.Array, jax.Array, jax.Array, jax.Array], jax.Array]
 
@@ -33,3 +34,22 @@ def simulation(
 
     all_runs = jax.jit(jax.vmap(one_run, in_axes=(0, None)))
     return lambda: float(all_runs(jax.random.split(jax.random.key(0), runs), means).mean())
+
+
+def thompson(key: jax.Array, wins: jax.Array, counts: jax.Array, t: jax.Array) -> jax.Array:
+    return jax.random.beta(key, 1 + wins, 1 + counts - wins)
+
+
+def klucb(key: jax.Array, wins: jax.Array, counts: jax.Array, t: jax.Array) -> jax.Array:
+    """Bisection to 2⁻²¹ = 5e-7, about the accuracy of `KLUCB` in float32."""
+    means = wins / counts
+    entropy = xlogy(means, means) + xlogy(1 - means, 1 - means)
+
+    def halve(_: int, bounds: Any) -> Any:
+        middle = (bounds[0] + bounds[1]) / 2
+        divergence = entropy - xlogy(means, middle) - xlogy(1 - means, 1 - middle)
+        inside = counts * divergence <= jnp.log(t)
+        return jnp.where(inside, middle, bounds[0]), jnp.where(inside, bounds[1], middle)
+
+    low, high = jax.lax.fori_loop(0, 20, halve, (means, jnp.ones_like(means)))
+    return jnp.where(counts == 0, jnp.inf, (low + high) / 2)

@@ -1,9 +1,13 @@
 """UCB1 on ten Bernoulli arms, through the public `simulate`."""
 
+import ctypes
+import functools
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 from typing import Any
 
 import jax.numpy as jnp
@@ -29,26 +33,31 @@ def simulate(policy: jb.policies.Policy, runs: int = RUNS) -> None:
     jb.simulate(jb.bandits.Bernoulli(MEANS), policy, HORIZON, runs, method="step", progress=False)
 
 
+def c_loop() -> Any:
+    with tempfile.TemporaryDirectory() as folder:
+        source, library = Path(__file__).with_name("ucb1.c"), Path(folder) / "ucb1.so"
+        options = ["-O3", "-march=native", "-shared", "-fPIC"]
+        subprocess.run(["cc", *options, source, "-lm", "-o", library], check=True)
+        return ctypes.CDLL(str(library)).ucb1
+
+
 def one_core() -> None:
     print("One core")
-    runs = {
-        "UCB1": RUNS,
-        "a user's IndexPolicy": RUNS,
-        "plain, 256 runs": 256,
-        "plain, 2048 runs": 2048,
+    contenders = {
+        "UCB1": (RUNS, lambda: simulate(jb.policies.UCB1())),
+        "a user's IndexPolicy": (RUNS, lambda: simulate(OwnUCB())),
+        "plain, 256 runs": (256, plain.simulation(plain.ucb1, MEANS, HORIZON, 256)),
+        "plain, 2048 runs": (2048, plain.simulation(plain.ucb1, MEANS, HORIZON, 2048)),
     }
-    timings = timing.race(
-        {
-            "UCB1": lambda: simulate(jb.policies.UCB1()),
-            "a user's IndexPolicy": lambda: simulate(OwnUCB()),
-            "plain, 256 runs": plain.simulation(plain.ucb1, MEANS, HORIZON, 256),
-            "plain, 2048 runs": plain.simulation(plain.ucb1, MEANS, HORIZON, 2048),
-        }
-    )
-    work = {name: count * HORIZON / 1e6 for name, count in runs.items()}
-    ours, own, *plains = timing.print_speeds(timings, work, "M pulls/s").values()
-    timing.print_target("UCB1 / the faster plain vmap of scan", ours / max(plains), least=3)
+    if shutil.which("cc"):
+        contenders["scalar C loop"] = 2048, functools.partial(c_loop(), HORIZON, 2048)
+    timings = timing.race({name: call for name, (_, call) in contenders.items()})
+    work = {name: runs * HORIZON / 1e6 for name, (runs, _) in contenders.items()}
+    ours, own, narrow, wide, *in_c = timing.print_speeds(timings, work, "M pulls/s").values()
+    timing.print_target("UCB1 / the faster plain vmap of scan", ours / max(narrow, wide), least=4)
     timing.print_target("a user's IndexPolicy / UCB1", own / ours, least=0.9)
+    for speed in in_c:
+        timing.print_target("UCB1 / scalar C loop", ours / speed, least=1.5)
 
 
 def two_cores() -> None:

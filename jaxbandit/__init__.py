@@ -6,11 +6,13 @@ from jaxbandit._parameters import static
 from jaxbandit._version import __version__
 from jaxbandit.regret import Comparison, RegretResult, replay, simulate
 from jaxbandit.results import Result
+from jaxbandit.sweeps import SweepResult, sweep
 
 __all__ = [
     "Comparison",
     "RegretResult",
     "Result",
+    "SweepResult",
     "__version__",
     "bandits",
     "classification",
@@ -21,5 +23,6 @@ __all__ = [
     "replay",
     "simulate",
     "static",
+    "sweep",
     "theory",
 ]

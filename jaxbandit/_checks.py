@@ -125,8 +125,14 @@ def choice(name: str, value: Any, options: Collection[Any]) -> Any:
 
 def alternatives(value: Any, options: Iterable[Any]) -> str:
     """A sentence that lists what could stand in place of `value`, with its near miss."""
+    options = list(options)
+    near = near_miss(value, options)
+    hint = "" if near is None else f"Did you mean {near!r}? "
+    return f"{hint}Choose from {', '.join(map(repr, options[:30]))}{', ...' * (len(options) > 30)}."
+
+
+def near_miss(value: Any, options: Iterable[Any]) -> Any:
+    """The option that `value` most looks like a misspelling of, or None."""
     by_text = {str(option).casefold(): option for option in options}
     near = difflib.get_close_matches(str(value).casefold(), by_text, n=1)
-    listed = ", ".join(repr(option) for option in list(by_text.values())[:30])
-    hint = f"Did you mean {by_text[near[0]]!r}? " if near else ""
-    return f"{hint}Choose from {listed}{', ...' if len(by_text) > 30 else ''}."
+    return by_text[near[0]] if near else None

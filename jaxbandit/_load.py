@@ -1,7 +1,7 @@
 """Read any saved result."""
 
+from jaxbandit._files import PathLike
 from jaxbandit.results import Result, read_dataset
-from jaxbandit.results._file import PathLike
 
 
 def load(path: PathLike) -> Result:

@@ -10,6 +10,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from jaxbandit import _checks, montecarlo
+from jaxbandit._files import PathLike
 from jaxbandit._named import named
 from jaxbandit.classification._classifiers import Bayes, Classifier
 from jaxbandit.classification._draws import Frame
@@ -35,6 +36,7 @@ def simulate(
     workers: int | None = None,
     device: Any = None,
     executor: Executor | None = None,
+    checkpoint: PathLike | None = None,
     progress: bool | None = None,
 ) -> ClassificationResult:
     """Estimate each classifier's risk P(prediction ≠ class) after `n_train` points of `mixture`.
@@ -64,7 +66,13 @@ def simulate(
     for classifier in chosen.values():
         _check_classifier(classifier, mixture, min(sizes), balanced)
     plan = montecarlo.Plan(
-        runs=runs, seed=seed, workers=workers, device=device, executor=executor, progress=progress
+        runs=runs,
+        seed=seed,
+        workers=workers,
+        device=device,
+        executor=executor,
+        checkpoint=checkpoint,
+        progress=progress,
     )
     montecarlo.require_memory(
         8 * plan.runs * (2 * len(chosen) * len(sizes) + 1),

@@ -13,11 +13,12 @@ from jaxbandit.cli._compare import compare
 from jaxbandit.cli._demo import demo
 from jaxbandit.cli._list import list_policies
 from jaxbandit.cli._output import say
+from jaxbandit.cli._run import run
 from jaxbandit.cli._select import select
 from jaxbandit.cli._show import show
 
 _app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for _command in (demo, compare, cluster, select, show):
+for _command in (demo, compare, cluster, select, run, show):
     _app.command()(_command)
 _app.command("list")(list_policies)
 

@@ -11,7 +11,7 @@ from jaxbandit import _checks
 from jaxbandit.results import replacing, style, writable
 
 _PLOT_SUFFIXES = (".png", ".pdf", ".svg")
-_CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def say(text: str = "", error: bool = False) -> None:

@@ -5,27 +5,71 @@ import textwrap
 from pathlib import Path
 from typing import Annotated
 
+import pandas as pd
 import typer
 
+from jaxbandit import _checks
 from jaxbandit._load import load
 from jaxbandit.cli._options import Plot
 from jaxbandit.cli._output import check_outputs, save_plot, say
+from jaxbandit.results import Result, replacing
+from jaxbandit.tables import csv_text
 
 
 def show(
     file: Annotated[Path, typer.Argument(metavar="FILE.nc", help="A saved result.")],
+    csv: Annotated[
+        Path | None, typer.Option(metavar="FILE.csv", help="Export the summary as tidy CSV.")
+    ] = None,
+    field: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="Export this field instead, such as regret. Can be repeated."
+        ),
+    ] = None,
+    experiment: Annotated[
+        bool, typer.Option("--experiment", help="Print only the experiment file that made it.")
+    ] = False,
     plot: Plot = None,
 ) -> None:
     """Print a saved result, and how it was made."""
-    check_outputs(file, plot=plot)
+    check_outputs(file, csv, plot)
+    if field and csv is None:
+        raise ValueError("--field chooses what to export: add --csv FILE.csv")
     result = load(file)
+    if not experiment:
+        _describe(result)
+    elif "experiment" in result.data.attrs:
+        say(result.data.attrs["experiment"].removesuffix("\n"))
+    else:
+        raise ValueError(f"{file} was not made from an experiment file: leave out --experiment")
+    if csv is not None:
+        with replacing(csv) as scratch:
+            scratch.write_text(csv_text(_tidy(result, field).reset_index()), "utf-8")
+        say(f"Wrote {csv}")
+    if plot is not None:
+        save_plot(result.plot, plot)
+
+
+def _describe(result: Result) -> None:
     attrs = result.data.attrs
     say(f"{result!r}\n")
     if "comment" in attrs:
         say(attrs["comment"])
     for name, value in result.parameters.items():
         say(textwrap.shorten(f"{name}: {json.dumps(value, ensure_ascii=False)}", 2000))
-    versions = ", ".join(" ".join(pair) for pair in json.loads(attrs["versions"]).items())
-    say(f"method: {attrs['method']}, on a {attrs['backend']}, with {versions}")
-    if plot is not None:
-        save_plot(result.plot, plot)
+    for name in ("method", "backend"):
+        say(f"{name}: {attrs.get(name, 'varies')}")
+    versions = json.loads(attrs.get("versions", "{}"))
+    say(f"versions: {', '.join(map(' '.join, versions.items()))}")
+    if "experiment" in attrs:
+        say(f"\nThe experiment file:\n\n{attrs['experiment']}")
+
+
+def _tidy(result: Result, fields: list[str] | None) -> pd.DataFrame:
+    if not fields:
+        return result.summary()
+    data = result.data[[_checks.choice("--field", name, result.data.data_vars) for name in fields]]
+    if any(set(each.dims) != set(data.dims) for each in data.values()):
+        raise ValueError(f"The fields {fields} have different dims: export them one at a time")
+    return data.to_dataframe(dim_order=data[fields[0]].dims).dropna(how="all")

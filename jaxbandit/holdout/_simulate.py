@@ -9,6 +9,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from jaxbandit import _checks, montecarlo, theory
+from jaxbandit._files import PathLike
 from jaxbandit.holdout._problems import Case, Problem, Resampled
 from jaxbandit.holdout._result import BOUNDS, HoldoutResult
 from jaxbandit.results import provenance
@@ -23,6 +24,7 @@ def simulate(
     workers: int | None = None,
     device: Any = None,
     executor: Executor | None = None,
+    checkpoint: PathLike | None = None,
     progress: bool | None = None,
 ) -> HoldoutResult:
     """Estimate E L(f_k̂) − L(f*), the excess risk of the hold-out choice, at each validation size.
@@ -48,7 +50,13 @@ def simulate(
     if sizes.size == 0:
         raise ValueError("n_validation is empty: give at least one size")
     plan = montecarlo.Plan(
-        runs=runs, seed=seed, workers=workers, device=device, executor=executor, progress=progress
+        runs=runs,
+        seed=seed,
+        workers=workers,
+        device=device,
+        executor=executor,
+        checkpoint=checkpoint,
+        progress=progress,
     )
     montecarlo.require_memory(
         (8 * len(sizes) + 40) * plan.runs,

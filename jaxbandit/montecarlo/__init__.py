@@ -7,8 +7,10 @@ from jaxbandit.montecarlo._job import Advance, Chunk, Job
 from jaxbandit.montecarlo._machine import require_memory
 from jaxbandit.montecarlo._moments import Moments
 from jaxbandit.montecarlo._plan import Plan
+from jaxbandit.montecarlo._progress import part_of, progress_bar
 from jaxbandit.montecarlo._random import Stream, uniform_from
-from jaxbandit.montecarlo._runner import Outcome, run
+from jaxbandit.montecarlo._runner import rehearsal, run
+from jaxbandit.montecarlo._task import Outcome
 
 __all__ = [
     "Advance",
@@ -22,7 +24,10 @@ __all__ = [
     "compiled",
     "gamma",
     "log_gamma",
+    "part_of",
     "pinned_settings",
+    "progress_bar",
+    "rehearsal",
     "require_memory",
     "run",
     "uniform_from",

@@ -1,7 +1,10 @@
 """How kernels are compiled, and the JAX settings that they run under."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+import functools
+from collections.abc import Callable, Iterator, Mapping
+from contextvars import ContextVar
+from types import MappingProxyType
 from typing import Any
 
 import jax
@@ -10,10 +13,35 @@ import jax
 # The runner uses the cores through threads over chunks instead.
 _COMPILER_OPTIONS = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
 
+#: For each kernel, a name for the state of the user's code in it. JAX reuses a compilation even
+#: after a global that the code reads has changed, so each edition is compiled apart.
+editions: ContextVar[Mapping[str, str]] = ContextVar("editions", default=MappingProxyType({}))
+#: When set, it gets each kernel's name and a fresh trace, and returns the edition to run.
+trace_listener: ContextVar[Callable[[str, Any], str] | None] = ContextVar("listener", default=None)
+
 
 def compiled(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """`jax.jit` for a kernel. Call it once, at module level, so that compilations are reused."""
-    return jax.jit(function, compiler_options=_COMPILER_OPTIONS, **options)
+
+    def jitted() -> Any:
+        # JAX keys its caches on the function object, so a new object starts with none.
+        fresh = functools.wraps(function)(lambda *args, **kwargs: function(*args, **kwargs))
+        return jax.jit(fresh, compiler_options=_COMPILER_OPTIONS, **options)
+
+    name, usual = f"{function.__module__}.{function.__qualname__}", jitted()
+    by_edition = functools.lru_cache(32)(lambda _: jitted())
+
+    @functools.wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        listener = trace_listener.get()
+        edition = (
+            listener(name, jitted().trace(*args, **kwargs))
+            if listener
+            else editions.get().get(name)
+        )
+        return (by_edition(edition) if edition else usual)(*args, **kwargs)
+
+    return call
 
 
 @contextlib.contextmanager
@@ -36,3 +64,12 @@ def pinned_settings(device: Any = None) -> Iterator[None]:
         jax.transfer_guard("allow"),
     ):
         yield
+
+
+@contextlib.contextmanager
+def holding(variable: ContextVar, value: Any) -> Iterator[None]:
+    token = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(token)

@@ -2,12 +2,18 @@
 
 import collections
 import contextlib
+import dataclasses
+import functools
 import itertools
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from contextvars import ContextVar
 
 import numpy as np
 
+from jaxbandit.montecarlo._checkpoint import Shelf
+from jaxbandit.montecarlo._compile import holding
+from jaxbandit.montecarlo._fingerprint import fingerprint
 from jaxbandit.montecarlo._job import Job
 from jaxbandit.montecarlo._machine import require_memory
 from jaxbandit.montecarlo._plan import Plan
@@ -17,37 +23,91 @@ from jaxbandit.montecarlo._task import Control, Outcome, Task, perform
 _POLL_SECONDS = 0.1
 _CHUNKS_PER_WORKER = 4  # in flight: enough to hide a slow chunk, few enough to bound memory
 
+_rehearsing = ContextVar("rehearsing", default=False)
+
+
+class _RehearsedError(Exception):
+    pass
+
+
+@contextlib.contextmanager
+def rehearsal() -> Iterator[None]:
+    """A study made inside checks its arguments, and the block ends where it would start to run."""
+    with holding(_rehearsing, True), contextlib.suppress(_RehearsedError):
+        yield
+
+
+class _Series:
+    """A job's chunks, and the total of those that have been gathered."""
+
+    def __init__(self, job: Job, plan: Plan) -> None:
+        self.job, self.runs, self.total = job, plan.runs, Outcome({}, {})
+        self.control, self.shelf = Control(), None
+        if plan.checkpoint is not None:
+            key, self.control.editions = fingerprint(job, plan)
+            self.shelf = Shelf(plan.checkpoint, key)
+
+    def absorb(self, task: Task, part: Outcome) -> None:
+        first, (moments, kept) = task.chunk.first, self.total
+        for name, new in part.moments.items():
+            moments[name] = moments[name].merged(new) if first else new
+        for name, values in part.kept.items():
+            if not first:
+                size = min(self.runs, self.job.kept[name] or self.runs)
+                kept[name] = np.empty((*values.shape[:-1], size), values.dtype)
+            kept[name][..., first : first + values.shape[-1]] = values
+        self.control.runs_in_progress.pop(first, None)
+
+
+@dataclasses.dataclass
+class _Flight:
+    """A chunk that is under way, or whose `outcome` waits for the chunks before it."""
+
+    series: _Series
+    task: Task
+    outcome: Outcome | None = None
+
 
 def run(jobs: Sequence[Job], plan: Plan) -> list[Outcome]:
     """Make `plan.runs` runs of each job. Every job sees the same stream for run r."""
     _require_working_memory(jobs, plan)
-    controls = [Control() for _ in jobs]
-    outcomes = [Outcome({}, {}) for _ in jobs]
-    tasks = _tasks(jobs, controls, plan)
-    in_flight: collections.deque[tuple[int, Task, Future]] = collections.deque()
-    finished = 0
-    with _executor(plan) as executor, progress_bar(plan.runs * len(jobs), plan.progress) as bar:
+    if _rehearsing.get():
+        raise _RehearsedError
+    every = [_Series(job, plan) for job in jobs]
+    upcoming = _flights(every, plan)
+    queue: collections.deque[_Flight] = collections.deque()
+    running: dict[Future, _Flight] = {}
+    gathered, total = 0, plan.runs * len(jobs)
+    with _executor(plan) as executor, progress_bar(plan.progress) as report:
         try:
-            while True:
-                room = _CHUNKS_PER_WORKER * plan.workers - len(in_flight)
-                for number, task in itertools.islice(tasks, room):
-                    in_flight.append((number, task, executor.submit(perform, task)))
-                if not in_flight:
-                    return outcomes
-                number, task, future = in_flight[0]
-                if wait([future], timeout=_POLL_SECONDS).done:
-                    # In order of runs, whichever finished first: sums depend on their order.
-                    _absorb(outcomes[number], future.result(), task, plan.runs)
-                    in_flight.popleft()
-                    task.control.runs_in_progress.pop(task.chunk.first, None)
-                    finished += task.size
-                under_way = sum(sum(each.runs_in_progress.copy().values()) for each in controls)
-                bar.update(int(finished + under_way) - bar.n)
+            while gathered < total:
+                for flight in itertools.islice(
+                    upcoming, _CHUNKS_PER_WORKER * plan.workers - len(queue)
+                ):
+                    queue.append(flight)
+                    if flight.outcome is None:
+                        # As a partial, since Dask would take a task apart if it were an argument.
+                        running[executor.submit(functools.partial(perform, flight.task))] = flight
+                pause = _POLL_SECONDS if queue[0].outcome is None else 0
+                for future in wait(running, pause, FIRST_COMPLETED).done:
+                    flight = running.pop(future)
+                    flight.outcome = outcome = future.result()
+                    if flight.series.shelf:
+                        flight.series.shelf.save(flight.task, outcome)
+                # In order of runs, whichever finished first: sums depend on their order.
+                while queue and queue[0].outcome is not None:
+                    queue[0].series.absorb(queue[0].task, queue[0].outcome)
+                    gathered += queue.popleft().task.size
+                under_way = sum(
+                    sum(each.control.runs_in_progress.copy().values()) for each in every
+                )
+                report((gathered + under_way) / total)
         finally:
-            for control in controls:
-                control.cancelled = True
-            for _, _, future in in_flight:
+            for series in every:
+                series.control.cancelled = True
+            for future in running:
                 future.cancel()
+    return [series.total for series in every]
 
 
 def _require_working_memory(jobs: Sequence[Job], plan: Plan) -> None:
@@ -60,17 +120,15 @@ def _require_working_memory(jobs: Sequence[Job], plan: Plan) -> None:
         )
 
 
-def _tasks(
-    jobs: Sequence[Job], controls: Sequence[Control], plan: Plan
-) -> Iterator[tuple[int, Task]]:
+def _flights(every: Sequence[_Series], plan: Plan) -> Iterator[_Flight]:
     """The jobs take turns, so that they compile side by side and a faulty one fails early."""
     devices = itertools.cycle(plan.devices)
-    for turn in itertools.zip_longest(*(plan.chunks(job) for job in jobs)):
-        for number, chunk in enumerate(turn):
+    for turn in itertools.zip_longest(*(plan.chunks(series.job) for series in every)):
+        for series, chunk in zip(every, turn, strict=True):
             if chunk is not None:
                 size = min(chunk.width, plan.runs - chunk.first)
-                where = plan.backend, next(devices).id
-                yield number, Task(jobs[number], chunk, size, *where, controls[number])
+                task = Task(series.job, chunk, size, plan.backend, next(devices).id, series.control)
+                yield _Flight(series, task, series.shelf.load(task) if series.shelf else None)
 
 
 @contextlib.contextmanager
@@ -86,14 +144,3 @@ def _executor(plan: Plan) -> Iterator[Executor]:
         pool.shutdown(wait=False)  # a compilation cannot be interrupted, so do not wait for one
         raise
     pool.shutdown()
-
-
-def _absorb(total: Outcome, part: Outcome, task: Task, runs: int) -> None:
-    first = task.chunk.first
-    for name, moments in part.moments.items():
-        total.moments[name] = total.moments[name].merged(moments) if first else moments
-    for name, values in part.kept.items():
-        if not first:
-            size = min(runs, task.job.kept[name] or runs)
-            total.kept[name] = np.empty((*values.shape[:-1], size), values.dtype)
-        total.kept[name][..., first : first + values.shape[-1]] = values

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from jaxbandit.montecarlo._compile import pinned_settings
+from jaxbandit.montecarlo._compile import editions, holding, pinned_settings
 from jaxbandit.montecarlo._job import Chunk, Job
 from jaxbandit.montecarlo._moments import Moments
 
@@ -29,6 +29,7 @@ class Control:
 
     effort: int = 1
     cancelled: bool = False
+    editions: Mapping[str, str] = dataclasses.field(default_factory=dict)
     runs_in_progress: dict[int, float] = dataclasses.field(default_factory=dict)
 
 
@@ -48,7 +49,7 @@ def perform(task: Task) -> Outcome | None:
     job, control = task.job, task.control
     device = next(d for d in jax.local_devices(backend=task.backend) if d.id == task.device_id)
     pieces = _Pieces(task)
-    with pinned_settings(device):
+    with pinned_settings(device), holding(editions, control.editions):
         state, done = job.start(task.chunk), 0.0
         while done < 1:
             if control.cancelled:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from jaxbandit import _checks, montecarlo
 from jaxbandit._checks import Floats
+from jaxbandit._files import PathLike
 from jaxbandit._named import named
 from jaxbandit.bandits import Bandit
 from jaxbandit.policies import Policy
@@ -36,6 +37,7 @@ def simulate(
     workers: int | None = None,
     device: Any = None,
     executor: Executor | None = None,
+    checkpoint: PathLike | None = None,
     progress: bool | None = None,
 ) -> RegretResult:
     """Estimate each policy's regret Σ Δₐ E Tₐ(t) on `bandit`, from `runs` independent runs.
@@ -52,6 +54,7 @@ def simulate(
         workers: Chunks of runs to work on at once. By default, one for each core.
         device: "cpu", "gpu", a `jax.Device` or a list of them. By default, JAX's own choice.
         executor: Runs the chunks in place of this process's threads.
+        checkpoint: A folder that keeps finished chunks, from which the same study resumes.
         progress: Show a bar. By default, only on long work in a terminal or notebook.
 
     >>> import jaxbandit as jb
@@ -63,12 +66,19 @@ def simulate(
     chosen: dict[str, Policy] = named("policies", policies, Policy)
     study = Study.checked(bandit, chosen.values(), horizon, times)
     plan = montecarlo.Plan(
-        runs=runs, seed=seed, workers=workers, device=device, executor=executor, progress=progress
+        runs=runs,
+        seed=seed,
+        workers=workers,
+        device=device,
+        executor=executor,
+        checkpoint=checkpoint,
+        progress=progress,
     )
     levels, keep_runs = _levels(quantiles), _checks.flag("keep_runs", keep_runs)
-    curves = plan.runs if keep_runs else 0 if levels is None else min(plan.runs, _QUANTILE_RUNS)
+    curves = None if keep_runs else 0 if levels is None else _QUANTILE_RUNS
+    kept = plan.runs if curves is None else min(plan.runs, curves)
     montecarlo.require_memory(
-        16 * len(chosen) * (plan.runs + (curves + 8) * len(study.times)),
+        16 * len(chosen) * (plan.runs + (kept + 8) * len(study.times)),
         f"The result (runs={plan.runs:,}, {len(study.times):,} times)",
         "lower runs, record fewer times, or leave out keep_runs and quantiles",
     )

@@ -16,12 +16,12 @@ _SIGMA_RATIOS = 1 / 3, 5  # UCB1's own σ of 1 is 4.6 times the deviation of a 5
 
 
 class Study(NamedTuple):
-    """`times` are the steps to record. Whole curves are kept for the first `curves` runs."""
+    """`times` are the steps to record. Whole curves are kept for `curves` runs, or None: all."""
 
     bandit: Bandit
     horizon: int
     times: NDArray[np.int64]
-    curves: int = 0
+    curves: int | None = 0
 
     @classmethod
     def checked(

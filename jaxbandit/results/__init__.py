@@ -1,6 +1,7 @@
 """The base result, its file and the plot style. Internal: it may change between releases."""
 
-from jaxbandit.results._file import read_dataset, replacing, writable
+from jaxbandit._files import replacing, writable
+from jaxbandit.results._file import read_dataset
 from jaxbandit.results._intervals import half_width, spread_note
 from jaxbandit.results._result import Result, provenance
 

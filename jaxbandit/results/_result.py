@@ -12,10 +12,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from jaxbandit._files import PathLike
 from jaxbandit._parameters import describe
 from jaxbandit._version import __version__
 from jaxbandit.montecarlo import Plan
-from jaxbandit.results._file import FORMAT_VERSION, PathLike, write_dataset
+from jaxbandit.results._file import FORMAT_VERSION, write_dataset
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -99,15 +100,27 @@ class Result(abc.ABC):
         body = f"<p>{html.escape(self._heading())}</p>{table}"
         return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
 
+    @property
+    def _series(self) -> list[str]:
+        """The dims that name the algorithms being compared."""
+        return [dim for dim in ("policy", "classifier", "procedure") if dim in self.data.dims]
+
     def _heading(self) -> str:
-        attrs = self.data.attrs
-        return f"{self._subject()}: {attrs['runs']:,} runs, seed {attrs['seed']}"
+        attrs = self.data.attrs  # a sweep lacks those that vary
+        facts = [
+            form.format(attrs[name])
+            for name, form in (("runs", "{:,} runs"), ("seed", "seed {}"))
+            if name in attrs
+        ]
+        return f"{self._subject()}: {', '.join(facts)}".removesuffix(": ")
 
 
 def as_text(summary: pd.DataFrame) -> str:
     """A summary for a terminal, with its notes below it so that the table stays narrow."""
     figures = summary.drop(columns="note").dropna(axis=1, how="all")
-    table = figures.to_string(float_format=_figure, na_rep="", index_names=False)
+    table = figures.to_string(
+        float_format=_figure, na_rep="", index_names=figures.index.nlevels > 1
+    )
     notes = [
         f"Note on {_row_name(name)}: {note}." for name, note in summary["note"].items() if note
     ]

@@ -1,0 +1,67 @@
+"""`jaxbandit run`."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from jaxbandit.cli._experiment import Experiment
+from jaxbandit.cli._options import Plot
+from jaxbandit.cli._output import check_outputs, save_plot, say
+
+
+def run(
+    file: Annotated[Path, typer.Argument(metavar="FILE.toml", help="An experiment file.")],
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE.nc", help="Where to save the result; by default, by FILE's name."
+        ),
+    ] = None,
+    plot: Plot = None,
+    checkpoint: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Keep finished chunks here, and resume from them."),
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster at this address.")
+    ] = None,
+    workers: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Chunks to work on at once; by default, all cores."),
+    ] = None,
+) -> None:
+    """Run the study that an experiment file describes, and save its result."""
+    out = out or Path(f"{file.stem}.nc")
+    check_outputs(file, out, plot)
+    experiment = Experiment(file)
+    with _cluster(scheduler) as cluster:
+        given = {"checkpoint": checkpoint, "workers": workers}
+        result = experiment.run(
+            cluster | {name: value for name, value in given.items() if value is not None}
+        )
+    result.save(out)
+    say(f"{result!r}\n\nWrote {out}")
+    if plot is not None:
+        save_plot(result.plot, plot)
+
+
+@contextlib.contextmanager
+def _cluster(address: str | None) -> Iterator[dict[str, Any]]:
+    if address is None:
+        yield {}
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise ValueError(
+            "--scheduler needs Dask: install jaxbandit with its `dask` extra"
+        ) from None
+    with Client(address, timeout=10) as client:
+        # A batch queue may not have started any worker yet.
+        yield {
+            "executor": client.get_executor(),
+            "workers": sum(client.nthreads().values()) or None,
+        }

@@ -1,0 +1,91 @@
+"""The result of a sweep."""
+
+import itertools
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from jaxbandit import _checks
+from jaxbandit.results import Result
+from jaxbandit.sweeps import _plots
+from jaxbandit.sweeps._stacking import STUDY, unstacked
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class SweepResult(Result):
+    """What `sweep` returns: the study's own fields, each with the axes as its first dims."""
+
+    _study = STUDY
+
+    def sel(self, **point: Any) -> Result:
+        """The result at one point, as its study returned it. Name a value on every axis."""
+        axes = self.parameters["axes"]
+        if point.keys() != axes.keys():
+            raise ValueError(f"Give one value for each of the axes {list(axes)}, got {point}")
+        data = unstacked(
+            self.data.isel({name: _place(name, point[name], axes[name]) for name in axes})
+        )
+        return Result._kinds[data.attrs["study"]](data)
+
+    def summary(self) -> pd.DataFrame:
+        """The summaries of all the points, with the axes as the first levels of the index."""
+        axes = self.parameters["axes"]
+        grid = list(itertools.product(*axes.values()))
+        tables = [self.sel(**dict(zip(axes, point, strict=True))).summary() for point in grid]
+        return pd.concat(tables, keys=grid, names=list(axes))
+
+    def plot(
+        self,
+        ax: "Axes | None" = None,
+        *,
+        column: str | None = None,
+        logx: bool = False,
+        logy: bool = False,
+        **fixed: Any,
+    ) -> "Axes":
+        """Draw a `column` of the summary: lines over one axis, or heat maps over two.
+
+        By default it is the study's main figure, with its 95% band. `fixed` holds other axes, or a
+        policy, at one value, as in `plot(m=50)` or `plot(policy="ucb")`. `logx` and `logy` are for
+        lines; a heat map has a cell for each point.
+        """
+        table = self.summary().drop(columns="note")
+        column = (
+            table.columns[0] if column is None else _checks.choice("column", column, table.columns)
+        )
+        for name, value in fixed.items():
+            level = table.index.get_level_values(
+                _checks.choice("The axis to fix", name, table.index.names)
+            )
+            table = table[level == level[_place(name, value, level.tolist())]]
+        free = [name for name in self.parameters["axes"] if name not in fixed]
+        if len(free) not in (1, 2):
+            raise ValueError(
+                f"A plot is over one or two axes, not {free}: fix others, as in plot(m=50)"
+            )
+        title = ", ".join(
+            [self._heading(), *(f"{name} = {value}" for name, value in fixed.items())]
+        )
+        series = [name for name in table.index.names if name not in (*free, *fixed)]
+        if len(free) == 2:
+            return _plots.heat_maps(table[column], ax, free, series, title)
+        return _plots.lines(table, column, ax, free[0], series, title, logx, logy)
+
+    def _subject(self) -> str:
+        axes = " × ".join(
+            f"{len(values)} {name}" for name, values in self.parameters["axes"].items()
+        )
+        return f"Sweep of {self.parameters['study']} over {axes}"
+
+
+def _place(name: str, value: Any, labels: list[Any]) -> int:
+    if isinstance(labels[0], str):
+        return labels.index(_checks.choice(name, str(value), labels))
+    nearest = int(np.abs(np.subtract(labels, float(value))).argmin())
+    # 0.3 is meant to find the 0.30000000000000004 of a grid.
+    if not np.isclose(labels[nearest], value, rtol=1e-9, atol=0):
+        _checks.choice(name, value, labels)
+    return nearest

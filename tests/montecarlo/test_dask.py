@@ -1,0 +1,55 @@
+"""A real cluster on loopback, with worker processes."""
+
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import ROOT
+
+pytest.importorskip("distributed")
+
+SCRIPT = """
+import sys
+import jax.numpy as jnp
+from distributed import Client, LocalCluster
+import jaxbandit as jb
+from jaxbandit.cli import main
+
+class Mine(jb.policies.IndexPolicy):
+    c: float = 2.0
+    def index(self, stats):
+        return stats.means + jnp.sqrt(self.c * jnp.log(stats.t) / stats.counts)
+
+if __name__ == "__main__":
+    study = jb.bandits.Bernoulli([0.6, 0.5, 0.2]), Mine(1.5), 500, 256 * 40
+    loopback = dict(host="127.0.0.1", dashboard_address="127.0.0.1:0")
+    options = dict(threads_per_worker=1, worker_dashboard_address="127.0.0.1:0", **loopback)
+    scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"}) with
+    LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
+        executor, calls = client.get_executor(), []
+        submit, victim = executor.submit, next(iter(cluster.workers.values())).process.process
+
+        def submit_and_kill(*arguments):
+            calls.append(None)
+            if len(calls) == 20:
+                client.sync(victim.kill)
+            return submit(*arguments)
+
+        executor.submit = submit_and_kill
+        remote = jb.simulate(*study, executor=executor, workers=2, device="cpu")
+        assert len(calls) == 40 and victim.exitcode == -9
+        assert remote.data.identical(jb.simulate(*study, device="cpu").data)
+        main(["run", sys.argv[1], "--scheduler", cluster.scheduler_address])
+"""
+
+
+def test_a_policy_from_main_survives_a_killed_worker_bit_for_bit(tmp_path, monkeypatch):
+    monkeypatch.setenv("JAX_PLATFORMS", "cpu")
+    (tmp_path / "job.py").write_text(SCRIPT)
+    arguments = [sys.executable, "job.py", ROOT / "examples" / "holdout.toml"]
+    done = subprocess.run(
+        arguments, cwd=tmp_path, capture_output=True, text=True, timeout=400, check=False
+    )
+    assert done.returncode == 0, done.stderr
+    assert "Wrote holdout.nc" in done.stdout

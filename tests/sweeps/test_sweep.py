@@ -1,0 +1,104 @@
+import io
+
+import numpy as np
+import pytest
+
+import jaxbandit as jb
+from jaxbandit.bandits import Empirical, Gaussian
+from jaxbandit.policies import ETC, UCB1
+
+
+def study(gap=0.5, horizon=100):
+    return jb.simulate(Gaussian([gap, 0.3, 0.0]), {"etc": ETC(3), "$u$": UCB1()}, horizon, 20)
+
+
+@pytest.fixture(scope="module")
+def grid():
+    return jb.sweep(study, {"gap": np.array([0.5, 0.1 + 0.2, 1.0]), "horizon": [300, 20]})
+
+
+def test_each_point_is_its_own_study_even_after_saving(grid, tmp_path):
+    grid.save(tmp_path / "grid.nc")
+    for whole in (grid, jb.load(tmp_path / "grid.nc")):
+        assert whole.sel(gap=0.3, horizon=20).data.identical(study(0.1 + 0.2, 20).data)
+        assert whole.summary().loc[1.0, 300].equals(study(1.0, 300).summary())
+
+
+def test_times_that_a_point_lacks_are_nan(grid):
+    assert grid.regret.dims == ("gap", "horizon", "policy", "t")
+    curve = grid.regret.sel(gap=0.5, horizon=20)
+    np.testing.assert_array_equal(curve.sel(t=slice(1, 20)), study(0.5, 20).regret)
+    assert curve.sel(t=slice(21, None)).isnull().all()
+
+
+def test_points_may_differ_in_their_arms_and_runs():
+    def varied(arms):
+        return jb.simulate(
+            Empirical({name: [0, ord(name)] for name in arms}), {"e": ETC(1)}, 9, len(arms)
+        )
+
+    whole = jb.sweep(varied, {"arms": ["cb", "abc"]})
+    for arms in ("cb", "abc"):
+        assert whole.sel(arms=arms).data.identical(varied(arms).data)
+    assert "seed 0" in repr(whole)
+
+
+def test_a_numeric_sweep_compiles_once_under_one_bar(capsys):
+    traces = []
+
+    class Counted(jb.policies.IndexPolicy):
+        c: float
+
+        def index(self, stats):
+            traces.append(None)
+            return stats.means + self.c / stats.counts
+
+    def counted(c, gap, horizon):
+        return jb.simulate(Gaussian([gap, 0]), {"c": Counted(c)}, horizon, 10, progress=True)
+
+    counted(1.0, 1.0, 10)
+    once, _ = len(traces), capsys.readouterr()
+    jb.sweep(counted, {"c": [1, 2.5], "gap": [0.1, 1], "horizon": [10, 500]}, progress=True)
+    assert len(traces) == once
+    assert capsys.readouterr().err.count("\n") == 1
+
+
+def test_lines_and_heat_maps_show_the_summary(grid):
+    regret = grid.summary().regret
+    lines = grid.plot(horizon=300).lines
+    assert lines[1].get_ydata().tolist() == regret[:, 300, "$u$"].sort_index().tolist()
+    cells = grid.plot(policy="etc").images[0].get_array()
+    assert cells[1, 2] == regret[1.0, 20, "etc"]
+    panels = grid.plot()
+    panels.figure.savefig(io.BytesIO())
+    assert [panel.get_title() for panel in panels.child_axes] == ["etc", "$u$"]
+
+
+def test_the_worst_case_over_a_family_lies_above_theorem_22():
+    def hard(gap):
+        return jb.simulate(Gaussian([gap, 0, 0]), {"ucb": UCB1()}, 500, 200)
+
+    worst = jb.sweep(hard, {"gap": np.geomspace(0.01, 1, 6)}).summary().low.max()
+    assert worst > jb.theory.minimax_lower_bound(3, 500)
+
+
+@pytest.mark.parametrize(
+    ("function", "axes", "message"),
+    [
+        (
+            lambda m: jb.simulate(Gaussian([1, 0, 0]), ETC(m), 10, 2),
+            {"m": [1, 2]},
+            "same at each point",
+        ),
+        (lambda t: study(), {"t": [1]}, "name of a field"),
+        (lambda gap: gap, {"gap": [1]}, "must return the result"),
+        (study, {"gap": []}, "empty"),
+        (study, {"gap": 0.5}, "list of values"),
+        (study, {"gap": [1, 1.0]}, "repeats"),
+        (study, {"gap": range(10**12)}, "at most"),
+        (study, {}, "dict of lists"),
+    ],
+)
+def test_mistakes_are_named(function, axes, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        jb.sweep(function, axes)
