@@ -4,13 +4,16 @@ BIN = $(VENV)/bin
 BENCHMARKS ?= regret stepping policies leaping scale classification clustering holdout
 READY = $(VENV)/.installed
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test notebooks lint benchmark
 
 demo: $(READY)
 	$(BIN)/jaxbandit demo --out demo
 
 test: $(READY)
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+
+notebooks: $(READY)
+	$(BIN)/python notebooks/run.py
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -49,7 +49,9 @@ class Beta(Bandit):
         return {"a": self._a.tolist(), "b": self._b.tolist()}
 
     def _needs_float64(self, horizon: int) -> bool:
-        return (self._a + self._b).max() > 1e4 or super()._needs_float64(horizon)
+        # Small parameters put mass too near 0 and 1 for float32, and large ones too near the mean.
+        shapes = np.stack([self._a, self._b])
+        return shapes.min() < 0.5 or shapes.max() > 1e4 or super()._needs_float64(horizon)
 
     def _sampler(self, dtype: Any) -> Sampler:
         return _BetaSampler(self._a.astype(dtype), self._b.astype(dtype))

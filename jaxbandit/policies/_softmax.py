@@ -19,8 +19,8 @@ class Softmax(SamplingPolicy):
 
     >>> policy = Softmax(temperature=1.0)
     >>> state = policy.update(policy.update(policy.init(2, 100), 0, 1000.0), 1, 1001.0)
-    >>> print(policy.probabilities(state).round(3))
-    [0.269 0.731]
+    >>> [round(p, 3) for p in policy.probabilities(state).tolist()]
+    [0.269, 0.731]
     """
 
     temperature: float = 1.0

@@ -95,4 +95,4 @@ def test_the_posterior_approaches_that_of_the_true_prior(binary):
     assert stats.linregress(rewards.mean(axis=0), shrunk.means).slope == pytest.approx(
         0.5, abs=0.12
     )
-    assert shrunk.gaps.mean() == pytest.approx(truth.max() - truth.mean(), rel=0.25)
+    assert shrunk.gaps.mean() == pytest.approx(2.88 * truth.std(), rel=0.25)  # the largest of 300

@@ -10,7 +10,7 @@ from tests.support import ROOT
 pytest.importorskip("distributed")
 
 SCRIPT = """
-import sys
+import os, psutil, signal, sys
 import jax.numpy as jnp
 from distributed import Client, LocalCluster
 import jaxbandit as jb
@@ -25,20 +25,21 @@ if __name__ == "__main__":
     study = jb.bandits.Bernoulli([0.6, 0.5, 0.2]), Mine(1.5), 500, 256 * 40
     loopback = dict(host="127.0.0.1", dashboard_address="127.0.0.1:0")
     options = dict(threads_per_worker=1, worker_dashboard_address="127.0.0.1:0", **loopback)
-    scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"}) with
-    LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
+    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
         executor, calls = client.get_executor(), []
-        submit, victim = executor.submit, next(iter(cluster.workers.values())).process.process
+        submit, victim = executor.submit, next(iter(cluster.workers.values()))
+
+        pid = victim.pid
 
         def submit_and_kill(*arguments):
             calls.append(None)
             if len(calls) == 20:
-                client.sync(victim.kill)
+                os.kill(pid, signal.SIGKILL)
             return submit(*arguments)
 
         executor.submit = submit_and_kill
         remote = jb.simulate(*study, executor=executor, workers=2, device="cpu")
-        assert len(calls) == 40 and victim.exitcode == -9
+        assert len(calls) == 40 and not psutil.pid_exists(pid)
         assert remote.data.identical(jb.simulate(*study, device="cpu").data)
         main(["run", sys.argv[1], "--scheduler", cluster.scheduler_address])
 """

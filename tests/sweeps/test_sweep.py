@@ -21,7 +21,7 @@ def test_each_point_is_its_own_study_even_after_saving(grid, tmp_path):
     grid.save(tmp_path / "grid.nc")
     for whole in (grid, jb.load(tmp_path / "grid.nc")):
         assert whole.sel(gap=0.3, horizon=20).data.identical(study(0.1 + 0.2, 20).data)
-        assert whole.summary().loc[1.0, 300].equals(study(1.0, 300).summary())
+        assert whole.summary().xs(1.0).xs(300).equals(study(1.0, 300).summary())
 
 
 def test_times_that_a_point_lacks_are_nan(grid):
