@@ -12,7 +12,7 @@ import timing
 from jaxbandit import clustering, theory
 from jaxbandit.clustering import AdaptiveMargin, Certified, GaussianArms, UniformKMeans
 
-RUNS = 200
+RUNS = 128
 # n, K, d, pulls an arm, separation, and the error of the NumPy prototype of AdaptiveMargin.
 BALANCED = [
     (1000, 4, 20, 3, 1.1, 0.0180),
@@ -59,7 +59,7 @@ def hard() -> None:
 
 
 def certified() -> None:
-    for n, k, dim, s, runs in [(1000, 4, 20, 0.6, 300), (300, 3, 1000, 0.82, 60)]:
+    for n, k, dim, s, runs in [(1000, 4, 20, 0.6, 200), (300, 3, 1000, 0.82, 32)]:
         for delta in (0.1, 0.01):
             procedures = [Certified(k, delta), Certified(k, delta, even=True)]
             result = clustering.simulate(GaussianArms.simplex(n, k, dim, s), procedures, runs)
@@ -80,7 +80,7 @@ def real(folder: str) -> None:
     ]:
         arms = clustering.from_table(Path(folder, name), item=item, group=group, features=features)
         for pulls in (2, 3, 5, 20):
-            compare(name, arms, pulls, runs=512)
+            compare(name, arms, pulls, runs=256)
 
 
 if __name__ == "__main__":

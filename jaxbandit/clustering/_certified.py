@@ -9,7 +9,7 @@ from jax.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._parameters import static
-from jaxbandit.clustering._assumptions import against_equal_means, against_sigma
+from jaxbandit.clustering._assumptions import against_equal_means, against_sigma, hidden_direction
 from jaxbandit.clustering._fit import (
     START_SWEEPS,
     Model,
@@ -24,8 +24,8 @@ from jaxbandit.clustering._procedure import MAX_BUDGET, Procedure, Status, best,
 from jaxbandit.montecarlo import Stream
 
 _SURVEY, _TRIAL, _ELIMINATION = range(3)
-# Shares of delta: for the anchors, for a false alarm of each of two checks, and for the labels.
-_ANCHORS, _ALARM, _LABELS = 0.01, 0.005, 0.98
+# Shares of delta: for the anchors, for a false alarm of each of three checks, and for the labels.
+_ANCHORS, _ALARM, _LABELS = 0.01, 0.01 / 3, 0.98
 _DEFAULT_PULLS_PER_ARM = 10_000
 _LATE = 40  # rounds of elimination, after which the anchors' own means serve as centres
 
@@ -138,7 +138,8 @@ class Certified(Procedure):
         members = one_hot(self.labels(state), self.n_groups, state.scores)
         finished = (state.phase == _ELIMINATION) & ~_active(state.evidence).any()
         homeless = jnp.isinf(state.evidence).all(axis=0).any()
-        unequal = finished & (homeless | ~(against_equal_means(pool, members) < threshold))
+        variation = jnp.maximum(against_equal_means(pool, members), hidden_direction(pool, members))
+        unequal = finished & (homeless | ~(variation < threshold))
         # Too much noise also looks like unequal means. All the repeats then tell which it is.
         noisy = ~(against_sigma(pool.within) < threshold)
         noisy |= unequal & (against_sigma(pool.scatter) > threshold)

@@ -1,7 +1,7 @@
 """The two procedures that share their budget evenly: k-means, and the oracle."""
 
 import dataclasses
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import jax.numpy as jnp
 from jax import Array
@@ -78,6 +78,8 @@ class KnownCenters(_Even):
 
     budget: int
     centers: Any = None
+
+    _is_light: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         self._require("budget", _checks.integer, 1, MAX_BUDGET)

@@ -13,7 +13,7 @@ from jax.typing import ArrayLike
 
 from jaxbandit.clustering._kmeans import embed, kmeans, one_hot
 from jaxbandit.clustering._pool import Pool
-from jaxbandit.clustering._procedure import best
+from jaxbandit.clustering._procedure import best, products
 from jaxbandit.montecarlo import Stream
 
 START_SWEEPS = 10
@@ -65,7 +65,9 @@ class Model(NamedTuple):
         own, weights, norms = members * self.weights[None], self.weights[None], self.norms[None]
         precision = own.sum(axis=1, keepdims=True) + self.shrinkage
         centers = own @ self.points / precision
-        distances = norms - 2 * centers @ self.points.T + (centers**2).sum(axis=1, keepdims=True)
+        distances = (
+            norms - 2 * products(centers, self.points) + (centers**2).sum(axis=1, keepdims=True)
+        )
         # Leaving an arm out moves the centre straight away from it.
         others = jnp.maximum(precision - own, self.shrinkage)
         surprise = distances * precision**2 / (others * (others + weights))

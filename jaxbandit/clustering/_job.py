@@ -133,10 +133,14 @@ def _advance(
 
 
 def _lots(chunk: Chunk, n_arms: int) -> tuple[Stream, Array]:
-    """Each run's stream, and 64 random bits for each of its arms."""
+    """Each run's stream, and the number of each arm behind random leading bits."""
     streams, arms = chunk.streams(), jnp.arange(n_arms, dtype=jnp.uint32)
     high, low = jax.vmap(lambda stream: stream.at(arms, _ORDER))(streams)
-    return streams, (high.astype(jnp.uint64) << 32) | low
+    return streams, ((high.astype(jnp.uint64) << 32) | low) & ~_arm_bits(n_arms) | arms[None]
+
+
+def _arm_bits(n_arms: int) -> np.uint64:
+    return np.uint64(2 ** n_arms.bit_length() - 1)
 
 
 _advance_kernel = compiled(_advance, static_argnames="layout")
@@ -166,7 +170,8 @@ class ClusteringJob(Job):
 
     @property
     def width(self) -> int:
-        return self._fitting(_CELLS_IN_CHUNK, 64)
+        scale = 8 if self.procedure._is_light else 1
+        return self._fitting(scale * _CELLS_IN_CHUNK, scale * 64)
 
     @property
     def bytes_per_run(self) -> int:
@@ -179,7 +184,8 @@ class ClusteringJob(Job):
 
     def start(self, chunk: Chunk) -> _State:
         streams, lots = _lots_kernel(chunk, self.arms.n_arms)
-        orders = np.asarray(lots).argsort(axis=1).astype(np.int32)  # XLA sorts far more slowly
+        # NumPy sorts many times faster than XLA does on a CPU.
+        orders = (np.sort(np.asarray(lots)) & _arm_bits(self.arms.n_arms)).astype(np.int32)
         on_cpu = lots.device.platform == "cpu"
         batch = self._fitting(_CELLS_IN_BATCH, 16) if on_cpu else chunk.width
         layout = _Layout(self.arms.dim, batch, self.dtype)
@@ -195,15 +201,13 @@ class ClusteringJob(Job):
 
     def finish(self, state: _State) -> Mapping[str, Any]:
         labels, pulls, _, _, status = map(np.asarray, state.progress.records)
-        unshuffled = np.empty((2, *labels.shape), np.int64)
-        np.put_along_axis(unshuffled[0], state.orders, labels, axis=1)
-        np.put_along_axis(unshuffled[1], state.orders, pulls, axis=1)
+        places = state.orders[0].argsort()  # only the first run's arms are kept
         return {
             "error": errors(labels, self.arms.labels[state.orders]),
             "pulls_used": pulls.sum(axis=1),
             "status": status,
-            "labels": unshuffled[0].T,
-            "pulls": unshuffled[1].T,
+            "labels": labels[0, places, None],
+            "pulls": pulls[0, places, None],
         }
 
     def _fitting(self, cells: int, most: int) -> int:

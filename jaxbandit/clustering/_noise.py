@@ -1,5 +1,6 @@
 """The random draws behind a block of pulls."""
 
+import math
 from typing import Any
 
 import jax.numpy as jnp
@@ -9,6 +10,20 @@ from jaxbandit.montecarlo import Stream
 
 _BLOCKS = 16
 _LEAST_BLOCK = 1024  # numbers
+_SINE = [(-1) ** k / math.factorial(2 * k + 1) for k in range(6)]  # to 6e-8 on [−π/2, π/2]
+
+
+def normals(stream: Stream, places: Array, dtype: Any) -> Array:
+    """Standard normals. In float32, Box and Muller's method costs less than inversion."""
+    if dtype != jnp.float32:
+        return stream.normal(places, 0, dtype)
+    high, low = stream.at(places)
+    uniform = ((high >> 1).astype(jnp.int32).astype(dtype) + 0.5) * 2.0**-31
+    angle = low.astype(jnp.int32).astype(dtype) * (math.pi * 2.0**-32)
+    sine = jnp.zeros_like(angle)
+    for coefficient in reversed(_SINE):  # XLA's own sine does not vectorise
+        sine = sine * angle**2 + coefficient
+    return jnp.sqrt(-2 * jnp.log(uniform)) * sine * angle
 
 
 def normal_rows(stream: Stream, wanted: Array, dim: int, dtype: Any) -> Array:
@@ -20,7 +35,9 @@ def normal_rows(stream: Stream, wanted: Array, dim: int, dtype: Any) -> Array:
     size, slots = rows * dim, jnp.cumsum(wanted, dtype=jnp.int32)
 
     def fill(block: Array, drawn: Array) -> Array:
-        fresh = stream.at(block, 0).normal(jnp.arange(size, dtype=jnp.uint32), 0, dtype)
+        fresh = normals(
+            stream, block.astype(jnp.uint32) * size + jnp.arange(size, dtype=jnp.uint32), dtype
+        )
         return lax.dynamic_update_index_in_dim(drawn, fresh, block, 0)
 
     empty = jnp.zeros((-(-len(wanted) // rows), size), dtype)
@@ -36,7 +53,7 @@ def chi_square(stream: Stream, freedom: Array) -> Array:
     def attempt(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         number, values, pending = carry
         own = stream.at(number, 1)
-        normal, uniform = own.normal(places, 0, dtype), own.uniform(places, 1, dtype)
+        normal, uniform = normals(own, places, dtype), own.uniform(places, 1, dtype)
         step = normal / jnp.sqrt(9 * shape)
         # The log of the acceptance ratio, less the terms that cancel. A series keeps its digits.
         tail = jnp.log1p(step) - step + step**2 / 2 - step**3 / 3

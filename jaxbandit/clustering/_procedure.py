@@ -3,7 +3,7 @@
 import abc
 import enum
 from collections.abc import Callable
-from typing import Any, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import jax.numpy as jnp
 from jax import Array, lax
@@ -62,6 +62,8 @@ class Procedure(Parameters):
     >>> Sign().request(Sign().init(3, 2, None)).tolist()
     [4, 4, 4]
     """
+
+    _is_light: ClassVar[bool] = False  # it fits nothing, so a chunk must be wide to be worth a call
 
     @abc.abstractmethod
     def init(self, n_arms: int, dim: int, key: Array) -> Any:
@@ -131,10 +133,15 @@ def evenly(budget: ArrayLike, ranks: Array, among: ArrayLike) -> Array:
 
 def nearest(points: Array, centers: Array, allowed: ArrayLike = True) -> Array:
     """The nearest of the `allowed` centres (K, d) to each point (n, d). The first is allowed."""
-    # Measured from a centre, so that a large offset costs no precision.
-    points, centers = points - centers[0], centers - centers[0]
-    penalty = jnp.where(allowed, (centers**2).sum(axis=1) / 2, jnp.inf)
-    return best(centers @ points.T - penalty[:, None])
+    # Compared with the first centre, so that a large offset is never squared.
+    leads, midpoints = centers - centers[:1], (centers + centers[:1]) / 2
+    thresholds = jnp.where(allowed, (leads * midpoints).sum(axis=1), jnp.inf)
+    return best(products(leads, points) - thresholds[:, None])
+
+
+def products(centers: Array, points: Array) -> Array:
+    """`centers @ points.T`, which takes a CPU twice as long when it is written that way."""
+    return lax.optimization_barrier(points @ centers.T).T
 
 
 def best(scores: Array) -> Array:

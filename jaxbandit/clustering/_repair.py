@@ -8,10 +8,10 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxbandit.clustering._fit import Model, memberships
+from jaxbandit.clustering._noise import normals
 from jaxbandit.montecarlo import Stream
 
 _DIRECTIONS, _PURSUIT_STEPS, _SWEEPS = 8, 8, 12
-_CLEAR_GAIN = 4  # in log-likelihood: where there is no signal, chance would pick the winner
 _OVERLAP = 0.2  # of a group's members, shared with one other group
 _MISFIT = 0.1  # τ², as a share of the variance of an arm's mean
 
@@ -38,7 +38,7 @@ def likelier(model: Model, scores: Array, members: Array) -> Array:
     """These scores, or those that the rival `members` lead to if they predict the arms better."""
     trial = model.swept(jnp.log(members), _SWEEPS)
     gain = (jax.nn.logsumexp(trial, axis=0) - jax.nn.logsumexp(scores, axis=0)).sum()
-    return jnp.where(gain > _CLEAR_GAIN, trial, scores)
+    return jnp.where(gain > 0, trial, scores)
 
 
 def _overlaps(members: Array) -> Array:
@@ -63,6 +63,6 @@ def _hidden_group(model: Model, members: Array, stream: Stream) -> Array:
         return (heights + 3 * fresh) / 4
 
     places = jnp.arange(_DIRECTIONS * len(residuals), dtype=jnp.uint32).reshape(_DIRECTIONS, -1)
-    heights = lax.fori_loop(0, _PURSUIT_STEPS, project, stream.normal(places, 0, lengths.dtype))
+    heights = lax.fori_loop(0, _PURSUIT_STEPS, project, normals(stream, places, lengths.dtype))
     chosen = heights[(jnp.maximum(heights, 0) ** 3).sum(axis=1).argmax()]
     return jax.nn.sigmoid(4 * (chosen - jnp.minimum(2, 0.7 * chosen.max())))

@@ -1,6 +1,6 @@
 """Find one arm of each group, then classify: Thuot's Algorithm 5."""
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import jax.numpy as jnp
 from jax import Array, lax
@@ -45,6 +45,8 @@ class Representatives(Procedure):
     separation: float
     delta: float = static(0.05)
 
+    _is_light: ClassVar[bool] = True
+
     def __post_init__(self) -> None:
         self._require("n_groups", _checks.integer, 2)
         self._require("separation", _checks.positive)
@@ -59,7 +61,7 @@ class Representatives(Procedure):
             round=jnp.int32(0),
             wanted=jnp.zeros(n_arms, int).at[drawn].set(pulls),
             drawn=drawn,
-            chosen=drawn[:n_groups],
+            chosen=jnp.zeros(n_groups, drawn.dtype),
             found=jnp.zeros(n_groups, bool),
             leftover=jnp.asarray(False),
             centers=jnp.zeros((n_groups, dim)),

@@ -1,6 +1,6 @@
 """Two opposite groups: Thuot's Algorithm 4."""
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -27,6 +27,8 @@ class SymmetricPair(Procedure):
     >>> procedure.request(procedure.init(4, 2, None)).tolist()
     [5, 1, 1, 1]
     """
+
+    _is_light: ClassVar[bool] = True
 
     def init(self, n_arms: int, dim: int, key: Array) -> _State:
         return _State(jnp.ones(n_arms, int).at[0].add(n_arms), jnp.zeros(n_arms, jnp.int32))

@@ -14,7 +14,6 @@ from jaxbandit.clustering._pool import Pool, Scatter
 from jaxbandit.clustering._procedure import when
 
 _MOST_DIMENSIONS = 64  # beyond these, a covariance costs more than the fit
-_LEAST_SPREAD = 0.1  # τ²/v, so that no direction is trusted without limit
 
 
 class NoiseShape(NamedTuple):
@@ -44,9 +43,9 @@ class NoiseShape(NamedTuple):
 
         def transformed(pool: Pool) -> Pool:
             model, (values, axes) = Model.of(pool, scores), jnp.linalg.eigh(shape)
-            spread = jnp.maximum(model.spread / model.noise, _LEAST_SPREAD)
-            # With few repeats, the least variances are too small by chance.
-            gains = 1 / (values + spread * pool.counts.mean() + dim / self.repeats)
+            spread = model.spread / model.noise
+            # No direction counts as quieter than the mean: the items themselves may vary there.
+            gains = 1 / (jnp.maximum(values, 1) + spread * pool.counts.mean())
             gains /= gains.max()
             within, between = (
                 Scatter(each.total * (gains * values).mean(), each.freedom)

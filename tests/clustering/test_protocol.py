@@ -83,13 +83,13 @@ def test_a_run_depends_on_its_seed_and_number_alone(result):
 
 
 def test_a_pickled_job_gives_the_same_runs_a_round_at_a_time(result):
-    job, done = pickle.loads(pickle.dumps(ClusteringJob(Walk(3), ARMS))), 0
+    job, done = pickle.loads(pickle.dumps(ClusteringJob(Walk(1), ARMS))), 0
     with pinned_settings():
         state = job.start(Chunk(np.uint64(0), 0, job.width))
         while done < 1:
             state, done, *_ = job.advance(state, 1)
         pulls = job.finish(state)["pulls_used"]
-    assert pulls.tolist() == result.pulls_used.values[1, : job.width].tolist()
+    assert pulls.tolist() == result.pulls_used.values[0, : job.width].tolist()
 
 
 def test_new_numbers_do_not_recompile():

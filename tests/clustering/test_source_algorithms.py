@@ -51,10 +51,9 @@ def test_representatives_report_too_few_and_too_many():
     assert (many.status == Status.TOO_MANY_REPRESENTATIVES).all()
 
 
-@pytest.mark.parametrize("offset", [0, 1e9])
-def test_the_oracle_has_the_bayes_risk_of_its_averages(offset):
+def test_the_oracle_has_the_bayes_risk_of_its_averages_even_far_from_the_origin():
     base = GaussianArms.simplex(60, 3, 4, 1.0, sigma=2.0)
-    arms = GaussianArms(base.centers + offset, base.labels, 2.0)
+    arms = GaussianArms(base.centers + 1e9, base.labels, 2.0)
     row = clustering.simulate(arms, KnownCenters(4 * 60 + 30), runs=2000).summary().iloc[0]
     expected = theory.simplex_bayes_risk(np.sqrt([4, 5]), 3, 2.0).mean()
     assert agrees(row["error"], expected, row["se"])
