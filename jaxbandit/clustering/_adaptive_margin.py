@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
@@ -45,7 +46,6 @@ class AdaptiveMargin(Procedure):
     little use is moved to where a group seems to have been missed. In up to 64 dimensions, noise
     that is stronger in some directions is measured and discounted.
 
-    >>> import jax
     >>> procedure = AdaptiveMargin(n_groups=2, budget=30)
     >>> procedure.request(procedure.init(5, 3, jax.random.key(0))).tolist()
     [2, 2, 2, 2, 2]
@@ -71,6 +71,7 @@ class AdaptiveMargin(Procedure):
     def request(self, state: _State) -> Array:
         return state.fit.wanted
 
+    @jax.jit  # or a caller's own loop would compile its inner loops at each round
     def update(self, state: _State, sums: ArrayLike, squares: ArrayLike) -> _State:
         wanted = state.fit.wanted
         pool = state.pool.absorb(wanted, sums, squares)

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.scipy.special import ndtri
@@ -94,6 +95,7 @@ class Certified(Procedure):
     def request(self, state: _State) -> Array:
         return state.wanted
 
+    @jax.jit
     def update(self, state: _State, sums: ArrayLike, squares: ArrayLike) -> _State:
         dtype = state.scores.dtype
         sigma = jnp.asarray(self.sigma, dtype)
@@ -133,6 +135,7 @@ class Certified(Procedure):
     def labels(self, state: _State) -> Array:
         return best(state.scores + _barred(state.evidence))
 
+    @jax.jit
     def status(self, state: _State) -> Array:
         threshold, pool = -jnp.log(_ALARM * self.delta), state.pool
         members = one_hot(self.labels(state), self.n_groups, state.scores)

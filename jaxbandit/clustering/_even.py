@@ -3,6 +3,7 @@
 import dataclasses
 from typing import Any, ClassVar, NamedTuple, Self
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
@@ -59,6 +60,7 @@ class UniformKMeans(_Even):
         self._require("n_groups", _checks.integer, 2)
         self._require("budget", _checks.integer, 1, MAX_BUDGET)
 
+    @jax.jit
     def update(self, state: _State, sums: ArrayLike, squares: ArrayLike) -> _State:
         pool = state.pool.absorb(state.wanted, sums, squares)
         scores = spectral_start(pool.means, self.n_groups, state.stream)

@@ -2,6 +2,7 @@
 
 from typing import ClassVar, NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
@@ -34,7 +35,6 @@ class Representatives(Procedure):
 
     `status` tells when step 2 ends with too few representatives, or with arms left over.
 
-    >>> import jax
     >>> procedure = Representatives(n_groups=3, separation=3.2, delta=0.01)
     >>> counts = procedure.request(procedure.init(1200, 10, jax.random.key(0)))
     >>> int((counts > 0).sum()), int(counts.max())
@@ -71,8 +71,9 @@ class Representatives(Procedure):
     def request(self, state: _State) -> Array:
         return state.wanted
 
+    @jax.jit
     def update(self, state: _State, sums: ArrayLike, squares: ArrayLike) -> _State:
-        steps = self._choose, self._average, self._classify
+        steps = self._choose, self._average, self._classify, lambda state, _: state
         after = lax.switch(state.round, steps, state, jnp.asarray(sums, state.centers.dtype))
         return after._replace(round=state.round + 1)
 

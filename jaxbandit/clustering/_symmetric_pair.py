@@ -38,7 +38,8 @@ class SymmetricPair(Procedure):
 
     def update(self, state: _State, sums: ArrayLike, squares: ArrayLike) -> _State:
         sums = jnp.asarray(sums)
-        return _State(jnp.zeros_like(state.wanted), (sums @ sums[0] < 0).astype(jnp.int32))
+        labels = jnp.where(self.done(state), state.labels, sums @ sums[0] < 0)
+        return _State(jnp.zeros_like(state.wanted), labels)
 
     def done(self, state: _State) -> Array:
         return state.wanted[0] == 0

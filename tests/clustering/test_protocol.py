@@ -103,23 +103,32 @@ def test_new_numbers_do_not_recompile():
     assert result.error.max() == 0
 
 
-def test_a_built_in_procedure_runs_under_a_users_jit_vmap_and_scan():
-    means = jnp.repeat(5 * jnp.eye(2), 4, axis=0)
+@pytest.mark.parametrize(
+    ("procedure", "pulls"),
+    [
+        (clustering.UniformKMeans(2, 45), 45),
+        (clustering.SymmetricPair(), 40),
+        (clustering.Representatives(2, 5.0, 0.5), 60),
+    ],
+    ids=repr,
+)
+def test_procedures_run_under_a_users_jit_vmap_and_overlong_scan(procedure, pulls):
+    means = jnp.repeat(jnp.array([[3.0, 4], [-3, -4]]), 10, axis=0)
 
     def one_run(procedure, key):
         def play(state, _):
             counts = procedure.request(state)
             return procedure.update(state, counts[:, None] * means, 25.0 * counts), counts.sum()
 
-        state, spent = jax.lax.scan(play, procedure.init(8, 2, key), length=1)
+        state, spent = jax.lax.scan(play, procedure.init(20, 2, key), length=5)
         return procedure.labels(state), procedure.done(state), spent.sum()
 
     keys = jax.random.split(jax.random.key(0), 3)
     batched = jax.jit(jax.vmap(one_run, (None, 0)))
-    labels, done, spent = batched(clustering.UniformKMeans(2, 19), keys)
+    labels, done, spent = batched(procedure, keys)
     assert [clustering.error(each, means[:, 0]) for each in labels] == [0, 0, 0]
     assert done.all()
-    assert spent.tolist() == [19] * 3
+    assert spent.tolist() == [pulls] * 3
 
 
 @pytest.mark.parametrize(
