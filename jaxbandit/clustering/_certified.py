@@ -186,14 +186,15 @@ class Certified(Procedure):
     def _planned(self, state: _State) -> _State:
         """With the next request, which is empty if the run is over or cannot afford it."""
         n_arms, level, active = len(state.wanted), state.level, _active(state.evidence)
+        pulled = active | self.even
         phases = [state.phase == _SURVEY, state.phase == _TRIAL]
         step = jnp.select(phases, [(level + 1) // 2, 0], (level + 7) // 8)
         of_anchors = jnp.select(
             phases,
             [step, 2 * level * (n_arms / self.n_groups) ** 0.5],
-            step * jnp.sqrt(jnp.maximum(active.sum() / self.n_groups, 1)),
+            step * jnp.sqrt(jnp.maximum(pulled.sum() / self.n_groups, 1)),
         )
-        wanted = jnp.where(active | self.even, step, 0)
+        wanted = jnp.where(pulled, step, 0)
         wanted = wanted.at[state.anchors].set(jnp.ceil(of_anchors).astype(int))
         going = active.any() & (wanted.sum() <= state.left)
         return state._replace(level=level + step, wanted=jnp.where(going, wanted, 0))
