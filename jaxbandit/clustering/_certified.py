@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.scipy.special import ndtri
@@ -9,7 +10,7 @@ from jax.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._parameters import static
-from jaxbandit.clustering._assumptions import against_equal_means, against_sigma
+from jaxbandit.clustering._assumptions import against_equal_means, against_sigma, hidden_direction
 from jaxbandit.clustering._fit import (
     START_SWEEPS,
     Model,
@@ -24,8 +25,8 @@ from jaxbandit.clustering._procedure import MAX_BUDGET, Procedure, Status, best,
 from jaxbandit.montecarlo import Stream
 
 _SURVEY, _TRIAL, _ELIMINATION = range(3)
-# Shares of delta: for the anchors, for a false alarm of each of two checks, and for the labels.
-_ANCHORS, _ALARM, _LABELS = 0.01, 0.005, 0.98
+# Shares of delta: for the anchors, for a false alarm of each of three checks, and for the labels.
+_ANCHORS, _ALARM, _LABELS = 0.01, 0.01 / 3, 0.98
 _DEFAULT_PULLS_PER_ARM = 10_000
 _LATE = 40  # rounds of elimination, after which the anchors' own means serve as centres
 
@@ -94,6 +95,7 @@ class Certified(Procedure):
     def request(self, state: _State) -> Array:
         return state.wanted
 
+    @jax.jit
     def update(self, state: _State, sums: ArrayLike, squares: ArrayLike) -> _State:
         dtype = state.scores.dtype
         sigma = jnp.asarray(self.sigma, dtype)
@@ -133,12 +135,14 @@ class Certified(Procedure):
     def labels(self, state: _State) -> Array:
         return best(state.scores + _barred(state.evidence))
 
+    @jax.jit
     def status(self, state: _State) -> Array:
         threshold, pool = -jnp.log(_ALARM * self.delta), state.pool
         members = one_hot(self.labels(state), self.n_groups, state.scores)
         finished = (state.phase == _ELIMINATION) & ~_active(state.evidence).any()
         homeless = jnp.isinf(state.evidence).all(axis=0).any()
-        unequal = finished & (homeless | ~(against_equal_means(pool, members) < threshold))
+        variation = jnp.maximum(against_equal_means(pool, members), hidden_direction(pool, members))
+        unequal = finished & (homeless | ~(variation < threshold))
         # Too much noise also looks like unequal means. All the repeats then tell which it is.
         noisy = ~(against_sigma(pool.within) < threshold)
         noisy |= unequal & (against_sigma(pool.scatter) > threshold)
@@ -182,14 +186,15 @@ class Certified(Procedure):
     def _planned(self, state: _State) -> _State:
         """With the next request, which is empty if the run is over or cannot afford it."""
         n_arms, level, active = len(state.wanted), state.level, _active(state.evidence)
+        pulled = active | self.even
         phases = [state.phase == _SURVEY, state.phase == _TRIAL]
         step = jnp.select(phases, [(level + 1) // 2, 0], (level + 7) // 8)
         of_anchors = jnp.select(
             phases,
             [step, 2 * level * (n_arms / self.n_groups) ** 0.5],
-            step * jnp.sqrt(jnp.maximum(active.sum() / self.n_groups, 1)),
+            step * jnp.sqrt(jnp.maximum(pulled.sum() / self.n_groups, 1)),
         )
-        wanted = jnp.where(active | self.even, step, 0)
+        wanted = jnp.where(pulled, step, 0)
         wanted = wanted.at[state.anchors].set(jnp.ceil(of_anchors).astype(int))
         going = active.any() & (wanted.sum() <= state.left)
         return state._replace(level=level + step, wanted=jnp.where(going, wanted, 0))

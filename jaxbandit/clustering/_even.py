@@ -1,8 +1,9 @@
 """The two procedures that share their budget evenly: k-means, and the oracle."""
 
 import dataclasses
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
@@ -59,6 +60,7 @@ class UniformKMeans(_Even):
         self._require("n_groups", _checks.integer, 2)
         self._require("budget", _checks.integer, 1, MAX_BUDGET)
 
+    @jax.jit
     def update(self, state: _State, sums: ArrayLike, squares: ArrayLike) -> _State:
         pool = state.pool.absorb(state.wanted, sums, squares)
         scores = spectral_start(pool.means, self.n_groups, state.stream)
@@ -78,6 +80,8 @@ class KnownCenters(_Even):
 
     budget: int
     centers: Any = None
+
+    _is_light: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         self._require("budget", _checks.integer, 1, MAX_BUDGET)

@@ -1,7 +1,8 @@
 """Find one arm of each group, then classify: Thuot's Algorithm 5."""
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
@@ -34,7 +35,6 @@ class Representatives(Procedure):
 
     `status` tells when step 2 ends with too few representatives, or with arms left over.
 
-    >>> import jax
     >>> procedure = Representatives(n_groups=3, separation=3.2, delta=0.01)
     >>> counts = procedure.request(procedure.init(1200, 10, jax.random.key(0)))
     >>> int((counts > 0).sum()), int(counts.max())
@@ -44,6 +44,8 @@ class Representatives(Procedure):
     n_groups: int = static()
     separation: float
     delta: float = static(0.05)
+
+    _is_light: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         self._require("n_groups", _checks.integer, 2)
@@ -59,7 +61,7 @@ class Representatives(Procedure):
             round=jnp.int32(0),
             wanted=jnp.zeros(n_arms, int).at[drawn].set(pulls),
             drawn=drawn,
-            chosen=drawn[:n_groups],
+            chosen=jnp.zeros(n_groups, drawn.dtype),
             found=jnp.zeros(n_groups, bool),
             leftover=jnp.asarray(False),
             centers=jnp.zeros((n_groups, dim)),
@@ -69,8 +71,9 @@ class Representatives(Procedure):
     def request(self, state: _State) -> Array:
         return state.wanted
 
+    @jax.jit
     def update(self, state: _State, sums: ArrayLike, squares: ArrayLike) -> _State:
-        steps = self._choose, self._average, self._classify
+        steps = self._choose, self._average, self._classify, lambda state, _: state
         after = lax.switch(state.round, steps, state, jnp.asarray(sums, state.centers.dtype))
         return after._replace(round=state.round + 1)
 

@@ -1,6 +1,6 @@
 """Two opposite groups: Thuot's Algorithm 4."""
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -28,6 +28,8 @@ class SymmetricPair(Procedure):
     [5, 1, 1, 1]
     """
 
+    _is_light: ClassVar[bool] = True
+
     def init(self, n_arms: int, dim: int, key: Array) -> _State:
         return _State(jnp.ones(n_arms, int).at[0].add(n_arms), jnp.zeros(n_arms, jnp.int32))
 
@@ -36,7 +38,8 @@ class SymmetricPair(Procedure):
 
     def update(self, state: _State, sums: ArrayLike, squares: ArrayLike) -> _State:
         sums = jnp.asarray(sums)
-        return _State(jnp.zeros_like(state.wanted), (sums @ sums[0] < 0).astype(jnp.int32))
+        labels = jnp.where(self.done(state), state.labels, sums @ sums[0] < 0)
+        return _State(jnp.zeros_like(state.wanted), labels)
 
     def done(self, state: _State) -> Array:
         return state.wanted[0] == 0
