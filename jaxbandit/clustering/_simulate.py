@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 
 from jaxbandit import montecarlo
+from jaxbandit._files import PathLike
 from jaxbandit._named import named
 from jaxbandit.clustering._arms import Arms
 from jaxbandit.clustering._contract import check_shapes
@@ -26,6 +27,7 @@ def simulate(
     workers: int | None = None,
     device: Any = None,
     executor: Executor | None = None,
+    checkpoint: PathLike | None = None,
     progress: bool | None = None,
 ) -> ClusteringResult:
     """Estimate the share of `arms` that each procedure misplaces, from `runs` independent runs.
@@ -49,7 +51,13 @@ def simulate(
         raise TypeError(f"arms must be GaussianArms or come from from_table, got {arms!r}")
     chosen: dict[str, Procedure] = named("procedures", procedures, Procedure)
     plan = montecarlo.Plan(
-        runs=runs, seed=seed, workers=workers, device=device, executor=executor, progress=progress
+        runs=runs,
+        seed=seed,
+        workers=workers,
+        device=device,
+        executor=executor,
+        checkpoint=checkpoint,
+        progress=progress,
     )
     truth = arms.labels
     montecarlo.require_memory(
