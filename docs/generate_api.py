@@ -32,6 +32,7 @@ def prose(item: Any) -> str:
         lambda m: re.sub(r"(?m)^    (\S[^:]*):", r"- `\1`:", m[1]),
         text,
     )
+    text = re.sub(r"(?m)^ {8}(?=\w)", "  ", text)
     return re.sub(r"(?m)^>>> .*(?:\n.+)*", lambda m: f"```pycon\n{m[0]}\n```", text)
 
 
@@ -44,7 +45,7 @@ def members(kind: type, public: list[Any]) -> Iterator[str]:
         if name in inherited and not (name in vars(kind) and member.__doc__):
             continue
         if isinstance(member, property) or inspect.isroutine(member):
-            call = "" if isinstance(member, property) else signature(member)
+            call = "" if not callable(member) else signature(member)
             yield f"**`.{name}{call}`** {prose(member)}".strip()
 
 

@@ -15,8 +15,7 @@ from jax import Array
 from jaxbandit._checks import Floats
 from jaxbandit.classification._chi_square import chi_square
 from jaxbandit.classification._mixture import Mixture
-from jaxbandit.montecarlo import Chunk, compiled
-from jaxbandit.montecarlo._binomial import binomial
+from jaxbandit.montecarlo import Chunk, binomial, compiled
 
 _NORMALS, _LENGTHS, _PICKS, _COUNTS, _SCATTER = range(5)  # channels of a run's stream
 

@@ -10,8 +10,7 @@ import pandas as pd
 from jaxbandit import _checks
 from jaxbandit.clustering._arms import LARGEST
 from jaxbandit.clustering._measured import MeasuredArms
-from jaxbandit.tables import Groups, Source, Table, read_table
-from jaxbandit.tables._header import find_column
+from jaxbandit.tables import Groups, Source, Table, find_column, read_table
 
 _IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|index)$|^unnamed: \d+$)|[a-z]I[Dd]$")
 _MOSTLY = 0.9

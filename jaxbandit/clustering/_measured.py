@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 
 from jaxbandit._checks import Floats
 from jaxbandit.clustering._arms import Arms, Sampler
-from jaxbandit.montecarlo import Stream
-from jaxbandit.montecarlo._binomial import binomial
+from jaxbandit.montecarlo import Stream, binomial
 
 _ONE_BY_ONE = 512  # pulls of an arm in a round: beyond these, a multinomial draw is cheaper
 

@@ -7,10 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jaxbandit.tables import Source, Table, read_table
-from jaxbandit.tables._header import find_column
-from jaxbandit.tables._numbers import MISSING
-from jaxbandit.tables._table import is_blank
+from jaxbandit.tables import MISSING, Source, Table, find_column, is_blank, read_table
 
 _IGNORE = "If this column is not a model, leave it out with --ignore."
 _MISSING = "is missing. Fill it in, or delete the row: all models need the same examples."

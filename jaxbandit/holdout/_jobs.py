@@ -11,8 +11,7 @@ import numpy as np
 from jax import Array
 
 from jaxbandit._checks import Floats
-from jaxbandit.montecarlo import Advance, Chunk, Job, Stream, compiled
-from jaxbandit.montecarlo._binomial import binomial
+from jaxbandit.montecarlo import Advance, Chunk, Job, Stream, binomial, compiled
 
 _TOTALS_IN_CACHE = 2**15  # runs × candidates
 

@@ -76,7 +76,7 @@ class SweepResult(Result):
 
     def _subject(self) -> str:
         axes = " × ".join(
-            f"{len(values)} {name}" for name, values in self.parameters["axes"].items()
+            f"{name} ({len(values)})" for name, values in self.parameters["axes"].items()
         )
         return f"Sweep of {self.parameters['study']} over {axes}"
 

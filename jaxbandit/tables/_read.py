@@ -146,8 +146,8 @@ class _Text:
         if decimal is None and not commas:
             first = (row[at] for row in header.first_rows for at in number_places if at < len(row))
             decimal = Spellings(first).evident_mark()
-        kinds = dict.fromkeys(range(width), "category" if others else "S1")  # S1: read and ignore
-        kinds |= dict.fromkeys(text_places + number_places, "category")
+        kinds = dict.fromkeys(range(width), "object" if others else "S1")  # S1: read and ignore
+        kinds |= dict.fromkeys(text_places + number_places, "object")
         cells = None
         if number_places and (decimal or commas):
             plain = dict.fromkeys(set(number_places) - set(text_places), "float64")
@@ -171,7 +171,7 @@ class _Text:
                     file,
                     sep=header.separator,
                     names=[*kinds, *spare],
-                    dtype=kinds | dict.fromkeys(spare, "category"),
+                    dtype=kinds | dict.fromkeys(spare, "S1"),
                     decimal=decimal,
                     index_col=False,
                     keep_default_na=False,
@@ -181,8 +181,11 @@ class _Text:
                 )
             except pd.errors.ParserError:
                 raise ValueError(self._malformed()) from None
-        if not all(is_blank(cells.pop(place)).all() for place in spare):
+        if any(np.asarray(cells.pop(place), "S1").view(np.uint8).any() for place in spare):
             raise ValueError(self._malformed())
+        # Not read as categories in the first place, as pandas would then turn 007 into 7.
+        for place in (place for place, kind in kinds.items() if kind == "object"):
+            cells[place] = pd.Categorical.from_codes(*pd.factorize(cells[place].to_numpy()))
         return cells
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:

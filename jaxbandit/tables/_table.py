@@ -73,7 +73,8 @@ class Table:
     def labels(self, column: str) -> tuple[NDArray[np.intp], list[str]]:
         """For each row, the place of its text in a list of the distinct texts, trimmed."""
         codes, texts = _distinct(self._column(column))
-        trimmed = np.array([unicodedata.normalize("NFC", text).strip() for text in texts], object)
+        plain = (unicodedata.normalize("NFC", text).replace("\xa0", " ").strip() for text in texts)
+        trimmed = np.array(list(plain), object)
         merged, names = pd.factorize(trimmed)
         return merged[codes], list(names)
 
@@ -91,24 +92,25 @@ class Table:
             rows = "1 row" if skipped == 1 else f"{skipped:,} rows"
             warnings.warn(f"Skipped {rows} with no {lacking} in {self.source}.{also}", stacklevel=2)
         kept = [names[code] for code in present]
-        spellings = collections.Counter(name.casefold() for name in kept)
-        if twins := [name for name in kept if spellings[name.casefold()] > 1]:
+        spellings = collections.Counter(map(_likeness, kept))
+        if twins := [name for name in kept if spellings[_likeness(name)] > 1]:
             warnings.warn(
-                f"In column {column!r}, {_some(twins)} differ only in letter case, and are kept "
+                f"In column {column!r}, {_some(twins)} differ only in case or spacing, and are "
+                "kept "
                 "apart. If they are the same, spell them alike.",
                 stacklevel=2,
             )
         return Groups(usable, used, kept)
 
     def without_totals(self, label: str, numbers: Sequence[str]) -> "Table":
-        """Drop a last row that is labelled as a total, if it does add up the rows above it."""
+        """Drop a last row that adds up the rows above it, unless that may be a coincidence."""
         if len(self.cells) < 3:
             return self
         name = str(self._column(label).iloc[-1]).strip().casefold().rstrip(":")
-        if name not in _TOTALS:
+        if name not in _TOTALS and not (len(numbers) > 1 and (not name or len(self.cells) > 3)):
             return self
         columns = [self.numbers(column) for column in numbers]
-        if not all(np.isclose(np.nansum(values[:-1]), values[-1]) for values in columns):
+        if not all(np.isclose(np.nansum(values[:-1]), values[-1], 1e-9, 0) for values in columns):
             return self
         where = self.locate(self.cells.index[-1])
         warnings.warn(f"Left out the row of totals at {where} of {self.source}.", stacklevel=2)
@@ -151,6 +153,10 @@ def _text(value: Any) -> str:
         return ""
     # A column of whole numbers turns into floats once it has a gap.
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def _likeness(name: str) -> str:
+    return "".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def _some(names: Sequence[str]) -> str:

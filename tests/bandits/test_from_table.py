@@ -46,9 +46,10 @@ def summary(*rows):
     )
 
 
-def test_an_arms_rows_are_added_up_and_a_total_is_not_an_arm():
+@pytest.mark.parametrize("total", ["Total", "Summe", None])
+def test_an_arms_rows_are_added_up_and_a_total_is_not_an_arm(total):
     with pytest.warns(UserWarning, match="totals"):
-        bandit = summary(("a", 1, 10), ("b", 5, 10), ("a", 9, 30), ("Total", 15, 50))
+        bandit = summary(("a", 1, 10), ("b", 5, 10), ("a", 9, 30), (total, 15, 50))
     assert (bandit.names, bandit.means.tolist()) == (("a", "b"), [0.25, 0.5])
 
 

@@ -60,6 +60,17 @@ def test_a_workbook(tmp_path):
     assert contents(tmp_path / "t.xlsx") == EXPECTED
 
 
+def test_labels_that_all_look_like_numbers_stay_text(read):
+    assert read("arm,gain\n007,1\n7,2\n1.50,3\n1e3,4\n")[0] == ["007", "7", "1.50", "1e3"]
+    assert read("arm,gain\ntrue,1\nFALSE,2\n")[0] == ["true", "FALSE"]
+
+
+def test_a_point_is_ambiguous_too_where_commas_do_not_separate(read):
+    with pytest.raises(ValueError, match=r"'1\.319' is ambiguous"):
+        read("arm;gain\na;1.319\nb;610\n")
+    assert read("arm;gain\na;1.319\nb;610\n", decimal=",")[1] == [1319, 610]
+
+
 def test_words_for_yes_and_no(read):
     assert read("arm,gain\na,Yes\na,no\na,TRUE\na,false\n")[1] == [1, 0, 1, 0]
 
