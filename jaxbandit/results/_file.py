@@ -1,5 +1,7 @@
 """The netCDF file of a result."""
 
+import contextlib
+import io
 import numbers
 from pathlib import Path
 
@@ -12,9 +14,13 @@ FORMAT_VERSION = 1
 
 
 def write_dataset(data: xr.Dataset, path: PathLike) -> None:
+    # Made in memory, since HDF5 does not survive a full disk. `to_netcdf` would ask any Dask
+    # cluster that happens to be connected for a lock.
+    image = io.BytesIO()
+    with contextlib.closing(xr.backends.H5NetCDFStore.open(image, "w", lock=False)) as store:
+        data.dump_to_store(store)
     with replacing(path) as scratch:
-        # Made in memory, since HDF5 does not survive a full disk.
-        scratch.write_bytes(data.to_netcdf(engine="h5netcdf"))
+        scratch.write_bytes(image.getbuffer())
 
 
 def read_dataset(path: PathLike) -> xr.Dataset:

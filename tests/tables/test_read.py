@@ -55,7 +55,7 @@ def test_files_as_people_save_them(read, text):
 
 
 def test_a_workbook(tmp_path):
-    rows = [["Trial 7"], [], ["Arm", "Gain"], *zip(*EXPECTED, strict=True)]
+    rows = [["Trial 7", None], [None, None], ["Arm", "Gain"], *zip(*EXPECTED, strict=True)]
     pd.DataFrame(rows).to_excel(tmp_path / "t.xlsx", header=False, index=False)
     assert contents(tmp_path / "t.xlsx") == EXPECTED
 
