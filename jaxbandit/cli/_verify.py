@@ -1,0 +1,5 @@
+"""`jaxbandit verify`."""
+
+
+def verify() -> None:
+    raise NotImplementedError
