@@ -1,5 +1,46 @@
 """`jaxbandit verify`."""
 
+import shutil
+from pathlib import Path
+from typing import Annotated
 
-def verify() -> None:
-    raise NotImplementedError
+import typer
+
+from jaxbandit.cli._output import say
+from jaxbandit.results import replacing, writable
+from jaxbandit.verify import _report, _run, _table
+from jaxbandit.verify._rows import Check, Verdict
+
+
+def verify(
+    quick: Annotated[bool, typer.Option("--quick", help="The same rows, from fewer runs.")] = False,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the report.")] = Path(),
+) -> None:
+    """Check every statement of the two sources, and write verify.html. A failure exits with 1."""
+    out.expanduser().mkdir(parents=True, exist_ok=True)
+    report = writable(out / "verify.html")
+    width = shutil.get_terminal_size((140, 24)).columns
+    sources = {}
+    for source, checks in _run.SOURCES.items():
+        say(f"{source}\n\n{_table.line(_table.HEADER, width)}\n")
+        sources[source] = [_run_aloud(check, quick, width) for check in checks]
+    sections = [section for each in sources.values() for section in each]
+    say(_run.tally(sections))
+    failed = _run.failures(sections)
+    for check, row in failed:
+        say(f"Failed: {check.title}, {row.item}: {row.statement}")
+    with replacing(report) as scratch:
+        scratch.write_text(_report.page(sources, quick), encoding="utf-8")
+    say(f"Wrote {report}")
+    if failed:
+        raise typer.Exit(1)
+
+
+def _run_aloud(check: Check, quick: bool, width: int) -> _run.Section:
+    say(f"{check.title}. {check.setting}")
+    section = _run.run_check(check, quick)
+    for row in section.rows:
+        text = "\n".join(filter(None, [_table.line(_table.cells(row), width), row.fault]))
+        typer.secho(text, fg="red" if row.verdict is Verdict.FAILS else None)
+    say()
+    return section

@@ -1,0 +1,140 @@
+"""What a check yields, and how a row gets its verdict."""
+
+import enum
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from jaxbandit.verify._measured import Measured, as_measured
+
+_ROUNDING = 1e-8
+
+
+class Verdict(enum.Enum):
+    HOLDS = "holds"
+    REFUTED = "refuted"  # a printed form, which its counter-example breaks as it should
+    TREND = "trend"
+    DEFINITION = "definition"
+    ALGEBRA = "algebra"
+    FAILS = "FAILS"
+
+
+@dataclass(frozen=True)
+class Row:
+    """The claim `measured` `relation` `bound`. If `broken`, the whole interval contradicts it."""
+
+    item: str
+    statement: str
+    verdict: Verdict
+    relation: str = ""
+    bound: float = math.nan
+    measured: Measured | None = None
+    broken: bool = False
+    fault: str = ""
+
+
+@dataclass(frozen=True)
+class Chart:
+    """`measured` values are drawn as points, `exact` ones as lines, and `bounds` dashed."""
+
+    title: str
+    xlabel: str
+    ylabel: str
+    x: Any
+    measured: Mapping[str, Measured] = field(default_factory=dict)
+    exact: Mapping[str, Any] = field(default_factory=dict)
+    bounds: Mapping[str, Any] = field(default_factory=dict)
+    xscale: str = "log"
+    yscale: str = "log"
+
+
+Findings = Iterator[Row | Chart]
+
+
+class Check(NamedTuple):
+    """Rows that share a setting. `run` takes the factor by which to multiply its runs."""
+
+    title: str
+    setting: str
+    run: Callable[[int], Findings]
+
+
+def check(title: str, setting: str) -> Callable[[Callable[[int], Findings]], Check]:
+    return lambda run: Check(title, setting, run)
+
+
+Values = Measured | ArrayLike
+
+
+def at_most(item: str, statement: str, values: Values, bound: Any, stated: Any = None) -> Row:
+    """`stated` is the bound written out afresh: a loose bound would hide a wrong constant."""
+    return _confirmed(_judged(item, statement, "≤", values, bound), bound, stated)
+
+
+def at_least(item: str, statement: str, values: Values, bound: Any, stated: Any = None) -> Row:
+    return _confirmed(_judged(item, statement, "≥", values, bound), bound, stated)
+
+
+def equal(item: str, statement: str, values: Values, target: Any, rtol: float = _ROUNDING) -> Row:
+    return _judged(item, statement, "=", values, target, rtol)
+
+
+def trend(item: str, statement: str, value: Values, limit: float, stated: Any = None) -> Row:
+    """No finite study can contradict a limit, so only its constant is checked."""
+    measured = Measured(*map(float, as_measured(value)))
+    return _confirmed(Row(item, statement, Verdict.TREND, "→", limit, measured), limit, stated)
+
+
+def printed(row: Row) -> Row:
+    """A statement as it is printed, which passes when the counter-example breaks it."""
+    verdict = Verdict.REFUTED if row.broken else Verdict.FAILS
+    fault = "" if row.broken else "The counter-example does not break the printed form."
+    return replace(row, statement=f"As printed: {row.statement}", verdict=verdict, fault=fault)
+
+
+def definition(item: str, statement: str) -> Row:
+    return Row(item, statement, Verdict.DEFINITION)
+
+
+def algebra(item: str, statement: str) -> Row:
+    return Row(item, statement, Verdict.ALGEBRA)
+
+
+def _judged(
+    item: str, statement: str, relation: str, values: Values, bound: Any, rtol: float = _ROUNDING
+) -> Row:
+    """Every point of an array must pass, and the row shows the one that comes nearest to failing.
+
+    An inequality needs its whole interval on the right side; an equality, its target inside.
+    """
+    value, low, high, target = map(np.ravel, np.broadcast_arrays(*as_measured(values), bound))
+    slack = rtol * np.abs(target) + 1e-14
+    above, below = low > target + slack, high < target - slack
+    if relation == "=":
+        broken = above | below
+        holds = (low <= target + slack) & (high >= target - slack)
+        strain = np.abs(value - target) / (high - low + slack)
+    elif relation == "≤":
+        broken, holds, strain = above, high <= target + slack, (high - target) / slack
+    else:
+        broken, holds, strain = below, low >= target - slack, (target - low) / slack
+    holds &= np.isfinite(target)
+    worst = np.lexsort((strain, ~holds))[-1]
+    verdict = Verdict.HOLDS if holds[worst] else Verdict.FAILS
+    shown = Measured(float(value[worst]), float(low[worst]), float(high[worst]))
+    return Row(item, statement, verdict, relation, float(target[worst]), shown, bool(broken[worst]))
+
+
+def _confirmed(row: Row, bound: Any, stated: Any) -> Row:
+    if stated is None:
+        return row
+    # An infimum is restated as a minimum over a grid, which has fewer digits.
+    second = _judged("", "", "=", bound, stated, 1e-5)
+    if second.verdict is Verdict.HOLDS or second.measured is None:
+        return row
+    fault = f"The library gives {second.measured.value:.6g}, and the statement {second.bound:.6g}."
+    return replace(row, verdict=Verdict.FAILS, fault=fault)

@@ -1,0 +1,65 @@
+"""The list of checks, and running one."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from jaxbandit.verify import (
+    _annex,
+    _classification,
+    _clustering,
+    _concentration,
+    _holdout,
+    _lower_bounds,
+    _regret,
+    _tails,
+)
+from jaxbandit.verify._rows import Chart, Check, Row, Verdict
+
+SOURCES = {
+    "Thuot, Problème de bandit et clustering": (
+        *_regret.CHECKS,
+        *_lower_bounds.CHECKS,
+        *_classification.CHECKS,
+        *_clustering.CHECKS,
+        *_tails.CHECKS,
+        *_annex.CHECKS,
+    ),
+    "Rynkiewicz, Inégalités Oracles pour le hold-out": (*_concentration.CHECKS, *_holdout.CHECKS),
+}
+FULL_EFFORT = 16
+
+
+class Section(NamedTuple):
+    check: Check
+    rows: list[Row]
+    charts: list[Chart]
+
+
+def run_check(check: Check, quick: bool = True) -> Section:
+    """A check that raises has failed. It keeps the rows found so far, and the others go on."""
+    section = Section(check, [], [])
+    try:
+        for finding in check.run(1 if quick else FULL_EFFORT):
+            if isinstance(finding, Row):
+                section.rows.append(finding)
+            else:
+                section.charts.append(finding)
+    except Exception as error:
+        fault = f"{type(error).__name__}: {error}"
+        section.rows.append(Row("Error", "The check could not finish", Verdict.FAILS, fault=fault))
+    return section
+
+
+def failures(sections: Iterable[Section]) -> list[tuple[Check, Row]]:
+    rows = ((section.check, row) for section in sections for row in section.rows)
+    return [(check, row) for check, row in rows if row.verdict is Verdict.FAILS]
+
+
+def tally(sections: Iterable[Section]) -> str:
+    count = Counter(row.verdict for section in sections for row in section.rows)
+    return (
+        f"{count[Verdict.FAILS]} of {count.total()} rows fail. {count[Verdict.HOLDS]} hold, "
+        f"{count[Verdict.REFUTED]} refute a printed form, {count[Verdict.TREND]} show a trend, and "
+        f"{count[Verdict.DEFINITION] + count[Verdict.ALGEBRA]} are definitions or algebra."
+    )

@@ -1,0 +1,98 @@
+"""Thuot's section 1.4 and annex: tail bounds, against exact tails."""
+
+import math
+
+import numpy as np
+from scipy import special
+
+from jaxbandit import theory
+from jaxbandit.verify._measured import share
+from jaxbandit.verify._rows import (
+    Chart,
+    Findings,
+    algebra,
+    at_least,
+    at_most,
+    check,
+    definition,
+    equal,
+    printed,
+)
+
+
+@check("Subgaussian tails", "Gaussians with σ = 2, and variables in [0, 1].")
+def subgaussian(effort: int) -> Findings:
+    yield definition("Definition 7", "X is σ-subgaussian if E exp(λX) ≤ exp(λ²σ²/2) for all λ")
+    epsilon = np.linspace(0.5, 4, 8)
+    for item, text, n in (
+        ("Lemma 8", "P(X ≥ ε) ≤ exp(−ε²/(2σ²))", 1),
+        ("Corollary 9", "A mean of n = 10 draws has tails ≤ exp(−nε²/(2σ²))", 10),
+    ):
+        tail, stated = special.ndtr(-epsilon * math.sqrt(n) / 2), np.exp(-n * epsilon**2 / 8)
+        yield at_most(item, text, tail, theory.subgaussian_tail_bound(epsilon, n, 2), stated)
+    sigma, rates = theory.bounded_subgaussian_sigma(0, 1), np.linspace(1, 8, 8)
+    text = "X in [a, b] is (b − a)/2-subgaussian: E exp(X), for X ≡ 1"
+    yield printed(at_most("Lemma 10", text, math.e, math.exp(sigma**2 / 2)))
+    text, bound = "X − EX is: E exp(λ(X − EX)), for a fair coin", np.exp((rates * sigma) ** 2 / 2)
+    yield at_most("Lemma 10", text, np.cosh(rates / 2), bound, np.exp(rates**2 / 8))
+    text = "So a mean of n = 100 coins has tails ≤ exp(−2nε²), here at ε = 0.1"
+    bound = theory.bounded_mean_tail_bound(0.1, 100)
+    yield at_most("Lemma 10", text, special.bdtrc(59, 100, 0.5), bound, math.exp(-2))
+
+
+@check("Gaussian quadratic forms", "S and A are the identity, d = 1000 and x = 3.")
+def quadratic_forms(effort: int) -> Findings:
+    d, x, identity = 1000, 3, np.eye(1000)
+    level, bound = theory.chi_square_threshold(d, x), math.exp(-x)
+    yield equal("Lemma 43", "The level is d + 2√(dx) + 2x", level, d + 2 * math.sqrt(d * x) + 2 * x)
+    yield at_most("Lemma 43", "χ² reaches it with chance ≤ e⁻ˣ", special.chdtrc(d, level), bound)
+
+    # One small matrix makes the operator norm the larger term.
+    small, terms = np.diag([2.0, 1.0]), (math.sqrt(8 * x * d), 8 * x)
+    text = "P(εᵀSε − tr S > √(8x) ‖S‖_F {} 8x ‖S‖_op) ≤ e⁻ˣ"
+    yield printed(at_most("Lemma 44", text.format("∧"), special.chdtrc(d, d + min(terms)), bound))
+    levels = [theory.gaussian_quadratic_form_threshold(each, x) for each in (identity, small)]
+    yield at_most("Lemma 44", text.format("∨"), special.chdtrc(d, d + levels[0]), bound)
+    yield equal("Lemma 44", "The level is that maximum", levels, [max(terms), 16 * x])
+
+    random, runs = np.random.default_rng(6), 100_000 * effort
+    products = np.sqrt(random.chisquare(d, runs)) * random.standard_normal(runs)
+    text, terms = "P(εᵀAε′ > 2√x ‖A‖_F {} 4x ‖A‖_op) ≤ e⁻ˣ", (2 * math.sqrt(x * d), 4 * x)
+    yield printed(at_most("Corollary 45", text.format("∧"), share(products > min(terms)), bound))
+    levels = [theory.gaussian_bilinear_form_threshold(each, x) for each in (identity, small)]
+    yield at_most("Corollary 45", text.format("∨"), share(products > levels[0]), bound)
+    yield equal("Corollary 45", "The level is that maximum", levels, [max(terms), 8 * x])
+
+    xs = np.linspace(0.25, 8, 32)
+    tails = {
+        "with ∨": special.chdtrc(d, d + theory.gaussian_quadratic_form_threshold(identity, xs)),
+        "with ∧, as printed": special.chdtrc(d, d + np.minimum(np.sqrt(8 * xs * d), 8 * xs)),
+    }
+    title = "Lemma 44 needs the maximum"
+    yield Chart(title, "x", "tail", xs, {}, tails, {"exp(−x)": np.exp(-xs)}, "linear")
+
+
+@check("Chernoff's bounds", "X is binomial, with 400 trials and mean μ = 20.")
+def chernoff(effort: int) -> Findings:
+    up, down = np.arange(5, 100, 5) / 20, np.arange(5, 20) / 20
+    upper, lower = theory.chernoff_upper_tail_bound, theory.chernoff_lower_tail_bound
+    text = "(1) P(X > (1 + δ)μ) ≤ (e^δ/(1 + δ)^(1 + δ))^μ"
+    tail, stated = (
+        special.bdtrc(20 + np.rint(20 * up), 400, 0.05),
+        np.exp(up) / (1 + up) ** (1 + up),
+    )
+    yield at_most("Lemma 46", text, tail, upper(20, up), stated**20)
+    yield algebra("Lemma 46", "(2) needs δ < 1, for (1 − δ)^(1 − δ) to be defined")
+    text = "(2) P(X < (1 − δ)μ) ≤ (e^−δ/(1 − δ)^(1 − δ))^μ"
+    tail = special.bdtr(19 - np.rint(20 * down), 400, 0.05)
+    stated = (np.exp(-down) / (1 - down) ** (1 - down)) ** 20
+    yield at_most("Lemma 46", text, tail, lower(20, down), stated)
+    far = np.geomspace(1.01, 100, 200)
+    rates = -np.log(upper(1, far)), -np.log(upper(1, far, simple=True))
+    text = "(3) For δ > 1, the exponent of (1) is ≥ 0.7μδ log δ, here at μ = 1"
+    yield at_least("Lemma 46", text, *rates, 0.7 * far * np.log(far))
+    text, simple = "(4) Bound (2) is ≤ exp(−δ²μ/2)", lower(20, down, simple=True)
+    yield at_most("Lemma 46", text, lower(20, down), simple, np.exp(-10 * down**2))
+
+
+CHECKS = (subgaussian, quadratic_forms, chernoff)
