@@ -10,7 +10,16 @@ from scipy import special
 from jaxbandit import classification, theory
 from jaxbandit._checks import Floats
 from jaxbandit.verify._measured import share
-from jaxbandit.verify._rows import Findings, at_least, at_most, check, definition, equal, printed
+from jaxbandit.verify._rows import (
+    Findings,
+    algebra,
+    at_least,
+    at_most,
+    check,
+    definition,
+    equal,
+    printed,
+)
 
 
 @check("Entropy and codes", "P = (0.45, 0.25, 0.15, 0.1, 0.05), and Q is uniform.")
@@ -91,6 +100,7 @@ def mixtures(effort: int) -> Findings:
     fitted = _log_joint(x, model.centers, model.variances, model.weights)
     text = "π̂, θ̂ and σ̂² reach the log-likelihood's numerical maximum"
     yield equal("Lemma 54", text, fitted[own].sum(), -optimize.minimize(loss, np.zeros(7)).fun)
+    yield algebra("Lemma 54", "The printed rule has a further π, as in Lemma 52")
     differ = (rule.predict(model, x) != fitted.argmax(axis=1)).sum()
     yield equal("Lemma 54", "Points not given to the largest π̂ĝ, with no further π", differ, 0)
 

@@ -71,7 +71,7 @@ def known_centres(effort: int) -> Findings:
     lined = [theory.collinear_bayes_risk(1.5, k) for k in ks]
     text = "Equidistant centres need s ≳ √log K: their risk at K = 10⁶"
     yield trend("Theorem 36", text, apart[-1], 1)
-    text = "Not all centres do, as the print suggests: the risk on a line at K = 10⁶"
+    text = "The print asks it of all centres, but on a line the risk stays put: at K = 10⁶"
     yield trend("Theorem 36", text, lined[-1], 2 * special.ndtr(-1.5))
 
     bound, stated = theory.known_centers_risk_bound(s, 5), 4 * special.ndtr(-s)
@@ -152,7 +152,7 @@ def nearest_mean(effort: int) -> Findings:
     random, rule, runs = np.random.default_rng(4), classification.NearestMean(), 8192 * effort
     bound = theory.nearest_mean_two_class_bound(20, 4, 10**4)
     uneven = [nearest_mean_errors(20, 10**4, *counts, runs, random) for counts in ((1, 3), (3, 1))]
-    text = "the bound holds for any counts, here 1 and 3"
+    text = "no condition on the counts, here 1 and 3"
     yield printed(at_most("Theorem 34", text, share(np.concatenate(uneven)), bound))
     even = theory.nearest_mean_risk(20, 4, 10**4)
     yield at_most("Theorem 34", "It holds for equal counts, here 2 and 2", even, bound)

@@ -62,20 +62,24 @@ def symmetric_pair(effort: int) -> Findings:
 
 @check(
     "The posterior of Algorithm 4",
-    "Five arms in the plane, with s = 2. The first arm's pulls add up to (1, 0), the second arm "
-    "gives (0.1, −2), and the other three (2, 2).",
+    "n = 5 arms in the plane, with s = 2. The first arm gives (−0.2, 0) five times, then (2, 0). "
+    "The second gives (0.1, −2), and the others (2, 2). p is the posterior of the second's label.",
 )
 def posterior(effort: int) -> Findings:
-    first, others = np.tile([1 / 6, 0], (6, 1)), np.array([[0.1, -2], [2, 2], [2, 2], [2, 2]])
-    full = theory.symmetric_pair_posterior(first, others, 2)[0]
-    text = "its label is Bayes given all pulls, so has posterior ≥ ½"
-    yield printed(at_least("Lemma 41", text, full, 0.5))
+    first = np.array([[-0.2, 0]] * 5 + [[2, 0]])
+    others = np.array([[0.1, -2], [2, 2], [2, 2], [2, 2]])
+    early = theory.symmetric_pair_posterior(first[:-1], others[:1], 2)[0]
+    text = "the label is Bayes given the first n pulls and its arm's: p ≥ ½"
+    yield printed(at_least("Lemma 41", text, early, 0.5))
     alone = theory.symmetric_pair_posterior(first, others[:1], 2)[0]
-    yield at_least("Lemma 41", "It is Bayes given the first arm's pulls and its own", alone, 0.5)
+    yield at_least("Lemma 41", "It is, given the first n + 1 pulls and its arm's", alone, 0.5)
+    full = theory.symmetric_pair_posterior(first, others, 2)[0]
+    yield at_most("Lemma 41", "Given all the pulls, it need not be: p ≤ ½", full, 0.5)
     angles = np.linspace(0, 2 * np.pi, 512, endpoint=False)
     circle = 2 * np.array([np.cos(angles), np.sin(angles)])
     rest = np.cosh(others[1:] @ circle).prod(axis=0)
     same, opposite = (np.cosh((e * others[0] + first.sum(axis=0)) @ circle) @ rest for e in (1, -1))
+    yield printed(equal("Lemma 41", "the full posterior is sign I(+1)", full, np.sign(same)))
     text = "The full posterior is I(+1)/(I(+1) + I(−1)), by quadrature"
     yield equal("Lemma 41", text, same / (same + opposite), full)
 

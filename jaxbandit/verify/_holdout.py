@@ -29,7 +29,7 @@ def oracle(effort: int) -> Findings:
     losses = (x > _THRESHOLDS) != ((x > 0.5) != (coins < (1 - _MARGIN) / 2))
     selected = mean(excess[[holdout.select(each).index for each in losses]])
     yield equal(
-        "Hold-out", "So it is when `select` is given the points' losses", selected, exact[0]
+        "Hold-out", "So it is when holdout.select is given the points' losses", selected, exact[0]
     )
 
     slow = theory.holdout_slow_bound(n, 9, best_excess=best)
@@ -97,7 +97,7 @@ def rates(effort: int) -> Findings:
     yield at_most("Corollary", text, np.abs(_THRESHOLDS - 0.5), bound, stated)
     root = theory.holdout_tau(n, lambda e: (e / scale) ** (alpha / 2))
     tau = theory.holdout_tsybakov_tau(n, alpha, scale)
-    yield printed(equal("Corollary", "τ* is the inverse of the next row's", root[0], 1 / tau[0]))
+    yield printed(equal("Corollary", "τ* = (nH^α)^(+1/(2 − α))", root[0], 1 / tau[0]))
     yield equal("Corollary", "w(ε) = ε√n has the root τ* = (nH^α)^(−1/(2 − α))", root, tau)
     points, taus = {}, {}
     for alpha in (1.0, 0.5):

@@ -21,9 +21,10 @@ def divergences(effort: int) -> Findings:
     pulls, sums = plain_ucb(log_f, runs)
     log_ratio = (other - MEANS) @ (sums - pulls * (other + MEANS)[:, None] / 2) / SIGMA**2
     there = play(policies.AnytimeUCB(sigma=SIGMA), runs, other).isel(arm=1)
-    reweighted = mean(np.exp(log_ratio) * pulls[1], there.pulls_se.values)
+    centre = float(there.pulls)  # E L = 1, so centring changes only the variance
+    reweighted = mean(np.exp(log_ratio) * (pulls[1] - centre) + centre, there.pulls_se.values)
     text = "The kernels πₜ cancel from a ratio of densities, so E[L T₂] on ν is E T₂ on ν′"
-    yield equal("Theorem 6", text, reweighted, there.pulls)
+    yield equal("Theorem 6", text, reweighted, centre)
 
     z, weights = np.polynomial.hermite_e.hermegauss(8)
     integral = np.average(((z + 3 / SIGMA) ** 2 - z**2) / 2, weights=weights)
@@ -85,7 +86,7 @@ def asymptotic(effort: int) -> Findings:
     last = Measured(*(part[-1] for part in ratio))
     yield trend("Theorem 26", text, last, limit, (2 * SIGMA**2 / GAPS).sum())
     yield Chart(
-        "The limit is approached very slowly",
+        "At these horizons the limit is still far off",
         "n",
         "regret / log n",
         n,

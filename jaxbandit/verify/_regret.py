@@ -107,7 +107,7 @@ def explore_then_commit(effort: int) -> Findings:
         np.minimum(HORIZON * gaps, wanted * gaps + gaps + SIGMA),
     )
     points = {"simulated": Measured(*(np.append(part, [np.nan] * 3) for part in simulated))}
-    title = "Too little exploration costs as much as too much"
+    title = "ETC can explore too little, or too much"
     yield Chart(title, "m", "regret", ms, points, {"exact": exact}, {"Theorem 11": bound})
 
 

@@ -24,7 +24,7 @@ th, td { padding: .3rem .5rem; border-bottom: 1px solid #dde2e8; text-align: rig
          vertical-align: top; font-variant-numeric: tabular-nums; font-size: 14px }
 tr > :nth-child(-n+2) { text-align: left } td:last-child { font-weight: 600 }
 th { width: 6rem } th:nth-child(2) { width: auto } th:nth-child(4) { width: 10.5rem }
-th:nth-child(n+6) { width: 4.6rem }
+th:nth-child(n+6) { width: 5.2rem }
 .holds td:last-child { color: #08704f } .trend td:last-child { color: #005a8e }
 .definition, .algebra { color: #606a78 } .refuted { background: #fff5dc }
 .fails { background: #fddcdc; color: #9b1010 } .passes { background: #e2f4ec }
@@ -34,7 +34,8 @@ _KEY = f"""
 <p>Each statement is set against a simulation or an exact computation. Intervals have the level
 {100 * (1 - MISS):g}%. An inequality <b>holds</b> if its whole interval is on the right side, and an
 equality if its target is in the interval. A row that covers several cases shows the one nearest to
-failing. The looseness is the factor between the bound and the measured value.</p>
+failing, passing over bounds of 1 or more where it can. The looseness is the factor between the
+bound and the measured value. An exact value has ± 0, as has one on which all runs agree.</p>
 <p>A row marked <b>refuted</b> is a counter-example to a statement as it is printed, and the
 corrected form follows it. A <b>trend</b> illustrates a limit, which no finite study can check.</p>
 """

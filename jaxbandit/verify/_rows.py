@@ -112,7 +112,7 @@ def _judged(
     An inequality needs its whole interval on the right side; an equality, its target inside.
     """
     value, low, high, target = map(np.ravel, np.broadcast_arrays(*as_measured(values), bound))
-    slack = rtol * np.abs(target) + 1e-14
+    slack = rtol * np.where(target == 0, 1e-6, np.abs(target))
     above, below = low > target + slack, high < target - slack
     if relation == "=":
         broken = above | below
@@ -123,7 +123,8 @@ def _judged(
     else:
         broken, holds, strain = below, low >= target - slack, (target - low) / slack
     holds &= np.isfinite(target)
-    worst = np.lexsort((strain, ~holds))[-1]
+    telling = (relation == "≤") & (target < 1)  # a bound of 1 says nothing of a probability
+    worst = np.lexsort((strain, telling, ~holds))[-1]
     verdict = Verdict.HOLDS if holds[worst] else Verdict.FAILS
     shown = Measured(float(value[worst]), float(low[worst]), float(high[worst]))
     return Row(item, statement, verdict, relation, float(target[worst]), shown, bool(broken[worst]))

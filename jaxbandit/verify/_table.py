@@ -13,7 +13,7 @@ def cells(row: Row) -> tuple[str, ...]:
     if row.measured is None:
         return row.item, row.statement, "", "", "", "", row.verdict.value
     value, low, high = row.measured
-    interval = "exact" if low == high else f"[{low:.4g}, {high:.4g}]"
+    interval = "± 0" if low == high else f"[{low:.4g}, {high:.4g}]"
     figures = f"{value:.4g}", interval, f"{row.relation} {row.bound:.4g}", _looseness(row, value)
     return row.item, row.statement, *figures, row.verdict.value
 

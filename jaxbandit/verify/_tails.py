@@ -42,7 +42,7 @@ def subgaussian(effort: int) -> Findings:
 
 @check("Gaussian quadratic forms", "S and A are the identity, d = 1000 and x = 3.")
 def quadratic_forms(effort: int) -> Findings:
-    d, x, identity = 1000, 3, np.eye(1000)
+    d, x, xs, identity = 1000, 3, np.arange(1, 33) / 4, np.eye(1000)
     level, bound = theory.chi_square_threshold(d, x), math.exp(-x)
     yield equal("Lemma 43", "The level is d + 2√(dx) + 2x", level, d + 2 * math.sqrt(d * x) + 2 * x)
     yield at_most("Lemma 43", "χ² reaches it with chance ≤ e⁻ˣ", special.chdtrc(d, level), bound)
@@ -51,7 +51,8 @@ def quadratic_forms(effort: int) -> Findings:
     small, terms = np.diag([2.0, 1.0]), (math.sqrt(8 * x * d), 8 * x)
     text = "P(εᵀSε − tr S > √(8x) ‖S‖_F {} 8x ‖S‖_op) ≤ e⁻ˣ"
     yield printed(at_most("Lemma 44", text.format("∧"), special.chdtrc(d, d + min(terms)), bound))
-    levels = [theory.gaussian_quadratic_form_threshold(each, x) for each in (identity, small)]
+    curve = theory.gaussian_quadratic_form_threshold(identity, xs)
+    levels = [curve[xs == x][0], theory.gaussian_quadratic_form_threshold(small, x)]
     yield at_most("Lemma 44", text.format("∨"), special.chdtrc(d, d + levels[0]), bound)
     yield equal("Lemma 44", "The level is that maximum", levels, [max(terms), 16 * x])
 
@@ -63,9 +64,8 @@ def quadratic_forms(effort: int) -> Findings:
     yield at_most("Corollary 45", text.format("∨"), share(products > levels[0]), bound)
     yield equal("Corollary 45", "The level is that maximum", levels, [max(terms), 8 * x])
 
-    xs = np.linspace(0.25, 8, 32)
     tails = {
-        "with ∨": special.chdtrc(d, d + theory.gaussian_quadratic_form_threshold(identity, xs)),
+        "with ∨": special.chdtrc(d, d + curve),
         "with ∧, as printed": special.chdtrc(d, d + np.minimum(np.sqrt(8 * xs * d), 8 * xs)),
     }
     title = "Lemma 44 needs the maximum"
