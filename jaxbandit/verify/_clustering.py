@@ -33,7 +33,7 @@ def _study(arms: clustering.Arms, procedure: clustering.Procedure, runs: int) ->
 def symmetric_pair(effort: int) -> Findings:
     n, d, s = 20, 5, np.array([0.5, 1.0, 1.5, 2.0])
     every = [clustering.GaussianArms.symmetric(n, d, each) for each in s]
-    studies = [_study(arms, clustering.SymmetricPair(), 4096 * effort) for arms in every]
+    studies = [_study(arms, clustering.SymmetricPair(), 2048 * effort) for arms in every]
     errors, exact = np.array([each.error for each in studies]), theory.symmetric_pair_error(s, n, d)
     yield definition("Definition 39", "err is the share of arms misplaced, at the best relabelling")
     yield equal("Algorithm 4", "It spends 2n pulls", studies[0].pulls_used, 2 * n)

@@ -15,6 +15,7 @@ def svg(chart: Chart) -> bytes:
     figure.subplots_adjust(left=0.11, right=0.71, bottom=0.14, top=0.91)
     ax = style.axes(figure.add_subplot(), chart.xlabel, chart.ylabel, chart.title)
     ax.set(xscale=chart.xscale, yscale=chart.yscale)
+    ax.minorticks_off()
     handles: list[object] = []
     for label, (value, low, high) in chart.measured.items():
         colour = style.colour(len(handles))

@@ -30,7 +30,7 @@ def estimate(value: ArrayLike, se: ArrayLike) -> Measured:
 
 def standard_error(samples: ArrayLike) -> Any:
     """Of the mean over the last axis."""
-    return np.std(samples, axis=-1, ddof=1) / np.sqrt(np.shape(samples)[-1])
+    return np.asarray(samples).std(axis=-1, ddof=1) / np.sqrt(np.shape(samples)[-1])
 
 
 def mean(samples: ArrayLike, other_se: ArrayLike = 0.0) -> Measured:

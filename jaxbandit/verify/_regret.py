@@ -81,7 +81,7 @@ def decomposition(effort: int) -> Findings:
 
 @check("Explore then commit", f"{SETTING} m runs from 2 to 256. Two arms have gaps from 0.1 to 4.")
 def explore_then_commit(effort: int) -> Findings:
-    ms = 2 ** np.arange(1, 9)
+    ms: Any = 2 ** np.arange(1, 9)
     exact = np.array([theory.etc_regret(MEANS, m, HORIZON, SIGMA) for m in ms])
     bound = np.array([theory.etc_bound(MEANS, m, HORIZON, SIGMA) for m in ms])
     # Beyond m = 32, wrong commitments are too rare for an interval to be trusted.
@@ -108,7 +108,8 @@ def explore_then_commit(effort: int) -> Findings:
     )
     points = {"simulated": Measured(*(np.append(part, [np.nan] * 3) for part in simulated))}
     title = "ETC can explore too little, or too much"
-    yield Chart(title, "m", "regret", ms, points, {"exact": exact}, {"Theorem 11": bound})
+    bounds = {"Theorem 11": bound}
+    yield Chart(title, "m", "regret", ms, points, {"exact": exact}, bounds, yscale="linear")
 
 
 @check("UCB", f"{SETTING} δ = 1/n².")

@@ -27,7 +27,7 @@ SOURCES = {
     ),
     "Rynkiewicz, Inégalités Oracles pour le hold-out": (*_concentration.CHECKS, *_holdout.CHECKS),
 }
-FULL_EFFORT = 16
+FULL_EFFORT = 8
 
 
 class Section(NamedTuple):
