@@ -9,7 +9,7 @@ import typer
 from jaxbandit.cli._output import say
 from jaxbandit.results import replacing, writable
 from jaxbandit.verify import _report, _run, _table
-from jaxbandit.verify._rows import Check, Verdict
+from jaxbandit.verify._rows import Verdict
 
 
 def verify(
@@ -21,9 +21,10 @@ def verify(
     report = writable(out / "verify.html")
     width = shutil.get_terminal_size((140, 24)).columns
     sources = {}
-    for source, checks in _run.SOURCES.items():
-        say(f"{source}\n\n{_table.line(_table.HEADER, width)}\n")
-        sources[source] = [_run_aloud(check, quick, width) for check in checks]
+    with _run.runner(quick) as run:
+        for source, checks in _run.SOURCES.items():
+            say(f"{source}\n\n{_table.line(_table.HEADER, width)}\n")
+            sources[source] = [_shown(run(check), width) for check in checks]
     sections = [section for each in sources.values() for section in each]
     say(_run.tally(sections))
     failed = _run.failures(sections)
@@ -36,9 +37,8 @@ def verify(
         raise typer.Exit(1)
 
 
-def _run_aloud(check: Check, quick: bool, width: int) -> _run.Section:
-    say(f"{check.title}. {check.setting}")
-    section = _run.run_check(check, quick)
+def _shown(section: _run.Section, width: int) -> _run.Section:
+    say(f"{section.check.title}. {section.check.setting}")
     for row in section.rows:
         text = "\n".join(filter(None, [_table.line(_table.cells(row), width), row.fault]))
         typer.secho(text, fg="red" if row.verdict is Verdict.FAILS else None)

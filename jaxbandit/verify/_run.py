@@ -1,7 +1,9 @@
-"""The list of checks, and running one."""
+"""The list of checks, and running them."""
 
+import contextlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from jaxbandit.verify import (
@@ -49,6 +51,28 @@ def run_check(check: Check, quick: bool = True) -> Section:
         fault = f"{type(error).__name__}: {error}"
         section.rows.append(Row("Error", "The check could not finish", Verdict.FAILS, fault=fault))
     return section
+
+
+@contextlib.contextmanager
+def runner(quick: bool) -> Iterator[Callable[[Check], Section]]:
+    """Gives a function that runs a check, or fetches it if a second thread got there first.
+
+    A quick run is mostly compilation, which leaves a core idle. The second thread starts from the
+    end of the list, so that the two seldom compile the same kernel.
+    """
+    checks = [check for each in SOURCES.values() for check in each] if quick else []
+    pool = ThreadPoolExecutor(1)
+
+    def section(check: Check) -> Section:
+        if check in ahead and not ahead[check].cancel():
+            return ahead[check].result()
+        return run_check(check, quick)
+
+    try:
+        ahead = {check: pool.submit(run_check, check, quick) for check in reversed(checks)}
+        yield section
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def failures(sections: Iterable[Section]) -> list[tuple[Check, Row]]:
