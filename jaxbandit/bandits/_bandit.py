@@ -144,7 +144,8 @@ class Bandit(abc.ABC):
 @functools.lru_cache(maxsize=8)
 def _on_device(bandit: Bandit, dtype: Any, device: Any) -> Sampler:
     """A long log of rewards is prepared and copied once, and not for each chunk."""
-    return jax.device_put(bandit._sampler(dtype), device)
+    # To the default device, which is `device`. Arrays committed to it would cost a recompilation.
+    return jax.device_put(bandit._sampler(dtype))
 
 
 def per_arm(values: Array, arms: Array) -> Array:

@@ -16,9 +16,10 @@ from jaxbandit.cli._output import say
 from jaxbandit.cli._run import run
 from jaxbandit.cli._select import select
 from jaxbandit.cli._show import show
+from jaxbandit.cli._verify import verify
 
 _app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for _command in (demo, compare, cluster, select, run, show):
+for _command in (demo, compare, cluster, select, run, show, verify):
     _app.command()(_command)
 _app.command("list")(list_policies)
 
