@@ -10,7 +10,7 @@ demo: $(READY)
 	$(BIN)/jaxbandit demo --out demo
 
 test: $(READY)
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
 
 notebooks: $(READY)
 	$(BIN)/python notebooks/run.py

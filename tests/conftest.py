@@ -1,3 +1,4 @@
+import jax
 import matplotlib
 import matplotlib.pyplot as plt
 import pytest
@@ -15,6 +16,21 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _share_compilations(tmp_path_factory, worker_id):
+    """Compiling is most of the tests' time. Workers and subprocesses share it, for this run only."""
+    base = tmp_path_factory.getbasetemp()
+    folder = str((base if worker_id == "master" else base.parent) / "compilations")
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in [
+            ("jax_compilation_cache_dir", folder),
+            ("jax_persistent_cache_min_compile_time_secs", 0.1),
+        ]:
+            jax.config.update(name, value)
+            patch.setenv(name.upper(), str(value))
+        yield
 
 
 @pytest.fixture(autouse=True)

@@ -1,5 +1,7 @@
 """Exact gamma draws for a block of runs, by Marsaglia and Tsang's rejection method (2000)."""
 
+from collections.abc import Callable
+
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
@@ -22,20 +24,30 @@ def gamma(stream: Stream, shapes: Array) -> Array:
     shapes = jnp.concatenate([shapes, padding]).reshape(rows, groups, *runs)
     row, group = (lax.broadcasted_iota(jnp.int32, shapes.shape, axis) for axis in (0, 1))
 
-    def first_rejected(draws: Array) -> Array:
+    def first_in_doubt(draws: Array) -> Array:
         return jnp.where(draws < 0, row, rows).min(axis=0)
 
-    # Few attempts fail, so after one for everything, each group redraws one variate at a time.
-    def redraw(state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-        attempt, draws, pending = state
+    # A quick test passes nearly all the first attempts. Each group then settles one variate at a
+    # time: by the full test of that same attempt, or else by a new one.
+    def settle(state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        retry, draws, pending = state
         here = row == pending[None]
-        shape = jnp.where(here, shapes, 1).max(axis=0)
-        draws = jnp.where(here, _attempt(stream, attempt * groups + group[0], shape)[None], draws)
-        return attempt + 1, draws, first_rejected(draws)
 
-    draws = _attempt(stream, row * groups + group, shapes)
-    state = jnp.int32(rows), draws, first_rejected(draws)
-    draws = lax.while_loop(lambda state: (state[2] < rows).any(), redraw, state)[1]
+        def settled() -> Array:
+            shape = jnp.where(here, shapes, 1).max(axis=0)
+            first, new = (
+                _attempt(stream, n * groups + group[0], shape, _full_test) for n in (pending, retry)
+            )
+            return jnp.where(first < 0, new, first)
+
+        # Always true. Without a branch, XLA would repeat this work for each of the rows.
+        value = lax.cond(retry > 0, settled, lambda: draws[0])
+        draws = jnp.where(here, value[None], draws)
+        return retry + 1, draws, first_in_doubt(draws)
+
+    draws = _attempt(stream, row * groups + group, shapes, _quick_test)
+    state = jnp.int32(rows), draws, first_in_doubt(draws)
+    draws = lax.while_loop(lambda state: (state[2] < rows).any(), settle, state)[1]
     return draws.reshape(-1, *runs)[:size]
 
 
@@ -47,14 +59,23 @@ def log_gamma(stream: Stream, shapes: Array) -> Array:
     return jnp.log(gamma(stream, shapes + 1)) + jnp.log(uniform) / shapes
 
 
-def _attempt(stream: Stream, number: Array, shape: Array) -> Array:
-    """A draw, or −1 if it is rejected. A NaN shape gives NaN."""
+def _attempt(stream: Stream, number: Array, shape: Array, passes: Callable[..., Array]) -> Array:
+    """The draw d(1 + e)³, or −1 if it does not pass."""
     normal = normal_from(stream.cheap_bits(2 * number), shape.dtype)
     uniform = uniform_from(stream.cheap_bits(2 * number + 1), shape.dtype)
     d = shape - 1 / 3
-    e = normal * lax.rsqrt(9 * d)
-    # log(1 + e) − e + e²/2 − e³/3, by its series where it would cancel, as it does for large shapes
+    e = normal * (jnp.sqrt(d) / (3 * d))
+    return jnp.where(passes(d, e, uniform), d * (1 + e) ** 3, -1)
+
+
+def _full_test(d: Array, e: Array, uniform: Array) -> Array:
+    """Fail with chance 1 − exp(3d r), for r = log(1 + e) − e + e²/2 − e³/3. A NaN passes."""
+    # Where r would cancel, as it does for large shapes, its series is used.
     series = -(e**4) * (1 / 4 - e * (1 / 5 - e * (1 / 6 - e * (1 / 7 - e * (1 / 8 - e / 9)))))
-    rest = jnp.where(jnp.abs(e) < 0.2, series, jnp.log(1 + e) - e * (1 - e * (1 / 2 - e / 3)))
-    rejected = (e <= -1) | (jnp.log(uniform) >= 3 * d * rest)
-    return jnp.where(rejected, -1, d * (1 + e) ** 3)
+    r = jnp.where(jnp.abs(e) < 0.2, series, jnp.log(1 + e) - e * (1 - e * (1 / 2 - e / 3)))
+    return ~((e <= -1) | (uniform <= -jnp.expm1(3 * d * r)))
+
+
+def _quick_test(d: Array, e: Array, uniform: Array) -> Array:
+    """Whatever passes this passes the full test, since −r ≤ e⁴/(4 min(1, 1 + e))."""
+    return uniform * jnp.where(e < 0, 1 + e, 1) > 0.75 * d * e**4

@@ -18,13 +18,14 @@ class Moments(NamedTuple):
     @classmethod
     def of(cls, values: Any) -> "Moments":
         """Reduce the last axis of a NumPy or JAX array, on the device that holds it."""
-        values = values.astype(np.float64)
+        values = values.astype(np.float64, copy=False)
         # Measured from the first run, identical runs have a variance of exactly 0.
         shifted = values - values[..., :1]
         offset = shifted.mean(axis=-1, keepdims=True)
-        squares = ((shifted - offset) ** 2).sum(axis=-1)
+        shifted -= offset
+        shifted *= shifted
         mean = values[..., 0] + offset[..., 0]
-        return cls(values.shape[-1], np.asarray(mean), np.asarray(squares))
+        return cls(values.shape[-1], np.asarray(mean), np.asarray(shifted.sum(axis=-1)))
 
     @classmethod
     def joined(cls, pieces: Sequence["Moments"]) -> "Moments":

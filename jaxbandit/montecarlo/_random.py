@@ -83,10 +83,13 @@ def _float32_depth(tail: Array) -> Array:
     """−Φ⁻¹(tail) to float32 precision, for a tail from 2**-33 to 1/2. `ndtri` costs far more."""
     offset, scale, coefficients = _depth_polynomial()
     x = offset + scale * jnp.sqrt(9 - jnp.log(4 * tail * (1 - tail)))
-    ratio = jnp.zeros_like(x)
-    for coefficient in coefficients:
-        ratio = ratio * x + coefficient
-    return (1 - 2 * tail) * ratio
+    terms: list[Any] = coefficients
+    while len(terms) > 1:  # Estrin's scheme, whose products do not wait for each other
+        terms, x = (
+            [low + high * x for low, high in zip(terms[::2], terms[1::2], strict=True)],
+            x * x,
+        )
+    return (1 - 2 * tail) * terms[0]
 
 
 @functools.cache
@@ -97,9 +100,9 @@ def _depth_polynomial() -> tuple[float, float, list[float]]:
         centred = np.sqrt(-np.expm1(9 - s**2))
         return -special.ndtri(np.exp(9 - s**2) / (2 + 2 * centred)) / centred
 
-    fit = np.polynomial.Chebyshev.interpolate(ratio, 16, [3, math.sqrt(9 + 31 * math.log(2))])
+    fit = np.polynomial.Chebyshev.interpolate(ratio, 15, [3, math.sqrt(9 + 31 * math.log(2))])
     offset, scale = map(float, fit.mapparms())
-    return offset, scale, np.polynomial.chebyshev.cheb2poly(fit.coef)[::-1].tolist()
+    return offset, scale, np.polynomial.chebyshev.cheb2poly(fit.coef).tolist()
 
 
 def _unit(word: Array, dtype: Any, more: Array | None) -> Array:

@@ -1,8 +1,6 @@
 """Spread jobs over chunks and workers, and gather the chunks in a fixed order."""
 
-import collections
 import contextlib
-import dataclasses
 import functools
 import itertools
 from collections.abc import Iterator, Sequence
@@ -38,16 +36,27 @@ def rehearsal() -> Iterator[None]:
 
 
 class _Series:
-    """A job's chunks, and the total of those that have been gathered."""
+    """A job's chunks: the total of the first `gathered` runs, and later chunks that must wait."""
 
     def __init__(self, job: Job, plan: Plan) -> None:
-        self.job, self.runs, self.total = job, plan.runs, Outcome({}, {})
+        self.job, self.runs, self.total, self.gathered = job, plan.runs, Outcome({}, {}), 0
+        self.waiting: dict[int, tuple[Task, Outcome]] = {}
         self.control, self.shelf = Control(), None
         if plan.checkpoint is not None:
             key, self.control.editions = fingerprint(job, plan)
             self.shelf = Shelf(plan.checkpoint, key)
 
-    def absorb(self, task: Task, part: Outcome) -> None:
+    @property
+    def runs_done(self) -> float:
+        return self.gathered + sum(self.control.runs_in_progress.copy().values())
+
+    def receive(self, task: Task, outcome: Outcome) -> None:
+        """Chunks are added in order of runs, whichever finished first, as sums depend on order."""
+        self.waiting[task.chunk.first] = task, outcome
+        while self.gathered in self.waiting:
+            self._absorb(*self.waiting.pop(self.gathered))
+
+    def _absorb(self, task: Task, part: Outcome) -> None:
         first, (moments, kept) = task.chunk.first, self.total
         for name, new in part.moments.items():
             moments[name] = moments[name].merged(new) if first else new
@@ -57,15 +66,7 @@ class _Series:
                 kept[name] = np.empty((*values.shape[:-1], size), values.dtype)
             kept[name][..., first : first + values.shape[-1]] = values
         self.control.runs_in_progress.pop(first, None)
-
-
-@dataclasses.dataclass
-class _Flight:
-    """A chunk that is under way, or whose `outcome` waits for the chunks before it."""
-
-    series: _Series
-    task: Task
-    outcome: Outcome | None = None
+        self.gathered += task.size
 
 
 def run(jobs: Sequence[Job], plan: Plan) -> list[Outcome]:
@@ -74,34 +75,28 @@ def run(jobs: Sequence[Job], plan: Plan) -> list[Outcome]:
     if _rehearsing.get():
         raise _RehearsedError
     every = [_Series(job, plan) for job in jobs]
-    upcoming = _flights(every, plan)
-    queue: collections.deque[_Flight] = collections.deque()
-    running: dict[Future, _Flight] = {}
-    gathered, total = 0, plan.runs * len(jobs)
+    upcoming = _tasks(every, plan)
+    running: dict[Future, tuple[_Series, Task]] = {}
     with _executor(plan) as executor, progress_bar(plan.progress) as report:
         try:
-            while gathered < total:
-                for flight in itertools.islice(
-                    upcoming, _CHUNKS_PER_WORKER * plan.workers - len(queue)
+            while any(series.gathered < plan.runs for series in every):
+                in_flight = len(running) + sum(len(series.waiting) for series in every)
+                pause = _POLL_SECONDS
+                for series, task in itertools.islice(
+                    upcoming, _CHUNKS_PER_WORKER * plan.workers - in_flight
                 ):
-                    queue.append(flight)
-                    if flight.outcome is None:
+                    if series.shelf and (saved := series.shelf.load(task)):
+                        series.receive(task, saved)
+                        pause = 0
+                    else:
                         # As a partial, since Dask would take a task apart if it were an argument.
-                        running[executor.submit(functools.partial(perform, flight.task))] = flight
-                pause = _POLL_SECONDS if queue[0].outcome is None else 0
+                        running[executor.submit(functools.partial(perform, task))] = series, task
                 for future in wait(running, pause, FIRST_COMPLETED).done:
-                    flight = running.pop(future)
-                    flight.outcome = outcome = future.result()
-                    if flight.series.shelf:
-                        flight.series.shelf.save(flight.task, outcome)
-                # In order of runs, whichever finished first: sums depend on their order.
-                while queue and queue[0].outcome is not None:
-                    queue[0].series.absorb(queue[0].task, queue[0].outcome)
-                    gathered += queue.popleft().task.size
-                under_way = sum(
-                    sum(each.control.runs_in_progress.copy().values()) for each in every
-                )
-                report((gathered + under_way) / total)
+                    series, task = running.pop(future)
+                    if series.shelf:
+                        series.shelf.save(task, future.result())
+                    series.receive(task, future.result())
+                report(sum(series.runs_done for series in every) / (plan.runs * len(every)))
         finally:
             for series in every:
                 series.control.cancelled = True
@@ -120,7 +115,7 @@ def _require_working_memory(jobs: Sequence[Job], plan: Plan) -> None:
         )
 
 
-def _flights(every: Sequence[_Series], plan: Plan) -> Iterator[_Flight]:
+def _tasks(every: Sequence[_Series], plan: Plan) -> Iterator[tuple[_Series, Task]]:
     """The jobs take turns, so that they compile side by side and a faulty one fails early."""
     devices = itertools.cycle(plan.devices)
     for turn in itertools.zip_longest(*(plan.chunks(series.job) for series in every)):
@@ -128,7 +123,7 @@ def _flights(every: Sequence[_Series], plan: Plan) -> Iterator[_Flight]:
             if chunk is not None:
                 size = min(chunk.width, plan.runs - chunk.first)
                 task = Task(series.job, chunk, size, plan.backend, next(devices).id, series.control)
-                yield _Flight(series, task, series.shelf.load(task) if series.shelf else None)
+                yield series, task
 
 
 @contextlib.contextmanager

@@ -4,7 +4,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbandit.policies._assumptions import SubgaussianPolicy
-from jaxbandit.policies._index import IndexPolicy
+from jaxbandit.policies._index import IndexPolicy, takes_blocks
 from jaxbandit.policies._stats import Stats
 
 _MOST_BY_PAIRS = 200  # beyond this, sorting the arms is cheaper than pairing them
@@ -24,15 +24,18 @@ class AdaUCB(SubgaussianPolicy, IndexPolicy):
 
     sigma: float = 1.0
 
+    @takes_blocks
     def index(self, stats: Stats) -> Array:
         roots = jnp.sqrt(stats.counts)
         if len(roots) <= _MOST_BY_PAIRS:
             capped_sum = jnp.minimum(roots[None, :], roots[:, None]).sum(axis=0)
         else:
-            ordered = jnp.sort(roots)
-            place = jnp.searchsorted(ordered, roots)
-            capped_sum = jnp.cumsum(ordered)[place] + roots * (len(roots) - 1 - place).astype(
-                roots.dtype
-            )
+            capped_sum = jnp.apply_along_axis(_capped_sum, 0, roots)
         level = jnp.log(jnp.maximum(stats.horizon / (roots * capped_sum), 1))
         return stats.means + self.sigma * jnp.sqrt(2 * level) / roots
+
+
+def _capped_sum(roots: Array) -> Array:
+    ordered = jnp.sort(roots)
+    place = jnp.searchsorted(ordered, roots)
+    return jnp.cumsum(ordered)[place] + roots * (len(roots) - 1 - place).astype(roots.dtype)

@@ -1,6 +1,8 @@
 """Policies that are defined by an index."""
 
 import abc
+from collections.abc import Callable
+from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -9,6 +11,18 @@ from jax import Array
 from jaxbandit.montecarlo import Stream
 from jaxbandit.policies._scoring import ScoringPolicy, pick, unpulled_first
 from jaxbandit.policies._stats import Stats
+
+_Index = TypeVar("_Index", bound=Callable[..., Array])
+_TAKE_BLOCKS: set[Callable[..., Array]] = set()
+
+
+def takes_blocks(index: _Index) -> _Index:
+    """Mark an `index` that also works on (K, W) statistics, and so needs no `vmap`.
+
+    Under `vmap`, a loop or an inner `jit` moves the runs to the first axis, which is far slower.
+    """
+    _TAKE_BLOCKS.add(index)
+    return index
 
 
 class IndexPolicy(ScoringPolicy):
@@ -35,6 +49,8 @@ class IndexPolicy(ScoringPolicy):
         return pick(unpulled_first(stats, self._checked_index(stats)), key)
 
     def _scores(self, stats: Stats, stream: Stream) -> Array:
+        if type(self).index in _TAKE_BLOCKS:
+            return unpulled_first(stats, self.index(stats))
         axes = jax.tree.map(lambda leaf: -1 if leaf.ndim else None, stats)
         return unpulled_first(stats, jax.vmap(self._checked_index, (axes,), -1)(stats))
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from jax import Array
 
-from jaxbandit.policies._index import IndexPolicy
+from jaxbandit.policies._index import IndexPolicy, takes_blocks
 from jaxbandit.policies._stats import Stats
 
 
@@ -28,6 +28,7 @@ class MonotoneIndexPolicy(IndexPolicy):
     def _index_of(self, arms: Arms) -> Array:
         """The index, elementwise."""
 
+    @takes_blocks
     def index(self, stats: Stats) -> Array:
         """Each arm's index, shape (K,), from the `Stats` of one run."""
         counts = stats.counts

@@ -19,8 +19,8 @@ from jaxbandit.policies._roots import halley_step
 
 _NODES, _WEIGHTS = np.polynomial.laguerre.laggauss(20)
 # The rule's last nodes lie where the integrand is below 1e-7.
-_RULE = [(float(x), float(w * math.exp(x))) for x, w in zip(_NODES[:14], _WEIGHTS, strict=False)]
-_STEPS = 3
+_RULE = np.stack([_NODES, _WEIGHTS * np.exp(_NODES)], axis=1)[:14]
+_STEPS = 2
 
 
 @jax.jit
@@ -65,7 +65,12 @@ def _solve(
     def improve(_: int, x: Array) -> Array:
         value, slope = exponent(x)
         unit = 1 / (jnp.maximum(slope, 0) + 2.5 * jnp.minimum(root, curvature + 0.1 * root))
-        mills = unit * sum(w * jnp.exp(value - exponent(x + unit * node)[0]) for node, w in _RULE)
+
+        def add(total: Array, point: Array) -> tuple[Array, None]:
+            return total + point[1] * jnp.exp(value - exponent(x + unit * point[0])[0]), None
+
+        # As a loop: written out, the terms make one kernel too large to vectorise.
+        mills = unit * jax.lax.scan(add, jnp.zeros_like(x), _RULE.astype(x.dtype))[0]
         hazard = 1 / mills
         return x + halley_step(
             value - jnp.log(mills) + log_target, hazard, hazard * (hazard - slope)

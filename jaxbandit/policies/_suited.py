@@ -5,7 +5,6 @@ from jaxbandit.bandits._support import Support
 from jaxbandit.policies._exp3ix import Exp3IX
 from jaxbandit.policies._greedy import Greedy
 from jaxbandit.policies._imed import IMED
-from jaxbandit.policies._klucb import KLUCB
 from jaxbandit.policies._moss import MOSS
 from jaxbandit.policies._policy import Policy
 from jaxbandit.policies._thompson import Thompson
@@ -43,13 +42,9 @@ def suited_to(bandit: Bandit) -> dict[str, Policy]:
         raise TypeError(f"bandit must come from jaxbandit.bandits, got {bandit!r}")
     sigma, family = noise_scale(bandit), family_of(bandit)
     model = family, sigma if family == "gaussian" else 1.0
-    policies: list[Policy] = [Greedy(), UCB1(sigma)]
-    # The Gaussian KLUCB is UCB1 again.
-    policies += [
-        MOSS(sigma) if family == "gaussian" else KLUCB(*model),
-        IMED(*model),
-        Thompson(*model),
-    ]
+    policies: list[Policy] = [Greedy(), UCB1(sigma), IMED(*model), Thompson(*model)]
+    if family == "gaussian":
+        policies.append(MOSS(sigma))
     if isinstance(bandit, RewardTable) and Support(0, 1).contains(bandit._support):
         policies += [Exp3IX(), TsallisINF()]
     return {type(policy).__name__: policy for policy in policies}

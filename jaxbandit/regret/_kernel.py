@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 from jaxbandit.montecarlo import Chunk, Stream, compiled
 
@@ -60,3 +60,10 @@ def blank_records(streams: Streams) -> Records:
 
 def measured(tally: Tally, gaps: Array, best: Array) -> Records:
     return Records((gaps * tally.pulls).sum(axis=0), best - tally.total_reward)
+
+
+def written(records: Records, slot: Array, row: Records) -> Records:
+    def write(rows: Array, new: Array) -> Array:
+        return lax.dynamic_update_index_in_dim(rows, new, slot, 0, allow_negative_indices=False)
+
+    return Records(*map(write, records, row))

@@ -17,7 +17,15 @@ from jaxbandit.policies import ETC
 from jaxbandit.policies._argmax import best_arm, random_priorities
 from jaxbandit.policies._stats import arm_numbers
 from jaxbandit.regret._job import Progress, RegretJob, State
-from jaxbandit.regret._kernel import Records, Streams, Tally, Window, blank_records, measured
+from jaxbandit.regret._kernel import (
+    Records,
+    Streams,
+    Tally,
+    Window,
+    blank_records,
+    measured,
+    written,
+)
 from jaxbandit.regret._totals import Totals, totals_of
 
 
@@ -74,10 +82,7 @@ def _advance(
         )
         runs = _Runs(t, counts, sums, chosen)
         row = measured(tally(runs), window.gaps, window.best[slot])
-        records = jax.tree.map(
-            lambda rows, new: lax.dynamic_update_index_in_dim(rows, new, slot, 0), records, row
-        )
-        return runs, slot + (t == stop), records
+        return runs, slot + (t == stop), written(records, slot, row)
 
     start = runs, jnp.int32(0), blank_records(streams)
     runs, _, records = lax.while_loop(lambda carry: carry[1] < slots, leap, start)

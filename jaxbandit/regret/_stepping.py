@@ -20,7 +20,15 @@ from jaxbandit.bandits._bandit import Sampler
 from jaxbandit.montecarlo import compiled
 from jaxbandit.policies import Policy
 from jaxbandit.policies._argmax import random_priorities, scrambled
-from jaxbandit.regret._kernel import Records, Streams, Tally, Window, blank_records, measured
+from jaxbandit.regret._kernel import (
+    Records,
+    Streams,
+    Tally,
+    Window,
+    blank_records,
+    measured,
+    written,
+)
 from jaxbandit.regret._players import Players, Turn, start_players
 
 STRETCH = 64
@@ -70,12 +78,12 @@ def advance(
             stop = _row(window.stops, carry.slot)
             t = jnp.minimum(stop, end)
             players = lax.fori_loop(carry.t, t, step, carry.players)
-            records = lax.cond(
+            row = lax.cond(
                 t == stop,
-                lambda records: _recorded(records, carry.slot, players, window),
-                lambda records: records,
-                carry.records,
+                lambda: measured(_tally(players), window.gaps, _row(window.best, carry.slot)),
+                lambda: jax.tree.map(lambda rows: jnp.zeros_like(rows[0]), carry.records),
             )
+            records = written(carry.records, carry.slot, row)
             return _Carry(t, players, carry.slot + (t == stop), records)
 
         carry = lax.while_loop(lambda carry: carry.t < end, to_next_stop, carry)
@@ -92,15 +100,6 @@ def advance(
 
 def _tally(players: Players) -> Tally:
     return Tally(players.pulls, players.total_reward)
-
-
-def _recorded(records: Records, slot: Array, players: Players, window: Window) -> Records:
-    def write(rows: Array, row: Array) -> Array:
-        return lax.dynamic_update_index_in_dim(rows, row, slot, 0, allow_negative_indices=False)
-
-    return jax.tree.map(
-        write, records, measured(_tally(players), window.gaps, _row(window.best, slot))
-    )
 
 
 def _row(rows: Array, number: Array) -> Array:
