@@ -20,7 +20,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def _share_compilations(tmp_path_factory, worker_id):
-    """Compiling is most of the tests' time. Workers and subprocesses share it, for this run only."""
+    """Compiling is most of the tests' time, so workers and subprocesses share it."""
     base = tmp_path_factory.getbasetemp()
     folder = str((base if worker_id == "master" else base.parent) / "compilations")
     with pytest.MonkeyPatch.context() as patch:

@@ -13,9 +13,8 @@ import numpy as np
 from jax import Array
 
 from jaxbandit._checks import Floats
-from jaxbandit.classification._chi_square import chi_square
 from jaxbandit.classification._mixture import Mixture
-from jaxbandit.montecarlo import Chunk, binomial, compiled
+from jaxbandit.montecarlo import Chunk, binomial, chi_square, compiled
 
 _NORMALS, _LENGTHS, _PICKS, _COUNTS, _SCATTER = range(5)  # channels of a run's stream
 
@@ -91,7 +90,9 @@ def _chi_squares(chunk: Chunk, channel: int, freedom: Floats) -> Floats:
 
 @compiled
 def _chi_square(chunk: Chunk, number: Array, channel: Array, freedom: Array) -> Array:
-    return chi_square(chunk.streams().at(number, channel), freedom)
+    return chi_square(
+        chunk.streams().at(number, channel), jnp.full((1, chunk.width), freedom, jnp.float64)
+    )[0]
 
 
 @compiled

@@ -1,5 +1,6 @@
 """The list of commands, and how warnings and errors reach the terminal."""
 
+import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -17,6 +18,8 @@ from jaxbandit.cli._run import run
 from jaxbandit.cli._select import select
 from jaxbandit.cli._show import show
 from jaxbandit.cli._verify import verify
+
+_INTERRUPTED = 130
 
 _app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for _command in (demo, compare, cluster, select, run, show, verify):
@@ -45,6 +48,9 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         _fail(f"{getattr(error, 'format_message', error.__str__)()} (see --help)")
     except (ValueError, TypeError, OSError) as error:
         _fail(str(error))
+    if status == _INTERRUPTED and arguments is None:
+        sys.stdout.flush()
+        os._exit(status)  # an orderly exit would wait for threads that are still compiling
     sys.exit(status or 0)
 
 

@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
-from jaxbandit.clustering._noise import chi_square, normal_rows
-from jaxbandit.montecarlo import Stream, require_memory
+from jaxbandit.clustering._noise import normal_rows
+from jaxbandit.montecarlo import Stream, chi_square, require_memory
 
 LARGEST = 1e100  # squares must stay within float64
 
@@ -83,7 +83,7 @@ class _GaussianSampler(NamedTuple):
         pulls, noise = counts.astype(dtype), normal_rows(stream, counts > 0, dim, dtype)
         means = self.centers.at[self.labels[order]].get(mode="promise_in_bounds")
         sums = pulls[:, None] * means + (self.sigma * jnp.sqrt(pulls))[:, None] * noise
-        scatter = self.sigma**2 * chi_square(stream, dim * jnp.maximum(pulls - 1, 0))
+        scatter = self.sigma**2 * chi_square(stream.at(0, 1), dim * jnp.maximum(pulls - 1, 0))
         return sums, (sums**2).sum(axis=1) / jnp.maximum(pulls, 1) + scatter
 
 

@@ -8,7 +8,6 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxbandit.clustering._fit import Model, memberships
-from jaxbandit.clustering._noise import normals
 from jaxbandit.montecarlo import Stream
 
 _DIRECTIONS, _PURSUIT_STEPS, _SWEEPS = 8, 8, 12
@@ -63,6 +62,6 @@ def _hidden_group(model: Model, members: Array, stream: Stream) -> Array:
         return (heights + 3 * fresh) / 4
 
     places = jnp.arange(_DIRECTIONS * len(residuals), dtype=jnp.uint32).reshape(_DIRECTIONS, -1)
-    heights = lax.fori_loop(0, _PURSUIT_STEPS, project, normals(stream, places, lengths.dtype))
+    heights = lax.fori_loop(0, _PURSUIT_STEPS, project, stream.normal(places, 0, lengths.dtype))
     chosen = heights[(jnp.maximum(heights, 0) ** 3).sum(axis=1).argmax()]
     return jax.nn.sigmoid(4 * (chosen - jnp.minimum(2, 0.7 * chosen.max())))

@@ -2,7 +2,7 @@
 
 from jaxbandit.montecarlo._binomial import binomial
 from jaxbandit.montecarlo._compile import compiled, pinned_settings
-from jaxbandit.montecarlo._gamma import gamma, log_gamma
+from jaxbandit.montecarlo._gamma import chi_square, gamma, log_gamma
 from jaxbandit.montecarlo._job import Advance, Chunk, Job
 from jaxbandit.montecarlo._machine import require_memory
 from jaxbandit.montecarlo._moments import Moments
@@ -21,6 +21,7 @@ __all__ = [
     "Plan",
     "Stream",
     "binomial",
+    "chi_square",
     "compiled",
     "gamma",
     "log_gamma",

@@ -9,6 +9,7 @@ from jax import Array, lax
 from jaxbandit.montecarlo._random import Stream, normal_from, uniform_from
 
 _GROUP = 16  # the longest reduction that a CPU vectorises
+_IDLE_SHAPE = 1e6  # for draws that are not used: it is all but never rejected
 
 
 @jax.jit
@@ -20,7 +21,7 @@ def gamma(stream: Stream, shapes: Array) -> Array:
     size, runs = len(shapes), shapes.shape[1:]
     groups = -(-size // _GROUP)
     rows = -(-size // groups)
-    padding = jnp.full((rows * groups - size, *runs), 1e6, shapes.dtype)
+    padding = jnp.full((rows * groups - size, *runs), _IDLE_SHAPE, shapes.dtype)
     shapes = jnp.concatenate([shapes, padding]).reshape(rows, groups, *runs)
     row, group = (lax.broadcasted_iota(jnp.int32, shapes.shape, axis) for axis in (0, 1))
 
@@ -57,6 +58,14 @@ def log_gamma(stream: Stream, shapes: Array) -> Array:
     number = lax.broadcasted_iota(jnp.int32, shapes.shape, 0)
     uniform = uniform_from(stream.cheap_bits(-1 - number), shapes.dtype)
     return jnp.log(gamma(stream, shapes + 1)) + jnp.log(uniform) / shapes
+
+
+def chi_square(stream: Stream, freedom: Array) -> Array:
+    """Like `gamma`, for χ² laws of whole degrees of `freedom`. Without any, the draw is 0."""
+    number = lax.broadcasted_iota(jnp.int32, freedom.shape, 0)
+    single = normal_from(stream.cheap_bits(-1 - number), freedom.dtype) ** 2
+    several = 2 * gamma(stream, jnp.where(freedom > 1, freedom / 2, _IDLE_SHAPE))
+    return jnp.where(freedom > 1, several, jnp.where(freedom > 0, single, 0))
 
 
 def _attempt(stream: Stream, number: Array, shape: Array, passes: Callable[..., Array]) -> Array:

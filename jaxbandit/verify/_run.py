@@ -72,7 +72,7 @@ def runner(quick: bool) -> Iterator[Callable[[Check], Section]]:
         ahead = {check: pool.submit(run_check, check, quick) for check in reversed(checks)}
         yield section
     finally:
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def failures(sections: Iterable[Section]) -> list[tuple[Check, Row]]:

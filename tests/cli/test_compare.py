@@ -33,7 +33,8 @@ def _in_a_folder_with_a_log(tmp_path, monkeypatch):
 
 
 def test_a_good_ab_test_beats_ucb_on_the_headlines(command):
-    columns = "--arm headline --successes clicks --trials impressions --horizon 1e5 --runs 64 --policy ucb1"
+    columns = "--arm headline --successes clicks --trials impressions --horizon 1e5 --runs 64"
+    columns += " --policy ucb1"
     file = shared_data("upworthy_5_headlines.csv")
     status, out, _ = command("compare", file, *columns.split(), "--out", "r.nc", "--plot", "r.png")
     summary = jb.load("r.nc").summary()
