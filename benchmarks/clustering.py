@@ -36,7 +36,7 @@ def _race(arms, procedure, loop, options, runs: int) -> None:
     def theirs() -> None:
         errors["plain"] = plain.simulate(arms, loop, runs, **options)
 
-    timings = timing.race({name: ours, "plain NumPy": theirs}, rounds=3)
+    timings = timing.race({name: ours, "plain NumPy": theirs}, rounds=2)
     fast, slow = timing.print_speeds(timings, dict.fromkeys(timings, runs), "runs/s").values()
     print(f"  mean errors: {errors['ours']:.2%}, and {errors['plain']:.2%} for plain NumPy")
     timing.print_target(f"{name} / plain NumPy", fast / slow, least=3)

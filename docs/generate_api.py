@@ -19,7 +19,7 @@ def signature(item: Any) -> str:
     shown = [
         p.replace(annotation=p.empty) for p in parameters if p.name != "self" and p.name[0] != "_"
     ]
-    return str(inspect.Signature(shown))
+    return re.sub(r"<[^>]*>", "...", str(inspect.Signature(shown)))
 
 
 def prose(item: Any) -> str:

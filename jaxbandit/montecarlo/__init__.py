@@ -1,7 +1,7 @@
 """The Monte Carlo runner that every study shares. Internal: it may change between releases."""
 
-from jaxbandit.montecarlo._binomial import binomial
-from jaxbandit.montecarlo._compile import compiled, pinned_settings
+from jaxbandit.montecarlo._binomial import binomial, binomial_attempt
+from jaxbandit.montecarlo._compile import apart, compiled, pinned_settings
 from jaxbandit.montecarlo._gamma import chi_square, gamma, log_gamma
 from jaxbandit.montecarlo._job import Advance, Chunk, Job
 from jaxbandit.montecarlo._machine import require_memory
@@ -20,7 +20,9 @@ __all__ = [
     "Outcome",
     "Plan",
     "Stream",
+    "apart",
     "binomial",
+    "binomial_attempt",
     "chi_square",
     "compiled",
     "gamma",

@@ -5,6 +5,7 @@ Hörmann, 1993). Everything is in float64, so it must run under `pinned_settings
 """
 
 import math
+from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
@@ -25,14 +26,37 @@ def binomial(stream: Stream, trials: ArrayLike, probability: ArrayLike) -> Array
     Each key serves one draw, which depends on no other element. `trials` is a whole number up
     to 10¹². Negative or infinite trials, or a probability outside [0, 1], give NaN.
     """
+    attempt = _attempts(stream, trials, probability)
+
+    def again(state: tuple[Array, Array]) -> tuple[Array, Array]:
+        number, draws = state
+        return number + 1, jnp.where(draws < 0, attempt(number), draws)
+
+    start = jnp.uint32(0), jnp.full(jax.eval_shape(attempt, jnp.uint32(0)).shape, _PENDING)
+    return jax.lax.while_loop(lambda state: (state[1] < 0).any(), again, start)[1]
+
+
+def binomial_attempt(stream: Stream, trials: ArrayLike, probability: ArrayLike) -> Array:
+    """One try at `binomial`, for a caller with a loop of its own: −1 means try again, afresh."""
+    return _attempts(stream, trials, probability)(jnp.uint32(0))
+
+
+def _attempts(
+    stream: Stream, trials: ArrayLike, probability: ArrayLike
+) -> Callable[[Array], Array]:
     n, chance, _ = jnp.broadcast_arrays(
         jnp.asarray(trials, jnp.float64), jnp.asarray(probability, jnp.float64), stream.high
     )
     p = jnp.minimum(chance, 1 - chance)
     valid = (p >= 0) & (n >= 0) & (n < jnp.inf)
     large = valid & (n * p >= _LEAST_FOR_REJECTION)
-    rarer = jnp.where(large, _by_rejection(stream, n, p, large), _by_inversion(stream, n, p))
-    return jnp.where(valid, jnp.where(chance > 0.5, n - rarer, rarer), jnp.nan)
+    small, reject = _by_inversion(stream, n, p), _by_rejection(stream, n, p)
+
+    def attempt(number: Array) -> Array:
+        rarer = jnp.where(large, reject(number), small)
+        return jnp.where(valid, jnp.where((chance > 0.5) & (rarer >= 0), n - rarer, rarer), jnp.nan)
+
+    return attempt
 
 
 def _by_inversion(stream: Stream, n: Array, p: Array) -> Array:
@@ -51,7 +75,7 @@ def _by_inversion(stream: Stream, n: Array, p: Array) -> Array:
     return jnp.minimum(count, n)
 
 
-def _by_rejection(stream: Stream, n: Array, p: Array, wanted: Array) -> Array:
+def _by_rejection(stream: Stream, n: Array, p: Array) -> Callable[[Array], Array]:
     """Each attempt succeeds with probability 0.7 to 0.9. The names are Hörmann's."""
     spread = jnp.sqrt(n * p * (1 - p))
     b = 1.15 + 2.53 * spread
@@ -59,18 +83,15 @@ def _by_rejection(stream: Stream, n: Array, p: Array, wanted: Array) -> Array:
     height = (2.83 + 5.1 / b) * spread
     mode = jnp.floor((n + 1) * p)
     log_ratio = _LogRatio(n, p, mode)
-    channels = jnp.arange(1, 3).reshape(2, *(1,) * n.ndim)
 
-    def attempt(state: tuple[Array, Array]) -> tuple[Array, Array]:
-        number, draws = state
-        u, v = stream.uniform(number, channels, jnp.float64)
+    def attempt(number: Array) -> Array:
+        u, v = (stream.uniform(number, channel, jnp.float64) for channel in (1, 2))
         edge = jnp.minimum(u, 1 - u)
         k = jnp.floor((2 * a / edge + b) * (u - 0.5) + (n * p + 0.5))
         under = jnp.log(v * height / (a / edge**2 + b)) <= log_ratio(k)
-        return number + 1, jnp.where((draws < 0) & (k >= 0) & (k <= n) & under, k, draws)
+        return jnp.where((k >= 0) & (k <= n) & under, k, _PENDING)
 
-    start = jnp.uint32(0), jnp.where(wanted, _PENDING, 0.0)
-    return jax.lax.while_loop(lambda state: (state[1] < 0).any(), attempt, start)[1]
+    return attempt
 
 
 class _LogRatio:

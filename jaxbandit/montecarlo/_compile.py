@@ -8,6 +8,7 @@ from types import MappingProxyType
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 
 # XLA would split each small step across the cores, which makes two cores slower than one.
 # The runner uses the cores through threads over chunks instead.
@@ -73,3 +74,13 @@ def holding(variable: ContextVar, value: Any) -> Iterator[None]:
         yield
     finally:
         variable.reset(token)
+
+
+def apart(compute: Callable[[], Any], always: jax.Array) -> Any:
+    """`compute()`, in kernels of its own. `always` is a traced scalar that is always true.
+
+    XLA fuses cheap operations into their readers, and so repeats a long chain of them for each row
+    that it is broadcast to, or runs it in scalar code. It cannot fuse across a branch.
+    """
+    blank = jax.eval_shape(compute)
+    return jax.lax.cond(always, compute, lambda: jax.tree.map(jnp.zeros_like, blank))

@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from jaxbandit.montecarlo._compile import apart
 from jaxbandit.montecarlo._random import Stream, normal_from, uniform_from
 
 _GROUP = 16  # the longest reduction that a CPU vectorises
@@ -41,9 +42,7 @@ def gamma(stream: Stream, shapes: Array) -> Array:
             )
             return jnp.where(first < 0, new, first)
 
-        # Always true. Without a branch, XLA would repeat this work for each of the rows.
-        value = lax.cond(retry > 0, settled, lambda: draws[0])
-        draws = jnp.where(here, value[None], draws)
+        draws = jnp.where(here, apart(settled, retry > 0)[None], draws)
         return retry + 1, draws, first_in_doubt(draws)
 
     draws = _attempt(stream, row * groups + group, shapes, _quick_test)

@@ -15,7 +15,7 @@ from jax import Array, lax
 
 from jaxbandit._checks import Floats
 from jaxbandit.bandits._bandit import per_arm
-from jaxbandit.montecarlo import Chunk, compiled
+from jaxbandit.montecarlo import Chunk, apart, compiled
 from jaxbandit.policies._argmax import best_arm, random_priorities
 from jaxbandit.policies._monotone import Arms, MonotoneIndexPolicy
 from jaxbandit.policies._stats import arm_numbers
@@ -33,6 +33,7 @@ class _Runs(NamedTuple):
     counts: Any
     sums: Any
     boldness: Any  # the share of its lead that a run dares to stake on a leap
+    retries: Any
 
 
 class _Carry(NamedTuple):
@@ -49,15 +50,16 @@ def _leap(
     runs: _Runs,
     stop: Array,
 ) -> _Runs:
-    t, counts, sums, boldness = runs
+    t, counts, sums, boldness, retries = runs
     n_arms, numbers, clock = len(counts), arm_numbers(counts), t.astype(jnp.int64)
+    means, always = sums / counts, horizon > 0
 
     def index(counts: Array, means: Array, t: Array) -> Array:
         return policy._index_of(Arms(counts, means, t, horizon, n_arms))
 
-    means = sums / counts
-    scores = jnp.where(t < n_arms, counts == 0, index(counts, means, t))
-    leader = best_arm(scores, random_priorities(streams.ties, clock, numbers, n_arms))
+    scores = apart(lambda: jnp.where(t < n_arms, counts == 0, index(counts, means, t)), always)
+    priorities = apart(lambda: random_priorities(streams.ties, clock, numbers, n_arms), always)
+    leader = best_arm(scores, priorities)
     leads = numbers == leader
 
     def best_rival(values: Array) -> Array:
@@ -66,27 +68,35 @@ def _leap(
     def of_leader(values: Array) -> Array:
         return per_arm(values, leader)
 
-    # Guess j: each pull costs the leader about `wear`/count of index, and noise slack √j/count.
     count, total, score = of_leader(counts), of_leader(sums), of_leader(scores)
     drift, slack = totals.floor(of_leader)
-    stake = jnp.minimum(boldness * (score - best_rival(scores)) * count, 1e150)
-    wear = jnp.abs(total / count - drift) + jnp.abs(score - total / count)
-    guess = (2 * stake / (slack + jnp.sqrt(slack**2 + 4 * wear * stake))) ** 2
-    j = jnp.where((t >= n_arms) & (guess >= 1), jnp.minimum(jnp.floor(guess), stop - t - 1), 0)
 
-    # Check it. The floor on the mean is monotone along the leap, so its least is at one end.
+    def guessed() -> Array:
+        """Each pull costs the leader about `wear`/count of index, and noise slack √j/count."""
+        stake = jnp.minimum(boldness * (score - best_rival(scores)) * count, 1e150)
+        wear = jnp.abs(total / count - drift) + jnp.abs(score - total / count)
+        j = (2 * stake / (slack + jnp.sqrt(slack**2 + 4 * wear * stake))) ** 2
+        return jnp.where((t >= n_arms) & (j >= 1), jnp.minimum(jnp.floor(j), stop - t - 1), 0)
+
+    # Check the guess. The floor on the mean is monotone along the leap, so it is least at one end.
+    j = apart(guessed, always)
     low = total - slack * jnp.sqrt(j)
     worst = index(count + j, jnp.minimum(low / count, (low + j * drift) / (count + j)), t)
-    safe = worst > best_rival(index(counts, means, t + j))
+    safe = worst > best_rival(apart(lambda: index(counts, means, t + j), always))
     size = jnp.where(t < stop, 1 + jnp.where(safe, j, 0), 0)
-    adapted = jnp.clip(boldness * jnp.where(safe, 1.03, 0.7), 1e-9, 8)
 
-    reward = totals.draw(streams.rewards.at(clock), of_leader, size)
+    # A run whose draw is rejected stays as it is, and so tries the same leap again.
+    def drawn() -> tuple[Array, Array]:
+        return totals.attempt(streams.rewards.at(clock, retries), of_leader, size)
+
+    reward, stands = apart(drawn, always)
+    adapted = jnp.clip(boldness * jnp.where(safe, 1.01, 0.8), 1e-9, 8)
     return _Runs(
-        t + size,
-        counts + jnp.where(leads, size, 0),
-        sums + jnp.where(leads, reward, 0),
-        jnp.where(j >= 1, adapted, boldness),
+        t + jnp.where(stands, size, 0),
+        counts + jnp.where(leads & stands, size, 0),
+        sums + jnp.where(leads & stands, reward, 0),
+        jnp.where(stands & (j >= 1), adapted, boldness),
+        jnp.where(stands, 0, retries + 1),
     )
 
 
@@ -139,7 +149,7 @@ class IndexLeapingJob(RegretJob):
     def _begin(self, chunk: Chunk) -> tuple[Floats, Any]:
         bandit, lanes = self.study.bandit, np.zeros(chunk.width)
         cells, rows = (np.zeros((size, chunk.width)) for size in (bandit.n_arms, SLOTS))
-        runs = _Runs(lanes, cells, cells, lanes + 0.9)
+        runs = _Runs(lanes, cells, cells, lanes + 0.9, lanes.astype(np.int32))
         return bandit.means[:, None], _Carry(runs, lanes.astype(np.int32), Records(rows, rows))
 
     def _work(self, state: State, window: Window, effort: int) -> Progress:

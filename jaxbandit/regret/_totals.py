@@ -12,7 +12,7 @@ import numpy as np
 from jax import Array
 
 from jaxbandit.bandits import Bandit, Bernoulli, Gaussian
-from jaxbandit.montecarlo import Stream, binomial
+from jaxbandit.montecarlo import Stream, binomial, binomial_attempt
 
 # The chance that, somewhere in a run, Gaussian rewards fall below the floor that a leap assumed.
 FAILURE_PROBABILITY = 5e-10
@@ -25,6 +25,11 @@ class _BernoulliTotals(NamedTuple):
 
     def draw(self, stream: Stream, rows: Rows, sizes: Array) -> Array:
         return binomial(stream, sizes, rows(self.means))
+
+    def attempt(self, stream: Stream, rows: Rows, sizes: Array) -> tuple[Array, Array]:
+        """Like `draw`, with no loop: also says which draws stand. The others must be tried again."""
+        draws = binomial_attempt(stream, sizes, rows(self.means))
+        return draws, draws >= 0
 
     def floor(self, rows: Rows) -> tuple[Array, Any]:
         """(drift, slack): the first j of the next m rewards sum to ≥ j drift − slack √m."""
@@ -39,6 +44,9 @@ class _GaussianTotals(NamedTuple):
     def draw(self, stream: Stream, rows: Rows, sizes: Array) -> Array:
         noise = rows(self.stds) * stream.normal(0, 0, jnp.float64)
         return sizes * rows(self.means) + jnp.sqrt(sizes) * noise
+
+    def attempt(self, stream: Stream, rows: Rows, sizes: Array) -> tuple[Array, Array]:
+        return self.draw(stream, rows, sizes), jnp.ones(sizes.shape, bool)
 
     def floor(self, rows: Rows) -> tuple[Array, Any]:
         return rows(self.means), self.reach * rows(self.stds)

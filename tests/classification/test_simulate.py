@@ -174,12 +174,16 @@ def test_a_run_depends_on_its_seed_and_number_alone():
     assert not np.any(other.run_risk == part.run_risk)
 
 
-def test_new_numbers_compile_nothing():
-    kernels = _job._fit, _job.risk, _job._draws._noise, _job._draws._chi_square
+def test_new_numbers_compile_nothing(caplog):
     simulate(PAIR, ALL, 10, 10)
-    before = [kernel._cache_size() for kernel in kernels]
-    simulate(Mixture.symmetric(77, 0.3, 2.0, [0.4, 0.6]), ALL, [12, 10**9], 20, seed=5)
-    assert [kernel._cache_size() for kernel in kernels] == before
+    jax.config.update("jax_log_compiles", True)  # for the worker threads too
+    try:
+        simulate(Mixture.symmetric(77, 0.3, 2.0, [0.4, 0.6]), ALL, [12, 10**9], 20, seed=5)
+        assert "Compiling" not in caplog.text
+        jax.jit(lambda x: x + 1)(0)
+        assert "Compiling" in caplog.text
+    finally:
+        jax.config.update("jax_log_compiles", False)
 
 
 def test_a_job_can_travel_to_another_process():
