@@ -112,7 +112,9 @@ def _from_log(table: Table, arm: str, reward: str) -> Observed:
     sizes = np.bincount(arms.codes)
     if np.all((rewards == 0) | (rewards == 1)):
         return _bernoulli(arms, rewards, sizes)
-    samples = np.split(rewards[np.argsort(arms.codes, kind="stable")], np.cumsum(sizes)[:-1])
+    # NumPy sorts small integers in linear time.
+    order = np.argsort(arms.codes.astype(np.min_scalar_type(len(sizes))), kind="stable")
+    samples = np.split(rewards[order], np.cumsum(sizes)[:-1])
     return Observed(Empirical(dict(zip(arms.names, samples, strict=True))), sizes)
 
 

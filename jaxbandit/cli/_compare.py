@@ -18,6 +18,7 @@ from jaxbandit.policies._suited import noise_scale
 from jaxbandit.regret import simulate
 
 _TEST_SIZES = 5
+_MOST_POSTERIOR_DRAWS = 3e8  # Thompson would take longer than all the others together
 
 
 def compare(
@@ -83,7 +84,11 @@ def compare(
     sizes = [_checks.integer("--test-size", m) for m in test_size or _test_sizes(bandit, horizon)]
     tests: dict[str, Policy] = {f"A/B test, ETC(m={m})": ETC(m) for m in sorted(sizes)}
     asked = [parse_policy(spec, defaults_for(bandit)) for spec in policy or ()]
-    rivals = {repr(each): each for each in asked or suited_to(bandit).values()}
+    suited = {} if asked else suited_to(bandit)
+    too_slow = horizon * runs * bandit.n_arms > _MOST_POSTERIOR_DRAWS and suited.pop(
+        "Thompson", None
+    )
+    rivals = {repr(each): each for each in asked or suited.values()}
     policies = {"even split, Uniform()": Uniform(), **tests, **rivals}
     result = simulate(bandit, policies, horizon, runs, seed)
 
@@ -97,6 +102,10 @@ def compare(
     report.describe_arms(observed.bandit, simulated)
     report.describe_truth(simulated, truth)
     report.describe_choices(None if asked else noise_scale(bandit))
+    if too_slow:
+        say(
+            "Thompson sampling is left out, as it is slow at this size: ask with --policy thompson."
+        )
     if minimise:
         report.tabulate(result, "total cost", horizon * flips - result.total_reward.values)
     else:

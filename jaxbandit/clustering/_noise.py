@@ -5,10 +5,10 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxbandit.montecarlo import Stream, apart
+from jaxbandit.montecarlo import Stream
 
 _BLOCKS = 16
-_LEAST_BLOCK = 2048  # numbers
+_LEAST_BLOCK = 1024  # numbers
 
 
 def normal_rows(stream: Stream, wanted: Array, dim: int, dtype: Any) -> Array:
@@ -20,8 +20,9 @@ def normal_rows(stream: Stream, wanted: Array, dim: int, dtype: Any) -> Array:
     size, slots = rows * dim, jnp.cumsum(wanted, dtype=jnp.int32)
 
     def fill(block: Array, drawn: Array) -> Array:
-        places = block.astype(jnp.uint32) * size + jnp.arange(size, dtype=jnp.uint32)
-        fresh = apart(lambda: stream.normal(places, 0, dtype), slots[-1] > 0)
+        fresh = stream.normal(
+            block.astype(jnp.uint32) * size + jnp.arange(size, dtype=jnp.uint32), 0, dtype
+        )
         return lax.dynamic_update_index_in_dim(drawn, fresh, block, 0)
 
     empty = jnp.zeros((-(-len(wanted) // rows), size), dtype)

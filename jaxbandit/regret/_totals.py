@@ -27,7 +27,7 @@ class _BernoulliTotals(NamedTuple):
         return binomial(stream, sizes, rows(self.means))
 
     def attempt(self, stream: Stream, rows: Rows, sizes: Array) -> tuple[Array, Array]:
-        """Like `draw`, with no loop: also says which draws stand. The others must be tried again."""
+        """Like `draw`, with no loop. It also says which draws stand, and which need a retry."""
         draws = binomial_attempt(stream, sizes, rows(self.means))
         return draws, draws >= 0
 

@@ -1,6 +1,7 @@
 """What the result of every study has."""
 
 import abc
+import functools
 import html
 import importlib.metadata
 import json
@@ -22,12 +23,17 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+@functools.cache  # looking a version up takes milliseconds
+def _versions() -> str:
+    versions = {"jaxbandit": __version__, "python": platform.python_version()}
+    versions |= {name: importlib.metadata.version(name) for name in ("jax", "jaxlib", "numpy")}
+    return json.dumps(versions)
+
+
 def provenance(
     study: str, plan: Plan, method: str, parameters: Mapping[str, Any]
 ) -> dict[str, Any]:
     """The attributes that say how a result was made."""
-    versions = {"jaxbandit": __version__, "python": platform.python_version()}
-    versions |= {name: importlib.metadata.version(name) for name in ("jax", "jaxlib", "numpy")}
     return {
         "format_version": FORMAT_VERSION,
         "study": study,
@@ -36,7 +42,7 @@ def provenance(
         "method": method,
         "backend": plan.backend,
         "parameters": json.dumps(describe(dict(parameters))),
-        "versions": json.dumps(versions),
+        "versions": _versions(),
     }
 
 

@@ -26,6 +26,7 @@ Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 _MAX_BYTES = 2 * 10**9
 _HEAD_LINES = 200  # where the header is looked for
 _LONGEST_LINE = 2**20
+_WORKBOOKS = (".xlsx", ".xlsm")
 
 
 def read_table(
@@ -79,7 +80,7 @@ def _from_file(
         raise ValueError(f"{path} {problem}: give the path of a CSV or .xlsx file")
     _refuse_oversize(path, path.stat().st_size)
     try:
-        text = _Text(path.name, _opener(path, encoding), [*labels, *numbers])
+        text = _Text(path, encoding, [*labels, *numbers])
         return text.table(labels, numbers, others, decimal)
     except UnicodeError:
         raise ValueError(
@@ -99,7 +100,7 @@ def _refuse_oversize(path: Path, size: int) -> None:
 
 
 def _opener(path: Path, encoding: str | None) -> Callable[[], IO[str]]:
-    if path.suffix.lower() in (".xlsx", ".xlsm"):
+    if path.suffix.lower() in _WORKBOOKS:
         return functools.partial(io.StringIO, _first_sheet(path), newline="")
     try:
         "".encode(encoding or "utf-8")
@@ -124,15 +125,16 @@ def _first_sheet(path: Path) -> str:
 class _Text:
     """Delimited text that can be read more than once."""
 
-    def __init__(self, name: str, opener: Callable[[], IO[str]], wanted: Sequence[str]) -> None:
-        self.name, self._open = name, opener
-        with opener() as file:
+    def __init__(self, path: Path, encoding: str | None, wanted: Sequence[str]) -> None:
+        self.name, self._open = path.name, _opener(path, encoding)
+        self._utf8_path = None if encoding or path.suffix.lower() in _WORKBOOKS else path
+        with self._open() as file:
             lines = iter(functools.partial(file.readline, _LONGEST_LINE), "")
             head = [line.lstrip("\ufeff") for line in itertools.islice(lines, _HEAD_LINES)]
         if any("\0" in line for line in head):
             raise UnicodeError
         if not "".join(head).strip():
-            raise ValueError(f"{name} is empty")
+            raise ValueError(f"{self.name} is empty")
         self.header: Header = find_header(head, wanted)
 
     def table(
@@ -159,23 +161,44 @@ class _Text:
         return Table(self.name, header.names, cells, self._locate, decimal, "," if commas else ".,")
 
     def _cells(self, kinds: dict[int, str], decimal: str) -> pd.DataFrame:
+        texts = [place for place, kind in kinds.items() if kind == "object"]
+        # A numeric name would match its own value in the column below, as if that were missing.
+        wordy = all(name[:1].isalpha() for name in self.header.names if name)
+        if self._utf8_path and self.header.lines == 1 and wordy:
+            # The quick way: from the path, on several cores, with text as categories. pandas would
+            # turn a column of labels such as 007 into numbers, so its name is read along with it.
+            quick = kinds | dict.fromkeys(texts, "category")
+            cells = self._parse(self._utf8_path, quick, decimal, header_rows=1)
+            if all(pd.api.types.is_string_dtype(cells[place].cat.categories) for place in texts):
+                return cells
+        with self._open() as file:
+            for _ in range(self.header.lines):
+                file.readline()
+            cells = self._parse(file, kinds, decimal, header_rows=0)
+        for place in texts:
+            cells[place] = pd.Categorical.from_codes(*pd.factorize(cells[place].to_numpy()))
+        return cells
+
+    def _parse(
+        self, source: Path | IO[str], kinds: dict[int, str], decimal: str, header_rows: int
+    ) -> pd.DataFrame:
         header = self.header
         # Spare columns catch the cells that pandas would silently drop or shift.
         spare = range(len(kinds), max(map(len, [header.names, *header.first_rows])) + 1)
-        with self._open() as file, warnings.catch_warnings():
+        numbers = (place for place, kind in kinds.items() if kind == "float64")
+        with warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.ParserWarning)
-            for _ in range(header.lines):
-                file.readline()
             try:
                 cells = pd.read_csv(
-                    file,
+                    source,
                     sep=header.separator,
                     names=[*kinds, *spare],
                     dtype=kinds | dict.fromkeys(spare, "S1"),
                     decimal=decimal,
+                    compression=None,
                     index_col=False,
                     keep_default_na=False,
-                    na_values={at: MISSING for at, kind in kinds.items() if kind == "float64"},
+                    na_values={at: [*MISSING, *[header.names[at]] * header_rows] for at in numbers},
                     skip_blank_lines=False,
                     skipinitialspace=True,
                 )
@@ -183,10 +206,7 @@ class _Text:
                 raise ValueError(self._malformed()) from None
         if any(np.asarray(cells.pop(place), "S1").view(np.uint8).any() for place in spare):
             raise ValueError(self._malformed())
-        # Not read as categories in the first place, as pandas would then turn 007 into 7.
-        for place in (place for place, kind in kinds.items() if kind == "object"):
-            cells[place] = pd.Categorical.from_codes(*pd.factorize(cells[place].to_numpy()))
-        return cells
+        return cells[header_rows:].reset_index(drop=True)
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
         """Each record below the header, with the line that it starts on."""

@@ -85,7 +85,7 @@ class Table:
         self.refuse(usable & ~named, column, "stands beside a value. Fill it in or delete the row.")
         if not usable.any():
             raise ValueError(f"{self.source} has no usable row: every row has no {lacking}")
-        used, present = pd.factorize(codes[usable])
+        used, present = pd.factorize(codes if usable.all() else codes[usable])
         if skipped := int(np.count_nonzero(named & ~usable)):
             lost = [names[code] for code in np.setdiff1d(pd.unique(codes[named]), present)]
             also = f" That leaves nothing of {column} {_some(lost)}." if lost else ""

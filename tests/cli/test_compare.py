@@ -33,8 +33,7 @@ def _in_a_folder_with_a_log(tmp_path, monkeypatch):
 
 
 def test_a_good_ab_test_beats_ucb_on_the_headlines(command):
-    columns = "--arm headline --successes clicks --trials impressions --horizon 1e5 --runs 64"
-    columns += " --policy ucb1"
+    columns = "--arm headline --successes clicks --trials impressions --horizon 1e5 --runs 601"
     file = shared_data("upworthy_5_headlines.csv")
     status, out, _ = command("compare", file, *columns.split(), "--out", "r.nc", "--plot", "r.png")
     summary = jb.load("r.nc").summary()
@@ -42,6 +41,7 @@ def test_a_good_ab_test_beats_ucb_on_the_headlines(command):
     assert summary.exact["A/B test, ETC(m=1000)"] < summary.low["UCB1(sigma=0.147)"]
     assert "treats these observed means as the truth" in out
     assert "cannot tell" not in out
+    assert "Thompson sampling is left out" in out
     assert matplotlib.image.imread("r.png").std() > 0.05
 
 
