@@ -20,10 +20,11 @@ def smpybandits(name: str) -> list[float]:
     for _ in range(RUNS):
         policy = kind(len(MEANS))
         policy.startGame()
+        regrets.append(0.0)
         for luck in rng.random(HORIZON):
             arm = policy.choice()
             policy.getReward(arm, float(luck < MEANS[arm]))
-        regrets.append(float(policy.pulls @ (MEANS.max() - MEANS)))
+            regrets[-1] += MEANS.max() - MEANS[arm]
     return regrets
 
 

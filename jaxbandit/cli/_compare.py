@@ -85,9 +85,9 @@ def compare(
     tests: dict[str, Policy] = {f"A/B test, ETC(m={m})": ETC(m) for m in sorted(sizes)}
     asked = [parse_policy(spec, defaults_for(bandit)) for spec in policy or ()]
     suited = {} if asked else suited_to(bandit)
-    too_slow = horizon * runs * bandit.n_arms > _MOST_POSTERIOR_DRAWS and suited.pop(
-        "Thompson", None
-    )
+    too_slow = not asked and horizon * runs * bandit.n_arms > _MOST_POSTERIOR_DRAWS
+    if too_slow:
+        del suited["Thompson"]
     rivals = {repr(each): each for each in asked or suited.values()}
     policies = {"even split, Uniform()": Uniform(), **tests, **rivals}
     result = simulate(bandit, policies, horizon, runs, seed)

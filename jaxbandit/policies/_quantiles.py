@@ -70,7 +70,7 @@ def _solve(
             return total + point[1] * jnp.exp(value - exponent(x + unit * point[0])[0]), None
 
         # As a loop: written out, the terms make one kernel too large to vectorise.
-        mills = unit * jax.lax.scan(add, jnp.zeros_like(x), _RULE.astype(x.dtype))[0]
+        mills = unit * jax.lax.scan(add, jnp.zeros_like(x), jnp.asarray(_RULE, x.dtype))[0]
         hazard = 1 / mills
         return x + halley_step(
             value - jnp.log(mills) + log_target, hazard, hazard * (hazard - slope)

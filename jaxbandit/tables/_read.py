@@ -161,21 +161,13 @@ class _Text:
         return Table(self.name, header.names, cells, self._locate, decimal, "," if commas else ".,")
 
     def _cells(self, kinds: dict[int, str], decimal: str) -> pd.DataFrame:
-        texts = [place for place, kind in kinds.items() if kind == "object"]
-        # A numeric name would match its own value in the column below, as if that were missing.
-        wordy = all(name[:1].isalpha() for name in self.header.names if name)
-        if self._utf8_path and self.header.lines == 1 and wordy:
-            # The quick way: from the path, on several cores, with text as categories. pandas would
-            # turn a column of labels such as 007 into numbers, so its name is read along with it.
-            quick = kinds | dict.fromkeys(texts, "category")
-            cells = self._parse(self._utf8_path, quick, decimal, header_rows=1)
-            if all(pd.api.types.is_string_dtype(cells[place].cat.categories) for place in texts):
-                return cells
         with self._open() as file:
-            for _ in range(self.header.lines):
-                file.readline()
-            cells = self._parse(file, kinds, decimal, header_rows=0)
-        for place in texts:
+            top = [file.readline() for _ in range(self.header.lines)]
+            # Given a path, pandas reads on several cores. It is trusted to skip one plain line.
+            path = self._utf8_path if len(top) == 1 and top[0].endswith("\n") else None
+            cells = self._parse(path or file, kinds, decimal, header_rows=1 if path else 0)
+        # Not read as categories in the first place, as pandas would then turn 007 into 7.
+        for place in (place for place, kind in kinds.items() if kind == "object"):
             cells[place] = pd.Categorical.from_codes(*pd.factorize(cells[place].to_numpy()))
         return cells
 
@@ -198,7 +190,8 @@ class _Text:
                     compression=None,
                     index_col=False,
                     keep_default_na=False,
-                    na_values={at: [*MISSING, *[header.names[at]] * header_rows] for at in numbers},
+                    na_values=dict.fromkeys(numbers, MISSING),
+                    skiprows=header_rows,
                     skip_blank_lines=False,
                     skipinitialspace=True,
                 )
@@ -206,7 +199,7 @@ class _Text:
                 raise ValueError(self._malformed()) from None
         if any(np.asarray(cells.pop(place), "S1").view(np.uint8).any() for place in spare):
             raise ValueError(self._malformed())
-        return cells[header_rows:].reset_index(drop=True)
+        return cells
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
         """Each record below the header, with the line that it starts on."""
