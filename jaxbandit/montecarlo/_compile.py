@@ -5,14 +5,18 @@ import functools
 from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
 from types import MappingProxyType
-from typing import Any
+from typing import Any, TypeVar
 
 import jax
-import jax.numpy as jnp
 
-# XLA would split each small step across the cores, which makes two cores slower than one.
-# The runner uses the cores through threads over chunks instead.
-_COMPILER_OPTIONS = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
+_COMPILER_OPTIONS = {
+    # The first pass would split each small step across the cores, which makes two cores slower than
+    # one. In JAX 0.10, the second would drop the barriers of `apart` before they take effect.
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner,cse_barrier_expander",
+    "xla_cpu_prefer_vector_width": 512,  # XLA stops at 256 bits, even where there are more
+}
+
+_Tree = TypeVar("_Tree")
 
 #: For each kernel, a name for the state of the user's code in it. JAX reuses a compilation even
 #: after a global that the code reads has changed, so each edition is compiled apart.
@@ -76,11 +80,10 @@ def holding(variable: ContextVar, value: Any) -> Iterator[None]:
         variable.reset(token)
 
 
-def apart(compute: Callable[[], Any], always: jax.Array) -> Any:
-    """`compute()`, in kernels of its own. `always` is a traced scalar that is always true.
+def apart(values: _Tree) -> _Tree:
+    """The same values, computed in kernels of their own.
 
     XLA fuses cheap operations into their readers, and so repeats a long chain of them for each row
-    that it is broadcast to, or runs it in scalar code. It cannot fuse across a branch.
+    that it is broadcast to, or runs it in scalar code. It does not fuse across a barrier.
     """
-    blank = jax.eval_shape(compute)
-    return jax.lax.cond(always, compute, lambda: jax.tree.map(jnp.zeros_like, blank))
+    return jax.lax.optimization_barrier(values)

@@ -34,15 +34,11 @@ def gamma(stream: Stream, shapes: Array) -> Array:
     def settle(state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         retry, draws, pending = state
         here = row == pending[None]
-
-        def settled() -> Array:
-            shape = jnp.where(here, shapes, 1).max(axis=0)
-            first, new = (
-                _attempt(stream, n * groups + group[0], shape, _full_test) for n in (pending, retry)
-            )
-            return jnp.where(first < 0, new, first)
-
-        draws = jnp.where(here, apart(settled, retry > 0)[None], draws)
+        shape = jnp.where(here, shapes, 1).max(axis=0)
+        first, new = (
+            _attempt(stream, n * groups + group[0], shape, _full_test) for n in (pending, retry)
+        )
+        draws = jnp.where(here, apart(jnp.where(first < 0, new, first))[None], draws)
         return retry + 1, draws, first_in_doubt(draws)
 
     draws = _attempt(stream, row * groups + group, shapes, _quick_test)

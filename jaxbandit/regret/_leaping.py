@@ -52,13 +52,13 @@ def _leap(
 ) -> _Runs:
     t, counts, sums, boldness, retries = runs
     n_arms, numbers, clock = len(counts), arm_numbers(counts), t.astype(jnp.int64)
-    means, always = sums / counts, horizon > 0
+    means = sums / counts
 
     def index(counts: Array, means: Array, t: Array) -> Array:
         return policy._index_of(Arms(counts, means, t, horizon, n_arms))
 
-    scores = apart(lambda: jnp.where(t < n_arms, counts == 0, index(counts, means, t)), always)
-    priorities = apart(lambda: random_priorities(streams.ties, clock, numbers, n_arms), always)
+    scores = apart(jnp.where(t < n_arms, counts == 0, index(counts, means, t)))
+    priorities = apart(random_priorities(streams.ties, clock, numbers, n_arms))
     leader = best_arm(scores, priorities)
     leads = numbers == leader
 
@@ -79,17 +79,17 @@ def _leap(
         return jnp.where((t >= n_arms) & (j >= 1), jnp.minimum(jnp.floor(j), stop - t - 1), 0)
 
     # Check the guess. The floor on the mean is monotone along the leap, so it is least at one end.
-    j = apart(guessed, always)
+    j = apart(guessed())
     low = total - slack * jnp.sqrt(j)
     worst = index(count + j, jnp.minimum(low / count, (low + j * drift) / (count + j)), t)
-    safe = worst > best_rival(apart(lambda: index(counts, means, t + j), always))
+    safe = worst > best_rival(apart(index(counts, means, t + j)))
     size = jnp.where(t < stop, 1 + jnp.where(safe, j, 0), 0)
 
+    # The draw hashes this key again. On both hashes in one kernel, the vectoriser of JAX 0.11 takes
+    # exponential time.
+    fresh = apart(streams.rewards.at(clock, retries))
     # A run whose draw is rejected stays as it is, and so tries the same leap again.
-    def drawn() -> tuple[Array, Array]:
-        return totals.attempt(streams.rewards.at(clock, retries), of_leader, size)
-
-    reward, stands = apart(drawn, always)
+    reward, stands = apart(totals.attempt(fresh, of_leader, size))
     adapted = jnp.clip(boldness * jnp.where(safe, 1.01, 0.8), 1e-9, 8)
     return _Runs(
         t + jnp.where(stands, size, 0),
