@@ -6,12 +6,14 @@ from jaxbandit._parameters import static
 from jaxbandit._version import __version__
 from jaxbandit.regret import Comparison, RegretResult, replay, simulate
 from jaxbandit.results import Result
+from jaxbandit.step import Rollout, rollout
 from jaxbandit.sweeps import SweepResult, sweep
 
 __all__ = [
     "Comparison",
     "RegretResult",
     "Result",
+    "Rollout",
     "SweepResult",
     "__version__",
     "bandits",
@@ -21,6 +23,7 @@ __all__ = [
     "load",
     "policies",
     "replay",
+    "rollout",
     "simulate",
     "static",
     "sweep",

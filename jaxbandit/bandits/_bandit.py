@@ -27,18 +27,22 @@ _FLOAT32_RATIO = 5e4
 _FLOAT32_RANGE = (1e-12, 1e12)  # squares, and sums of squares, stay far from under- and overflow
 _LARGEST_REWARD = 1e100
 _MOST_ARMS = 2**24  # the channels of a random stream
+_MOST_SELECTED = 16  # arms for which a chain of comparisons, in vectors, beats a gather
 
 PILOT = np.uint64(0)  # the seed of the trial draws that look at a user's function
 
 
 class Sampler(Protocol):
-    """A pytree of a bandit's parameters in the kernel's dtype, which turns noise into rewards."""
+    """A pytree of a bandit's parameters in the kernel's dtype, which turns noise into rewards.
+
+    It is written for one run. Its leaves are `PerRun` if the runs' bandits differ.
+    """
 
     def noise(self, stream: Stream, steps: Array) -> Any:
-        """What can be drawn before the arms are known, for (S, 1) steps: leaves of shape (S, W)."""
+        """What can be drawn before the arm is known: leaves in the shape of `steps`."""
 
-    def rewards(self, noise: Any, arms: Array) -> Array:
-        """The rewards of `arms`, given one step's noise: shape (W,)."""
+    def reward(self, noise: Any, arm: Array) -> Array:
+        """What `arm` pays, given one step's noise."""
 
 
 class Instances(NamedTuple):
@@ -53,6 +57,7 @@ class Bandit(abc.ABC):
 
     _support = Support()
     _regret_name = "pseudo-regret"
+    _prefers_float64 = False  # whatever its parameters
 
     def __init__(
         self, means: Floats, stds: Floats, names: Iterable[Any] | None, noise: Floats | None = None
@@ -103,13 +108,20 @@ class Bandit(abc.ABC):
     def _instances(self, chunk: Chunk, dtype: Any) -> Instances:
         return Instances(_on_device(self, dtype, jax.default_device.value), self.means[:, None])
 
+    def _instance(self, key: Array, dtype: Any) -> tuple[Sampler, Array]:
+        """One run's sampler and gaps. Unlike `_instances`, it works under a trace."""
+        return self._sampler(dtype), jnp.asarray(self.gaps, dtype)
+
     def _for_horizon(self, horizon: int) -> "Bandit":
         """The bandit that a study of this length meets."""
         return self
 
-    def _best_total(self, times: NDArray[np.int64], means: Floats) -> Floats:
-        """What realised regret is measured against: shape (T, 1), or (T, W) if runs differ."""
-        return times[:, None] * means.max(axis=0)
+    def _best_total(self, times: NDArray[np.int64], means: Floats) -> tuple[Floats, Floats]:
+        """What realised regret is measured against, as a factor for each time and one for each run.
+
+        For `means` of shape (K, 1), the second has shape (1,).
+        """
+        return times.astype(np.float64), means.max(axis=0)
 
     @property
     def _law(self) -> type["Bandit"]:
@@ -134,9 +146,9 @@ class Bandit(abc.ABC):
 
     def _needs_float64(self, horizon: int) -> bool:
         """Whether float32, with 32 random bits a reward, would distort a run of this length."""
-        size = np.maximum(np.abs(self._means), self._stds)
-        exact = (self._stds == 0) & np.isin(self._means, (-1, 0, 1))
-        resolved = size * math.sqrt(horizon) <= _FLOAT32_RATIO * self._stds
+        size = np.maximum(np.abs(self._means), self._noise)
+        exact = (self._noise == 0) & np.isin(self._means, (-1, 0, 1))
+        resolved = size * math.sqrt(horizon) <= _FLOAT32_RATIO * self._noise
         in_range = (size >= _FLOAT32_RANGE[0]) & (size <= _FLOAT32_RANGE[1])
         return not np.all(exact | (resolved & in_range))
 
@@ -148,14 +160,13 @@ def _on_device(bandit: Bandit, dtype: Any, device: Any) -> Sampler:
     return jax.device_put(bandit._sampler(dtype))
 
 
-def per_arm(values: Array, arms: Array) -> Array:
-    """The entries for (W,) `arms` of `values`, which is (K,), or (K, W) if the runs differ.
-
-    An arm out of range gets some other arm's value, and is reported later.
-    """
-    if values.ndim == 2:
-        return jnp.take_along_axis(values, arms[None], axis=0, mode="clip")[0]
-    return values.at[arms].get(mode="clip", wrap_negative_indices=False)
+def per_arm(values: Array, arm: Array) -> Array:
+    """An arm out of range gets some other arm's value, and is reported later."""
+    if len(values) <= _MOST_SELECTED:
+        return functools.reduce(
+            lambda found, i: jnp.where(arm == i, values[i], found), range(1, len(values)), values[0]
+        )
+    return values.at[arm].get(mode="clip", wrap_negative_indices=False)
 
 
 def arm_parameters(**given: ArrayLike) -> list[Floats]:

@@ -31,9 +31,14 @@ class _BernoulliSampler(NamedTuple):
             return bits.high >> 1
         return ((bits.high.astype(jnp.uint64) << 32) | bits.low) >> 1
 
-    def rewards(self, noise: Array, arms: Array) -> Array:
+    def reward(self, noise: Array, arm: Array) -> Array:
         dtype = jnp.float32 if self.thresholds.dtype == jnp.uint32 else jnp.float64
-        return (noise < per_arm(self.thresholds, arms)).astype(dtype)
+        return (noise < per_arm(self.thresholds, arm)).astype(dtype)
+
+
+def bernoulli_sampler(means: Any, dtype: Any) -> Sampler:
+    bits = np.finfo(dtype).bits
+    return _BernoulliSampler((means * 2.0 ** (bits - 1)).round().astype(f"uint{bits}"))
 
 
 class Bernoulli(Bandit):
@@ -55,5 +60,4 @@ class Bernoulli(Bandit):
         return bool(too_rare) or super()._needs_float64(horizon)
 
     def _sampler(self, dtype: Any) -> Sampler:
-        bits = np.finfo(dtype).bits
-        return _BernoulliSampler(np.rint(self.means * 2.0 ** (bits - 1)).astype(f"uint{bits}"))
+        return bernoulli_sampler(self.means, dtype)

@@ -16,7 +16,7 @@ from jaxbandit.montecarlo import Stream, log_gamma
 
 
 def beta_draws(stream: Stream, a: Array, b: Array) -> Array:
-    """Of shape (N, *stream's shape), as are `a` and `b`."""
+    """Of shape (N,), as are `a` and `b`."""
     return jax.nn.sigmoid(jnp.subtract(*jnp.split(log_gamma(stream, jnp.concatenate([a, b])), 2)))
 
 
@@ -27,8 +27,8 @@ class _BetaSampler(NamedTuple):
     def noise(self, stream: Stream, steps: Array) -> Stream:
         return stream.at(steps)
 
-    def rewards(self, noise: Stream, arms: Array) -> Array:
-        return beta_draws(noise, per_arm(self.a, arms)[None], per_arm(self.b, arms)[None])[0]
+    def reward(self, noise: Stream, arm: Array) -> Array:
+        return beta_draws(noise, per_arm(self.a, arm)[None], per_arm(self.b, arm)[None])[0]
 
 
 class Beta(Bandit):

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from jaxbandit import _checks
 from jaxbandit.bandits._bandit import PILOT, Bandit, Sampler
 from jaxbandit.bandits._support import Support
-from jaxbandit.montecarlo import Chunk, Stream, compiled, pinned_settings
+from jaxbandit.montecarlo import Chunk, Stream, compiled, on_host
 
 _PILOT_DRAWS = 2048
 _SUSPICIOUS = 6  # standard errors
@@ -26,16 +26,16 @@ class _CustomSampler(NamedTuple):
     def noise(self, stream: Stream, steps: Array) -> Stream:
         return stream.at(steps)
 
-    def rewards(self, noise: Stream, arms: Array) -> Array:
-        rewards = jax.vmap(self.draw)(noise.keys(), arms)
-        if jnp.shape(rewards) != arms.shape:
-            raise ValueError(f"sampler must return one number, got shape {jnp.shape(rewards)[1:]}")
-        return rewards.astype(jnp.float64)
+    def reward(self, noise: Stream, arm: Array) -> Array:
+        reward = self.draw(noise.keys(), arm)
+        if jnp.shape(reward):
+            raise ValueError(f"sampler must return one number, got shape {jnp.shape(reward)}")
+        return jnp.asarray(reward, float)
 
 
 @compiled
 def _pilot(sampler: _CustomSampler, chunk: Chunk, arm: Array) -> Array:
-    return sampler.rewards(chunk.streams().at(arm), jnp.full(chunk.width, arm, jnp.int32))
+    return jax.vmap(sampler.reward, (0, None))(chunk.streams().at(arm), arm.astype(jnp.int32))
 
 
 class Custom(Bandit):
@@ -52,6 +52,8 @@ class Custom(Bandit):
     array([0. , 0.5])
     """
 
+    _prefers_float64 = True  # a pilot cannot tell what its rewards need
+
     def __init__(
         self,
         sampler: Callable[[Array, Array], Any],
@@ -65,7 +67,7 @@ class Custom(Bandit):
         self._function = sampler
         stds, supports = np.zeros_like(means), []
         for arm, mean in enumerate(means):
-            with pinned_settings():
+            with on_host():
                 draws = np.asarray(_pilot(self._sampler(), Chunk(PILOT, 0, _PILOT_DRAWS), arm))
             _checks.array(f"The draws of sampler(key, {arm})", draws)
             stds[arm] = draws.std()
@@ -88,9 +90,6 @@ class Custom(Bandit):
 
     def _arguments(self) -> dict[str, Any]:
         return {"sampler": self._function, "means": self.means.tolist()}
-
-    def _needs_float64(self, horizon: int) -> bool:
-        return True
 
     def _sampler(self, dtype: Any = None) -> Sampler:
         return _CustomSampler(Partial(self._function))

@@ -31,14 +31,14 @@ class _EmpiricalSampler(NamedTuple):
             return stream.at(steps).high
         return stream.uniform(steps, 0, jnp.float64)
 
-    def rewards(self, noise: Array, arms: Array) -> Array:
-        sizes = per_arm(self.sizes, arms)
+    def reward(self, noise: Array, arm: Array) -> Array:
+        sizes = per_arm(self.sizes, arm)
         if self.values.dtype == jnp.float32:
             # floor(noise · size / 2**32), by halves so that it stays within 32 bits
             place = ((noise >> 16) * sizes + (((noise & 0xFFFF) * sizes) >> 16)) >> 16
         else:
             place = jnp.minimum((noise * sizes).astype(jnp.uint32), sizes - 1)
-        return per_arm(self.values, per_arm(self.starts, arms) + place)
+        return per_arm(self.values, per_arm(self.starts, arm) + place)
 
 
 class Empirical(Bandit):

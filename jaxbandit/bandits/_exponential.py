@@ -20,8 +20,12 @@ class _ExponentialSampler(NamedTuple):
     def noise(self, stream: Stream, steps: Array) -> Array:
         return -jnp.log(stream.uniform(steps, 0, self.means.dtype))
 
-    def rewards(self, noise: Array, arms: Array) -> Array:
-        return per_arm(self.means, arms) * noise
+    def reward(self, noise: Array, arm: Array) -> Array:
+        return per_arm(self.means, arm) * noise
+
+
+def exponential_sampler(means: Any, dtype: Any) -> Sampler:
+    return _ExponentialSampler(means.astype(dtype))
 
 
 class Exponential(Bandit):
@@ -38,4 +42,4 @@ class Exponential(Bandit):
         super().__init__(means, means, names)
 
     def _sampler(self, dtype: Any) -> Sampler:
-        return _ExponentialSampler(self.means.astype(dtype))
+        return exponential_sampler(self.means, dtype)

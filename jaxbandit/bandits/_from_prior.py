@@ -13,17 +13,23 @@ from jax.tree_util import Partial
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
 from jaxbandit.bandits._bandit import PILOT, Bandit, Instances, Sampler
-from jaxbandit.bandits._bernoulli import Bernoulli
-from jaxbandit.bandits._exponential import Exponential
-from jaxbandit.bandits._gaussian import Gaussian
-from jaxbandit.bandits._poisson import Poisson
-from jaxbandit.montecarlo import Chunk, compiled, pinned_settings
+from jaxbandit.bandits._bernoulli import Bernoulli, bernoulli_sampler
+from jaxbandit.bandits._exponential import Exponential, exponential_sampler
+from jaxbandit.bandits._gaussian import Gaussian, gaussian_sampler
+from jaxbandit.bandits._poisson import Poisson, poisson_sampler
+from jaxbandit.batching import PerRun
+from jaxbandit.montecarlo import Chunk, compiled, on_host
 
 _LAWS: dict[str, type[Bandit]] = {
     "bernoulli": Bernoulli,
     "gaussian": Gaussian,
     "poisson": Poisson,
     "exponential": Exponential,
+}
+_SAMPLERS = {
+    "bernoulli": bernoulli_sampler,
+    "poisson": poisson_sampler,
+    "exponential": exponential_sampler,
 }
 _PILOT_CHUNKS, _PILOT_WIDTH = 4, 256
 _INSTANCE_CHANNEL = 1  # the kernels take their streams from channel 0
@@ -67,7 +73,7 @@ class FromPrior(Bandit):
             raise ValueError(
                 f'sigma={sigma:g} would be ignored: leave it out, or use family="gaussian"'
             )
-        with pinned_settings():
+        with on_host():
             chunks = (Chunk(PILOT, i * _PILOT_WIDTH, _PILOT_WIDTH) for i in range(_PILOT_CHUNKS))
             pilot = np.concatenate([self._means_of(chunk) for chunk in chunks], axis=1)
         self._mean_gaps = (pilot.max(axis=0) - pilot).mean(axis=1)
@@ -121,10 +127,18 @@ class FromPrior(Bandit):
     def _sampler(self, dtype: Any) -> Sampler:
         raise NotImplementedError("each chunk has samplers of its own")
 
+    def _sampler_of(self, means: Any, dtype: Any) -> Sampler:
+        """For the means of one run, shape (K,), or of several, shape (K, W)."""
+        if self._family == "gaussian":
+            return gaussian_sampler(means, dtype, self._sigma)
+        return _SAMPLERS[self._family](means, dtype)
+
+    def _instance(self, key: Array, dtype: Any) -> tuple[Sampler, Array]:
+        means = jnp.asarray(jax.tree.map(jnp.asarray, self._prior)(key), dtype)
+        return self._sampler_of(means, dtype), means.max() - means
+
     def _instances(self, chunk: Chunk, dtype: Any) -> Instances:
         means = self._means_of(chunk)
-        in_a_row = self._with_means(means)._sampler(dtype)
-        sampler = jax.tree.map(
-            lambda leaf: leaf.reshape(means.shape) if leaf.ndim else leaf, in_a_row
-        )
-        return Instances(sampler, means)
+        self._with_means(means)  # checks them
+        sampler = self._sampler_of(means, dtype)
+        return Instances(jax.tree.map(lambda x: PerRun(x) if x.ndim else x, sampler), means)

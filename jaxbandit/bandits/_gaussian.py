@@ -21,9 +21,13 @@ class _GaussianSampler(NamedTuple):
     def noise(self, stream: Stream, steps: Array) -> Array:
         return stream.normal(steps, 0, self.means.dtype) * (1 if self.sigma.ndim else self.sigma)
 
-    def rewards(self, noise: Array, arms: Array) -> Array:
-        scale = per_arm(self.sigma, arms) if self.sigma.ndim else 1
-        return per_arm(self.means, arms) + scale * noise
+    def reward(self, noise: Array, arm: Array) -> Array:
+        scale = per_arm(self.sigma, arm) if self.sigma.ndim else 1
+        return per_arm(self.means, arm) + scale * noise
+
+
+def gaussian_sampler(means: Any, dtype: Any, sigma: Any) -> Sampler:
+    return _GaussianSampler(means.astype(dtype), np.asarray(sigma, dtype))
 
 
 class Gaussian(Bandit):
@@ -56,4 +60,4 @@ class Gaussian(Bandit):
         return {"means": self.means.tolist(), "sigma": np.asarray(self.sigma).tolist()}
 
     def _sampler(self, dtype: Any) -> Sampler:
-        return _GaussianSampler(self.means.astype(dtype), np.asarray(self.sigma, dtype))
+        return gaussian_sampler(self.means, dtype, self.sigma)

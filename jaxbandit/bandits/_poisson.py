@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 from jax import Array
 from numpy.typing import ArrayLike
@@ -25,8 +26,15 @@ class _PoissonSampler(NamedTuple):
     def noise(self, stream: Stream, steps: Array) -> Stream:
         return stream.at(steps)
 
-    def rewards(self, noise: Stream, arms: Array) -> Array:
-        return binomial(noise, _TRIALS, per_arm(self.chances, arms)).astype(self.zero.dtype)
+    def reward(self, noise: Stream, arm: Array) -> Array:
+        chance = per_arm(self.chances, arm)
+        if chance.dtype == np.float32:  # a rollout may lack the 64-bit types of `binomial`
+            return jax.random.poisson(noise.keys(), chance * _TRIALS).astype(self.zero.dtype)
+        return binomial(noise, _TRIALS, chance).astype(self.zero.dtype)
+
+
+def poisson_sampler(means: Any, dtype: Any) -> Sampler:
+    return _PoissonSampler(means / _TRIALS, np.zeros((), dtype))
 
 
 class Poisson(Bandit):
@@ -43,4 +51,4 @@ class Poisson(Bandit):
         super().__init__(means, np.sqrt(means), names)
 
     def _sampler(self, dtype: Any) -> Sampler:
-        return _PoissonSampler(self.means / _TRIALS, np.zeros((), dtype))
+        return poisson_sampler(self.means, dtype)

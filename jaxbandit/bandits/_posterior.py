@@ -21,6 +21,7 @@ from jaxbandit.bandits._beta import beta_draws
 from jaxbandit.bandits._empirical import Empirical
 from jaxbandit.bandits._from_prior import FromPrior
 from jaxbandit.bandits._support import Support
+from jaxbandit.batching import PerRun
 from jaxbandit.montecarlo import Chunk, Stream
 
 _GRID = 64
@@ -80,9 +81,9 @@ def _normal_grid(means: Floats, errors: Floats) -> tuple[Floats, Floats, Floats,
 def _draw_means(grid: tuple[Array, ...], means: Array, errors: Array, key: Array) -> Array:
     stream = Stream.from_key(key)
     spread, centre, doubt = (values[_grid_point(grid[0], stream)] for values in grid[1:])
-    centre += doubt * stream.normal(1, 0, jnp.float64)
+    centre += doubt * stream.normal(1, 0, doubt.dtype)
     trust = spread**2 / (spread**2 + errors)
-    noise = stream.normal(jnp.arange(len(means)), 1, jnp.float64)
+    noise = stream.normal(jnp.arange(len(means)), 1, doubt.dtype)
     return centre + trust * (means - centre) + jnp.sqrt(trust * errors) * noise
 
 
@@ -91,7 +92,7 @@ def _cumulative(logits: Floats) -> Floats:
 
 
 def _grid_point(cumulative: Array, stream: Stream) -> Array:
-    return jnp.searchsorted(cumulative, stream.uniform(0, 0, jnp.float64))
+    return jnp.searchsorted(cumulative, stream.uniform(0, 0, cumulative.dtype))
 
 
 class _ShiftedSampler(NamedTuple):
@@ -101,8 +102,8 @@ class _ShiftedSampler(NamedTuple):
     def noise(self, stream: Stream, steps: Array) -> Any:
         return self.observed.noise(stream, steps)
 
-    def rewards(self, noise: Any, arms: Array) -> Array:
-        return self.observed.rewards(noise, arms) + per_arm(self.shifts, arms)
+    def reward(self, noise: Any, arm: Array) -> Array:
+        return self.observed.reward(noise, arm) + per_arm(self.shifts, arm)
 
 
 class ShiftedEmpirical(FromPrior):
@@ -132,8 +133,12 @@ class ShiftedEmpirical(FromPrior):
     def _mean_stds(self, pilot: Floats) -> Floats:
         return self._observed.stds
 
+    def _sampler_of(self, means: Any, dtype: Any) -> Sampler:
+        shifts = (means - self._observed.means).astype(dtype)
+        return _ShiftedSampler(self._observed._sampler(dtype), shifts)
+
     def _instances(self, chunk: Chunk, dtype: Any) -> Instances:
         means = self._means_of(chunk)
-        shifts = (means - self._observed.means[:, None]).astype(dtype)
+        shifts = PerRun((means - self._observed.means[:, None]).astype(dtype))
         sampler: Sampler = _ShiftedSampler(self._observed._instances(chunk, dtype).sampler, shifts)
         return Instances(sampler, means)

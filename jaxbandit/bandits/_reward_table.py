@@ -23,9 +23,9 @@ class _TableSampler(NamedTuple):
     def noise(self, stream: Stream, steps: Array) -> Array:
         return steps
 
-    def rewards(self, noise: Array, arms: Array) -> Array:
+    def reward(self, noise: Array, arm: Array) -> Array:
         n_arms = self.table.shape[1]
-        return per_arm(self.table.ravel(), noise * n_arms + jnp.clip(arms, 0, n_arms - 1))
+        return per_arm(self.table.ravel(), noise * n_arms + jnp.clip(arm, 0, n_arms - 1))
 
 
 class RewardTable(Bandit):
@@ -40,6 +40,7 @@ class RewardTable(Bandit):
     """
 
     _regret_name = "regret against the best arm in hindsight"
+    _prefers_float64 = True  # regret is a small difference of large sums
 
     def __init__(self, rewards: ArrayLike, *, names: Iterable[Any] | None = None) -> None:
         table = self._table = _checks.array("rewards", rewards)
@@ -72,8 +73,8 @@ class RewardTable(Bandit):
             )
         return RewardTable(self._table[:horizon], names=self.names)
 
-    def _best_total(self, times: NDArray[np.int64], means: Floats) -> Floats:
-        return self._best_totals[times - 1, None]
+    def _best_total(self, times: NDArray[np.int64], means: Floats) -> tuple[Floats, Floats]:
+        return self._best_totals[times - 1], np.ones(1)
 
     def _arguments(self) -> dict[str, Any]:
         return {}
@@ -86,7 +87,7 @@ class RewardTable(Bandit):
         return cls(data["reward_table"].values, names=data["arm"].values.tolist())
 
     def _needs_float64(self, horizon: int) -> bool:
-        return True  # regret is a small difference of large sums
+        return False  # it has no noise to resolve
 
     def _sampler(self, dtype: Any) -> Sampler:
         return _TableSampler(self._table)

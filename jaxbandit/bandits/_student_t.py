@@ -25,8 +25,8 @@ class _StudentSampler(NamedTuple):
         radial, angular = (stream.uniform(steps, channel, self.df.dtype) for channel in (0, 1))
         return -2 * jnp.log(radial), jnp.cos(math.pi * angular)
 
-    def rewards(self, noise: tuple[Array, Array], arms: Array) -> Array:
-        means, df, scale = (per_arm(values, arms) for values in self)
+    def reward(self, noise: tuple[Array, Array], arm: Array) -> Array:
+        means, df, scale = (per_arm(values, arm) for values in self)
         return means + scale * jnp.sqrt(df * jnp.expm1(noise[0] / df)) * noise[1]
 
 
@@ -39,6 +39,8 @@ class StudentT(Bandit):
     >>> StudentT([1.0, 0.0], df=[4, 2]).stds.round(3)
     array([1.414,   inf])
     """
+
+    _prefers_float64 = True  # 32 random bits would cut the tails, which are the point of this law
 
     def __init__(
         self,
@@ -62,9 +64,6 @@ class StudentT(Bandit):
             "df": self._df.tolist(),
             "scale": self._scale.tolist(),
         }
-
-    def _needs_float64(self, horizon: int) -> bool:
-        return True  # 32 random bits would cut the tails, which are the point of this law
 
     def _sampler(self, dtype: Any) -> Sampler:
         return _StudentSampler(self.means, self._df, self._scale)

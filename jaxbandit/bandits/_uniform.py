@@ -21,8 +21,8 @@ class _UniformSampler(NamedTuple):
     def noise(self, stream: Stream, steps: Array) -> Array:
         return stream.uniform(steps, 0, self.low.dtype)
 
-    def rewards(self, noise: Array, arms: Array) -> Array:
-        low, high = per_arm(self.low, arms), per_arm(self.high, arms)
+    def reward(self, noise: Array, arm: Array) -> Array:
+        low, high = per_arm(self.low, arm), per_arm(self.high, arm)
         return jnp.minimum(low + (high - low) * noise, high)
 
 

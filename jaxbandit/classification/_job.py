@@ -15,9 +15,11 @@ from jaxbandit.classification._classifiers import Classifier
 from jaxbandit.classification._draws import Frame, Noise
 from jaxbandit.classification._model import Model, Statistics
 from jaxbandit.classification._risk import risk
-from jaxbandit.montecarlo import Advance, Chunk, Job, compiled
+from jaxbandit.montecarlo import Advance, Chunk, Job, Workload, compiled
 
 _CELLS_IN_CACHE = 2**17  # classes × axes × runs
+_CORE_SECONDS_PER_CELL = 2e-8
+_GPU_SECONDS_PER_SIZE = 5e-3
 
 
 class _State(NamedTuple):
@@ -43,6 +45,12 @@ class RiskJob(Job):
     @property
     def bytes_per_run(self) -> int:
         return 128 * self.frame.centers.size + 16 * len(self.n_train)
+
+    @property
+    def workload(self) -> Workload:
+        sizes = 1 if self.classifier is None else len(self.n_train)
+        cells = sizes * self.frame.centers.size * len(self.frame.centers)
+        return Workload(cells * _CORE_SECONDS_PER_CELL, sizes * _GPU_SECONDS_PER_SIZE)
 
     @property
     def averaged(self) -> tuple[str, ...]:

@@ -13,7 +13,7 @@ from jaxbandit import _checks
 from jaxbandit._checks import Floats
 from jaxbandit.classification._model import Model, scores
 from jaxbandit.montecarlo import require_memory
-from jaxbandit.theory._divergence import probabilities
+from jaxbandit.theory._internal import probabilities
 
 _WIDEST = 1e100  # of a length, and of its inverse: variances stay within floats
 

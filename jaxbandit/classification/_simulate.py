@@ -93,6 +93,7 @@ def simulate(
             "risk": (curve, [each.mean for each in moments], {"long_name": "mean risk"}),
             "risk_se": (curve, [each.standard_error for each in moments]),
             "exact_risk": (curve, exact),
+            "device": ("classifier", [outcome.backend for outcome in outcomes]),
             "run_risk": ((*curve, "run"), run_risk),
         },
         {"classifier": list(chosen), "n_train": list(sizes), "run": np.arange(plan.runs)},
@@ -104,7 +105,7 @@ def simulate(
         "n_train": sizes,
         "balanced": balanced,
     }
-    data.attrs = provenance(ClassificationResult._study, plan, "statistics", parameters)
+    data.attrs = provenance(ClassificationResult._study, plan, outcomes, "statistics", parameters)
     data.attrs |= {"n_groups": mixture.n_groups, "dim": mixture.dim}
     return ClassificationResult(data)
 

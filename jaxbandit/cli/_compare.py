@@ -8,17 +8,18 @@ import typer
 
 from jaxbandit import _checks, theory
 from jaxbandit.bandits import Bandit, Bernoulli
-from jaxbandit.bandits._from_table import observe
+from jaxbandit.bandits._internal import observe
 from jaxbandit.cli import _compare_report as report
 from jaxbandit.cli._options import Decimal, Encoding, Plot, TableFile, whole_number
 from jaxbandit.cli._output import check_outputs, save_plot, say
 from jaxbandit.cli._specs import defaults_for, parse_policy
+from jaxbandit.montecarlo import has_gpu
 from jaxbandit.policies import ETC, Policy, Uniform, suited_to
-from jaxbandit.policies._suited import noise_scale
+from jaxbandit.policies._internal import noise_scale
 from jaxbandit.regret import simulate
 
 _TEST_SIZES = 5
-_MOST_POSTERIOR_DRAWS = 3e8  # Thompson would take longer than all the others together
+_MOST_POSTERIOR_DRAWS = 3e8  # on a CPU, Thompson would take longer than all the others together
 
 
 def compare(
@@ -85,7 +86,8 @@ def compare(
     tests: dict[str, Policy] = {f"A/B test, ETC(m={m})": ETC(m) for m in sorted(sizes)}
     asked = [parse_policy(spec, defaults_for(bandit)) for spec in policy or ()]
     suited = {} if asked else suited_to(bandit)
-    too_slow = not asked and horizon * runs * bandit.n_arms > _MOST_POSTERIOR_DRAWS
+    is_large = horizon * runs * bandit.n_arms > _MOST_POSTERIOR_DRAWS
+    too_slow = not asked and is_large and not has_gpu()
     if too_slow:
         del suited["Thompson"]
     rivals = {repr(each): each for each in asked or suited.values()}
@@ -104,7 +106,8 @@ def compare(
     report.describe_choices(None if asked else noise_scale(bandit))
     if too_slow:
         say(
-            "Thompson sampling is left out, as it is slow at this size: ask with --policy thompson."
+            "Thompson sampling is left out, as it is slow at this size without a GPU: "
+            "ask with --policy thompson."
         )
     if minimise:
         report.tabulate(result, "total cost", horizon * flips - result.total_reward.values)

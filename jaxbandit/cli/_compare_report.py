@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from jaxbandit.bandits import Bandit
-from jaxbandit.bandits._from_table import Observed
+from jaxbandit.bandits._internal import Observed
 from jaxbandit.cli._output import say, say_table
 from jaxbandit.regret import RegretResult
 

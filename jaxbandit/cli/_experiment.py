@@ -12,8 +12,7 @@ from typing import Any
 from jaxbandit import _checks, montecarlo
 from jaxbandit.cli._catalogue import STUDIES, Part
 from jaxbandit.results import Result
-from jaxbandit.sweeps import sweep
-from jaxbandit.sweeps._sweep import checked_axes, points
+from jaxbandit.sweeps import checked_axes, points, sweep
 
 _MAX_BYTES = 10**6
 _NOT_IN_FILES = ("executor", "progress")

@@ -4,7 +4,7 @@ import inspect
 import textwrap
 
 from jaxbandit.cli._output import say
-from jaxbandit.policies._policy import built_in_policies
+from jaxbandit.policies._internal import built_in_policies
 
 
 def list_policies() -> None:

@@ -8,7 +8,7 @@ import typer
 from jaxbandit import _checks, holdout
 from jaxbandit.cli._options import Decimal, Encoding, TableFile
 from jaxbandit.cli._output import say, say_table
-from jaxbandit.holdout._files import read_losses, read_predictions
+from jaxbandit.holdout._internal import read_losses, read_predictions
 
 _MODELS_SHOWN = 20
 

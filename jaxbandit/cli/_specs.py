@@ -7,8 +7,7 @@ from typing import Any
 from jaxbandit import _checks
 from jaxbandit.bandits import Bandit
 from jaxbandit.policies import Policy
-from jaxbandit.policies._policy import built_in_policies
-from jaxbandit.policies._suited import family_of, noise_scale
+from jaxbandit.policies._internal import built_in_policies, family_of, noise_scale
 
 _WORDS = {"true": True, "false": False, "none": None}
 

@@ -6,10 +6,9 @@ from typing import Annotated
 
 import typer
 
+from jaxbandit import verify as checking
 from jaxbandit.cli._output import say
 from jaxbandit.results import replacing, writable
-from jaxbandit.verify import _report, _run, _table
-from jaxbandit.verify._rows import Verdict
 
 
 def verify(
@@ -21,26 +20,26 @@ def verify(
     report = writable(out / "verify.html")
     width = shutil.get_terminal_size((140, 24)).columns
     sources = {}
-    with _run.runner(quick) as run:
-        for source, checks in _run.SOURCES.items():
-            say(f"{source}\n\n{_table.line(_table.HEADER, width)}\n")
+    with checking.runner(quick) as run:
+        for source, checks in checking.SOURCES.items():
+            say(f"{source}\n\n{checking.line(checking.HEADER, width)}\n")
             sources[source] = [_shown(run(check), width) for check in checks]
     sections = [section for each in sources.values() for section in each]
-    say(_run.tally(sections))
-    failed = _run.failures(sections)
+    say(checking.tally(sections))
+    failed = checking.failures(sections)
     for check, row in failed:
         say(f"Failed: {check.title}, {row.item}: {row.statement}")
     with replacing(report) as scratch:
-        scratch.write_text(_report.page(sources, quick), encoding="utf-8")
+        scratch.write_text(checking.page(sources, quick), encoding="utf-8")
     say(f"Wrote {report}")
     if failed:
         raise typer.Exit(1)
 
 
-def _shown(section: _run.Section, width: int) -> _run.Section:
+def _shown(section: checking.Section, width: int) -> checking.Section:
     say(f"{section.check.title}. {section.check.setting}")
     for row in section.rows:
-        text = "\n".join(filter(None, [_table.line(_table.cells(row), width), row.fault]))
-        typer.secho(text, fg="red" if row.verdict is Verdict.FAILS else None)
+        text = "\n".join(filter(None, [checking.line(checking.cells(row), width), row.fault]))
+        typer.secho(text, fg="red" if row.verdict is checking.Verdict.FAILS else None)
     say()
     return section

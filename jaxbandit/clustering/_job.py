@@ -16,9 +16,11 @@ from jaxbandit.clustering._arms import Arms, Sampler
 from jaxbandit.clustering._contract import check_progress
 from jaxbandit.clustering._error import errors
 from jaxbandit.clustering._procedure import Procedure
-from jaxbandit.montecarlo import Advance, Chunk, Job, Stream, compiled
+from jaxbandit.montecarlo import Advance, Chunk, Job, Stream, Workload, compiled
 
 _ORDER, _PROCEDURE, _PULLS = range(3)  # channels of a run's stream
+_CORE_SECONDS_PER_CELL = 1.5e-8  # in one pass over the arms
+_GPU_SECONDS_PER_PASS = 0.02
 _CELLS_IN_BATCH, _CELLS_IN_CHUNK = 2**11, 2**19  # runs × arms × dimensions
 
 
@@ -177,6 +179,14 @@ class ClusteringJob(Job):
     def bytes_per_run(self) -> int:
         n, dim, groups = self.arms.n_arms, self.arms.dim, getattr(self.procedure, "n_groups", 1)
         return 8 * (8 * n * dim + 4 * min(n, dim) ** 2 + 16 * n * groups + 2 * groups**2 * dim)
+
+    @property
+    def workload(self) -> Workload:
+        """A GPU gains less here, as it is slow at small eigenproblems."""
+        n, dim = self.arms.n_arms, self.arms.dim
+        passes = 1 if self.procedure._is_light else 30 + min(n, dim) / 4
+        seconds = n * dim * passes * _CORE_SECONDS_PER_CELL
+        return Workload(seconds, passes * _GPU_SECONDS_PER_PASS, cores_per_gpu=30)
 
     @property
     def kept(self) -> Mapping[str, int | None]:

@@ -64,7 +64,7 @@ def simulate(
         48 * len(chosen) * plan.runs, f"The result (runs={plan.runs:,})", "lower runs"
     )
     jobs = [ClusteringJob(each._facing(arms), arms) for each in chosen.values()]
-    with montecarlo.pinned_settings():
+    with montecarlo.on_host():
         for job in jobs:
             check_shapes(job.procedure, arms.n_arms, arms.dim)
     outcomes = montecarlo.run(jobs, plan)
@@ -84,6 +84,7 @@ def simulate(
             "status": (per_run, kept("status"), flags),
             "recovery_rate": ("procedure", (kept("error") == 0).mean(axis=1)),
             "exact_error": ("procedure", [_exact(each, arms) for each in chosen.values()]),
+            "device": ("procedure", [outcome.backend for outcome in outcomes]),
             "first_labels": (per_arm, kept("labels")[..., 0]),
             "first_pulls": (per_arm, kept("pulls")[..., 0]),
             "true_labels": ("arm", truth),
@@ -94,7 +95,7 @@ def simulate(
     sizes = {"n_arms": arms.n_arms, "n_groups": arms.n_groups, "dim": arms.dim}
     record = arms._record() | sizes | {"separation": arms.separation}
     data.attrs = provenance(
-        ClusteringResult._study, plan, "rounds", {"arms": record, "procedures": chosen}
+        ClusteringResult._study, plan, outcomes, "rounds", {"arms": record, "procedures": chosen}
     )
     return ClusteringResult(data)
 

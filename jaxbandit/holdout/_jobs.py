@@ -11,9 +11,12 @@ import numpy as np
 from jax import Array
 
 from jaxbandit._checks import Floats
-from jaxbandit.montecarlo import Advance, Chunk, Job, Stream, binomial, compiled
+from jaxbandit.montecarlo import Advance, Chunk, Job, Stream, Workload, binomial, compiled
 
 _TOTALS_IN_CACHE = 2**15  # runs × candidates
+_CORE_SECONDS_PER_COUNT = 2e-7  # a binomial draw
+_CORE_SECONDS_PER_TOTAL = 1e-9
+_GPU_SECONDS_PER_STEP = 5e-5  # each goes back to the host
 
 
 class _State(NamedTuple):
@@ -30,6 +33,10 @@ class ChoiceJob(Job):
     n: int
 
     @property
+    def workload(self) -> Workload:
+        return Workload(self._steps * self._step_seconds, self._steps * _GPU_SECONDS_PER_STEP)
+
+    @property
     def kept(self) -> Mapping[str, int | None]:
         return {"choice": None}
 
@@ -42,6 +49,11 @@ class ChoiceJob(Job):
     @property
     @abc.abstractmethod
     def _steps(self) -> int: ...
+
+    @property
+    @abc.abstractmethod
+    def _step_seconds(self) -> float:
+        """Of one run, on a core."""
 
     @property
     @abc.abstractmethod
@@ -80,6 +92,7 @@ class ThresholdJob(ChoiceJob):
 
     width = 1024
     bytes_per_run = 512
+    _step_seconds = _CORE_SECONDS_PER_COUNT
 
     def start(self, chunk: Chunk) -> _State:
         shares = _shares_of_the_rest(self.masses.ravel(), self.outside)
@@ -142,6 +155,10 @@ class ResamplingJob(ChoiceJob):
         return self.n
 
     @property
+    def _step_seconds(self) -> float:
+        return (self.losses.shape[1] + 10) * _CORE_SECONDS_PER_TOTAL
+
+    @property
     def _step(self) -> Callable[..., Any]:
         return _add_example
 
@@ -163,6 +180,10 @@ class CountingJob(ResamplingJob):
     @property
     def _steps(self) -> int:
         return len(self.losses)
+
+    @property
+    def _step_seconds(self) -> float:
+        return super()._step_seconds + _CORE_SECONDS_PER_COUNT
 
     @property
     def _step(self) -> Callable[..., Any]:

@@ -12,9 +12,7 @@ from jaxbandit import theory
 from jaxbandit._checks import Floats
 from jaxbandit.holdout._jobs import ChoiceJob, CountingJob, ResamplingJob, ThresholdJob
 from jaxbandit.holdout._losses import loss_matrix
-from jaxbandit.theory._oracle import unit_parameter
-from jaxbandit.theory._threshold_law import Grid
-from jaxbandit.theory._thresholds import cell_masses, rising_thresholds
+from jaxbandit.theory._internal import Grid, cell_masses, rising_thresholds, unit_parameter
 
 _WORK_FOR_EXACT = 1e6  # about a tenth of a second: the exact law must not hold up a simulation
 _EXAMPLES_PER_BINOMIAL = 16  # roughly what one costs

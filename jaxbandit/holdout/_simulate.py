@@ -67,10 +67,11 @@ def simulate(
     outcomes = montecarlo.run([case.job for case in cases], plan)
 
     data = _fields(cases, np.stack([outcome.kept.pop("choice") for outcome in outcomes]))
+    data["device"] = "n_validation", [outcome.backend for outcome in outcomes]
     data = data.assign_coords(n_validation=sizes, candidate=cases[0].names, run=range(plan.runs))
     method = "resample" if isinstance(problem, Resampled) else "multinomial"
     parameters = {"problem": problem._record(), "n_validation": sizes}
-    data.attrs = provenance(HoldoutResult._study, plan, method, parameters)
+    data.attrs = provenance(HoldoutResult._study, plan, outcomes, method, parameters)
     return HoldoutResult(data)
 
 

@@ -14,13 +14,18 @@ FORMAT_VERSION = 1
 
 
 class Shelf:
-    """The chunks of one job: `folder/v1-KEY/FIRST-SIZE.npz`, each a single NumPy record.
+    """The chunks of one job: `folder/v1-STUDY-BACKEND-KEY/FIRST-SIZE.npz`, each a NumPy record.
 
     Whoever writes a chunk writes the same bytes, atomically, so processes can share a folder.
     """
 
-    def __init__(self, folder: Path, key: str) -> None:
-        self._root, self._folder = folder, folder / f"v{FORMAT_VERSION}-{key}"
+    def __init__(self, folder: Path, study: str, backend: str, key: str) -> None:
+        self._root, self._folder = folder, folder / f"v{FORMAT_VERSION}-{study}-{backend}-{key}"
+
+    @staticmethod
+    def backends(folder: Path, study: str) -> set[str]:
+        """Those on which the job has been begun."""
+        return {path.name.split("-")[2] for path in folder.glob(f"v{FORMAT_VERSION}-{study}-*")}
 
     def load(self, task: Task) -> Outcome | None:
         path = self._path(task)
@@ -41,7 +46,7 @@ class Shelf:
                 f"The checkpoint {path} is damaged, so it is computed again", stacklevel=2
             )
             return None
-        outcome = Outcome({}, {})
+        outcome = Outcome({}, {}, task.backend)
         for field in record.dtype.names:
             kind, name = field.split(":", 1)
             if kind == "kept":

@@ -9,10 +9,16 @@ from typing import Any, TypeVar
 
 import jax
 
-_COMPILER_OPTIONS = {
-    # The first pass would split each small step across the cores, which makes two cores slower than
-    # one. In JAX 0.10, the second would drop the barriers of `apart` before they take effect.
-    "xla_disable_hlo_passes": "cpu-parallel-task-assigner,cse_barrier_expander",
+from jaxbandit.montecarlo._machine import host_devices
+
+# XLA would split each small step across the cores, which makes two cores slower than one.
+# The runner uses the cores through threads over chunks instead.
+_SKIPPED_PASSES = ["cpu-parallel-task-assigner"]
+if jax.__version_info__ < (0, 11):
+    # The first drops the barriers of `apart` before they take effect. The second cannot keep them.
+    _SKIPPED_PASSES += ["cse_barrier_expander", "small-while-loop-hoisting"]
+_CPU_OPTIONS = {
+    "xla_disable_hlo_passes": ",".join(_SKIPPED_PASSES),
     "xla_cpu_prefer_vector_width": 512,  # XLA stops at 256 bits, even where there are more
 }
 
@@ -28,25 +34,31 @@ trace_listener: ContextVar[Callable[[str, Any], str] | None] = ContextVar("liste
 def compiled(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """`jax.jit` for a kernel. Call it once, at module level, so that compilations are reused."""
 
-    def jitted() -> Any:
+    def jitted(on_cpu: bool) -> Any:
         # JAX keys its caches on the function object, so a new object starts with none.
         fresh = functools.wraps(function)(lambda *args, **kwargs: function(*args, **kwargs))
-        return jax.jit(fresh, compiler_options=_COMPILER_OPTIONS, **options)
+        return jax.jit(fresh, compiler_options=_CPU_OPTIONS if on_cpu else None, **options)
 
-    name, usual = f"{function.__module__}.{function.__qualname__}", jitted()
-    by_edition = functools.lru_cache(32)(lambda _: jitted())
+    name, usual = f"{function.__module__}.{function.__qualname__}", (jitted(False), jitted(True))
+    by_edition = functools.lru_cache(32)(lambda _, on_cpu: jitted(on_cpu))
 
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
-        listener = trace_listener.get()
+        listener, on_cpu = trace_listener.get(), runs_on_cpu()
         edition = (
-            listener(name, jitted().trace(*args, **kwargs))
+            listener(name, jitted(on_cpu).trace(*args, **kwargs))
             if listener
             else editions.get().get(name)
         )
-        return (by_edition(edition) if edition else usual)(*args, **kwargs)
+        return (by_edition(edition, on_cpu) if edition else usual[on_cpu])(*args, **kwargs)
 
     return call
+
+
+def runs_on_cpu() -> bool:
+    """Whether a kernel called now would."""
+    device = jax.default_device.value or jax.default_backend()
+    return getattr(device, "platform", device) == "cpu"
 
 
 @contextlib.contextmanager
@@ -69,6 +81,13 @@ def pinned_settings(device: Any = None) -> Iterator[None]:
         jax.transfer_guard("allow"),
     ):
         yield
+
+
+def on_host() -> contextlib.AbstractContextManager[None]:
+    """`pinned_settings` for a study's small preparations. JAX's first array on a GPU would take
+    three quarters of its memory, even if the study then ran on the CPU.
+    """
+    return pinned_settings(host_devices()[0])
 
 
 @contextlib.contextmanager

@@ -7,7 +7,7 @@ import pickle
 import re
 import types
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import numpy as np
@@ -15,26 +15,27 @@ from jax.extend.core import Literal
 
 from jaxbandit.montecarlo._compile import holding, pinned_settings, trace_listener
 from jaxbandit.montecarlo._job import Job
-from jaxbandit.montecarlo._plan import Plan
+from jaxbandit.montecarlo._placement import Placement
 
 _KNOWN_CODE = ("builtins", "collections", "copyreg", "jax", "jaxbandit", "numpy", "pandas")
 
 
-class Fingerprint(NamedTuple):
-    """`editions` names the trace of each kernel, if the job holds a user's code."""
-
-    key: str
-    editions: dict[str, str]
-
-
-def fingerprint(job: Job, plan: Plan) -> Fingerprint:
+class Fingerprint:
     """The number of runs is left out, so that more runs can build on fewer."""
-    digest = hashlib.sha256(_installation())
-    pickler = _Digester(digest)
-    pickler.dump((job, plan.seed, plan.backend, plan.width(job)))
-    editions = _editions(job, plan) if pickler.met_users_code else {}
-    digest.update(repr(sorted(editions.items())).encode())
-    return Fingerprint(digest.hexdigest()[:32], editions)
+
+    def __init__(self, job: Job, seed: int) -> None:
+        digest = hashlib.sha256(_installation())
+        pickler = _Digester(digest)
+        pickler.dump((job, seed))
+        self._job, self._seed, self._has_users_code = job, seed, pickler.met_users_code
+        #: The key of the job on any device.
+        self.study = digest.hexdigest()[:32]
+
+    def placed(self, placement: Placement) -> tuple[str, dict[str, str]]:
+        """The rest of the key, and the `editions` of the kernels if they hold a user's code."""
+        editions = _editions(self._job, self._seed, placement) if self._has_users_code else {}
+        details = repr((placement.width, sorted(editions.items())))
+        return hashlib.sha256(details.encode()).hexdigest()[:32], editions
 
 
 @functools.cache
@@ -65,7 +66,7 @@ class _Digester(pickle.Pickler):
         return f"{module}.{named.__qualname__}"
 
 
-def _editions(job: Job, plan: Plan) -> dict[str, str]:
+def _editions(job: Job, seed: int, placement: Placement) -> dict[str, str]:
     """Take the smallest step through the job, tracing each of its kernels afresh."""
     editions: dict[str, str] = {}
 
@@ -79,8 +80,8 @@ def _editions(job: Job, plan: Plan) -> dict[str, str]:
         editions[kernel] = digest.hexdigest()
         return editions[kernel]
 
-    with holding(trace_listener, listen), pinned_settings(plan.devices[0]):
-        job.finish(job.advance(job.start(next(plan.chunks(job))), 1).state)
+    with holding(trace_listener, listen), pinned_settings(placement.devices[0]):
+        job.finish(job.advance(job.start(next(placement.chunks(seed, 1))), 1).state)
     return editions
 
 

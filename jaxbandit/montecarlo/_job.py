@@ -51,6 +51,18 @@ class Advance(NamedTuple):
     rows: Mapping[str, Any] = {}
 
 
+class Workload(NamedTuple):
+    """Rough costs, from which a device is chosen.
+
+    One run takes `core_seconds` on a CPU core. A chunk takes at least `gpu_seconds` on a GPU,
+    however narrow, and a full GPU does the work of `cores_per_gpu` cores.
+    """
+
+    core_seconds: float
+    gpu_seconds: float = 0.0
+    cores_per_gpu: float = 100.0
+
+
 class Job(abc.ABC):
     """One series of runs, such as one policy on one bandit.
 
@@ -67,6 +79,11 @@ class Job(abc.ABC):
     @abc.abstractmethod
     def bytes_per_run(self) -> int:
         """Roughly the working memory of a run in progress."""
+
+    @property
+    def workload(self) -> Workload:
+        """It is asked for only where there is a GPU. By default, too little to be worth one."""
+        return Workload(0.0)
 
     @property
     def averaged(self) -> tuple[str, ...]:

@@ -15,16 +15,28 @@ def core_count() -> int:
     return os.cpu_count() or 1
 
 
+def devices_of(backend: str | None) -> list[Any]:
+    """Empty where JAX has no such backend. Listing a GPU takes none of its memory."""
+    try:
+        return jax.local_devices(backend=backend)
+    except RuntimeError:
+        return []
+
+
+def host_devices() -> list[Any]:
+    """The CPU, unless JAX_PLATFORMS leaves it out."""
+    return devices_of("cpu") or devices_of(None)
+
+
 def find_devices(device: Any) -> list[Any]:
-    """The devices that a `device` argument means. By default, every local accelerator."""
-    if device is None or isinstance(device, str):
-        try:
-            return jax.local_devices(backend=device)
-        except RuntimeError:
-            raise ValueError(
-                f"device is {device!r}, but JAX finds no such device here. "
-                'Leave it out or use "cpu"; a GPU needs the `cuda` extra.'
-            ) from None
+    """The devices that a `device` argument other than None means."""
+    if isinstance(device, str):
+        if found := devices_of(device):
+            return found
+        raise ValueError(
+            f"device is {device!r}, but JAX finds no such device here. "
+            'Leave it out or use "cpu"; a GPU needs the `cuda` extra.'
+        )
     devices = list(device) if isinstance(device, Sequence) else [device]
     if not devices or not all(isinstance(each, jax.Device) for each in devices):
         raise TypeError(f'device must be "cpu", "gpu", a jax.Device or a list, got {device!r}')

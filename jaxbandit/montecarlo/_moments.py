@@ -6,6 +6,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxbandit._checks import Floats
+from jaxbandit.montecarlo._compile import compiled
+
+
+def _reduced(values: Any, runs: int) -> tuple[Any, Any]:
+    values = values[..., :runs].astype(np.float64, copy=False)
+    # Measured from the first run, identical runs have a variance of exactly 0.
+    shifted = values - values[..., :1]
+    offset = shifted.mean(axis=-1, keepdims=True)
+    shifted -= offset
+    shifted *= shifted
+    return values[..., 0] + offset[..., 0], shifted.sum(axis=-1)
+
+
+_compiled_reduced = compiled(_reduced, static_argnums=1)
 
 
 class Moments(NamedTuple):
@@ -16,16 +30,11 @@ class Moments(NamedTuple):
     squares: Floats
 
     @classmethod
-    def of(cls, values: Any) -> "Moments":
-        """Reduce the last axis of a NumPy or JAX array, on the device that holds it."""
-        values = values.astype(np.float64, copy=False)
-        # Measured from the first run, identical runs have a variance of exactly 0.
-        shifted = values - values[..., :1]
-        offset = shifted.mean(axis=-1, keepdims=True)
-        shifted -= offset
-        shifted *= shifted
-        mean = values[..., 0] + offset[..., 0]
-        return cls(values.shape[-1], np.asarray(mean), np.asarray(shifted.sum(axis=-1)))
+    def of(cls, values: Any, runs: int | None = None) -> "Moments":
+        """Reduce the first `runs` on the last axis of an array, on the device that holds it."""
+        runs = values.shape[-1] if runs is None else runs
+        reduce = _reduced if isinstance(values, np.ndarray) else _compiled_reduced
+        return cls(runs, *map(np.asarray, reduce(values, runs)))
 
     @classmethod
     def joined(cls, pieces: Sequence["Moments"]) -> "Moments":

@@ -1,20 +1,18 @@
-"""The arguments that every study shares, checked, and the chunks that follow from them."""
+"""The arguments that every study shares, checked, and the devices that follow from them."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection
 from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from jaxbandit import _checks
 from jaxbandit._files import PathLike
-from jaxbandit.montecarlo._job import Chunk, Job
-from jaxbandit.montecarlo._machine import core_count, device_memory, find_devices
+from jaxbandit.montecarlo import _machine
+from jaxbandit.montecarlo._job import Job
+from jaxbandit.montecarlo._placement import Placement, gpus_finish_first
 
 _MAX_RUNS = 2**40  # the positions of a stream
-_WIDEST_BATCH = 2**20
 _LEAST_FOR_EXECUTOR = 8  # an executor does not tell its size
 
 
@@ -34,10 +32,13 @@ class Plan:
     ) -> None:
         self.runs = _checks.integer("runs", runs, most=_MAX_RUNS)
         self.seed = _checks.integer("seed", seed, least=0, most=2**64 - 1)
-        self.devices = find_devices(device)
-        self.backend: str = self.devices[0].platform
+        given = _machine.host_devices() if device is None else _machine.find_devices(device)
+        self._devices = {given[0].platform: given}
+        # Every study adds up in float64, which other accelerators lack, so they must be asked for.
+        if device is None and (gpus := _machine.devices_of("gpu")):
+            self._devices["gpu"] = gpus
         if workers is None:
-            workers = core_count() if self.backend == "cpu" else len(self.devices)
+            workers = _machine.core_count() if self.may_use_cpu else len(given)
             workers = workers if executor is None else max(workers, _LEAST_FOR_EXECUTOR)
         self.workers = _checks.integer("workers", workers)
         if executor is not None and not isinstance(executor, Executor):
@@ -46,20 +47,30 @@ class Plan:
         self.checkpoint = None if checkpoint is None else _folder(checkpoint)
         self.progress = None if progress is None else _checks.flag("progress", progress)
 
-    def width(self, job: Job) -> int:
-        """Runs in a chunk: a block that stays in a CPU's cache, or an accelerator's wide batch."""
-        if self.backend == "cpu":
-            return job.width
-        # Powers of two, so that few widths are ever compiled.
-        share = -(-self.runs // len(self.devices))
-        wanted = max(1 << (share - 1).bit_length(), job.width)
-        room = max(device_memory(self.devices[0]) // (4 * job.bytes_per_run), 1)
-        return min(wanted, 1 << (room.bit_length() - 1), _WIDEST_BATCH)
+    @property
+    def may_use_cpu(self) -> bool:
+        return "cpu" in self._devices
 
-    def chunks(self, job: Job) -> Iterator[Chunk]:
-        """The last chunk is as wide as the others. Its surplus runs are thrown away."""
-        width = self.width(job)
-        return (Chunk(np.uint64(self.seed), first, width) for first in range(0, self.runs, width))
+    def place(self, job: Job, begun_on: Collection[str] = ()) -> Placement:
+        """On a backend that the job was `begun_on`, or else on the one expected to finish first."""
+        backends = [name for name in self._devices if name in begun_on] or list(self._devices)
+        backend = backends[0]
+        if len(backends) > 1:
+            # Not `workers`, unless it counts a cluster's cores: it must not change a run's bits.
+            cores = _machine.core_count() if self.executor is None else self.workers
+            gpus = len(self._devices["gpu"])
+            if gpus_finish_first(job.workload, job.width, self.runs, cores, gpus):
+                backend = "gpu"
+        return Placement.on(backend, self._devices[backend], job, self.runs)
+
+    def workers_on(self, backend: str) -> int:
+        """A GPU that works beside the CPU takes one chunk at a time, which is sized to fill it."""
+        is_beside = backend != "cpu" and self.may_use_cpu
+        return min(self.workers, len(self._devices[backend])) if is_beside else self.workers
+
+
+def has_gpu() -> bool:
+    return bool(_machine.devices_of("gpu"))
 
 
 def _folder(checkpoint: PathLike) -> Path:

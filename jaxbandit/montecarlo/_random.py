@@ -7,6 +7,7 @@ and because one key per run must be able to sit on the last axis of a block.
 
 import functools
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -34,7 +35,14 @@ class Stream(NamedTuple):
 
     @classmethod
     def from_key(cls, key: Array) -> "Stream":
+        """A stream drawn from any key of `jax.random`."""
         return cls(*jax.random.bits(key, (2,), jnp.uint32))
+
+    @classmethod
+    def of(cls, keys: Array) -> "Stream":
+        """The keys' own bits, which costs nothing. It is the reverse of `keys`."""
+        words = jax.random.key_data(keys)
+        return cls(words[..., 0], words[..., -1])
 
     def keys(self) -> Array:
         """The same streams as keys for `jax.random`."""
@@ -46,7 +54,7 @@ class Stream(NamedTuple):
         second = jnp.asarray(channel).astype(jnp.uint32) << 8
         if position.dtype.itemsize == 8:
             second = second | (position >> 32).astype(jnp.uint32)
-        return Stream(*_threefry(self.high, self.low, position.astype(jnp.uint32), second))
+        return Stream(*threefry(self.high, self.low, position.astype(jnp.uint32), second))
 
     def uniform(self, position: ArrayLike, channel: ArrayLike, dtype: Any) -> Array:
         """Uniform on (0, 1). Values near 0 keep 32 bits in float32, and 64 in float64."""
@@ -63,7 +71,12 @@ class Stream(NamedTuple):
 
         They serve for breaking ties, and for the few draws that one step takes from a fresh key.
         """
-        return _mix(_mix(self.high + position.astype(jnp.uint32) * _GOLDEN) ^ self.low)
+        return _mix(scattered(self.high, position) ^ self.low)
+
+
+def scattered(word: Array, numbers: Array) -> Array:
+    """A hashed word for each of `numbers`, from one random `word`, in half of `cheap_bits`."""
+    return _mix(word + numbers.astype(jnp.uint32) * _GOLDEN)
 
 
 def uniform_from(word: Array, dtype: Any, more: Array | None = None) -> Array:
@@ -75,14 +88,14 @@ def normal_from(word: Array, dtype: Any, more: Array | None = None) -> Array:
     """Standard normal, from the same bits as `uniform_from`."""
     # Both tails come from uniforms near 0, where floats are dense.
     tail = _unit(word >> 1, dtype, more)
-    depth = -ndtri(tail) if dtype == jnp.float64 else _float32_depth(tail)
+    depth = -ndtri(tail) if dtype == jnp.float64 else float32_depth(tail)
     return jnp.where((word & 1) == 1, -depth, depth)
 
 
-def _float32_depth(tail: Array) -> Array:
+def float32_depth(tail: Array, sqrt: Callable[[Array], Array] = jnp.sqrt) -> Array:
     """−Φ⁻¹(tail) to float32 precision, for a tail from 2**-33 to 1/2. `ndtri` costs far more."""
     offset, scale, coefficients = _depth_polynomial()
-    x = offset + scale * jnp.sqrt(9 - jnp.log(4 * tail * (1 - tail)))
+    x = offset + scale * sqrt(9 - jnp.log(4 * tail * (1 - tail)))
     terms: list[Any] = coefficients
     while len(terms) > 1:  # Estrin's scheme, whose products do not wait for each other
         terms, x = (
@@ -111,7 +124,8 @@ def _unit(word: Array, dtype: Any, more: Array | None) -> Array:
     return (word.astype(dtype) + rest) * 2.0**-32
 
 
-def _threefry(key0: Array, key1: Array, x0: Array, x1: Array) -> tuple[Array, Array]:
+def threefry(key0: Array, key1: Array, x0: Array, x1: Array) -> tuple[Array, Array]:
+    """The hash of the words (x0, x1) under a key."""
     schedule = (key0, key1, key0 ^ key1 ^ _KEY_PARITY)
     x0, x1 = x0 + key0, x1 + key1
     for group in range(1, 6):

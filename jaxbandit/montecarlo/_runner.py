@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextvars import ContextVar
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from jaxbandit.montecarlo._checkpoint import Shelf
 from jaxbandit.montecarlo._compile import holding
-from jaxbandit.montecarlo._fingerprint import fingerprint
+from jaxbandit.montecarlo._fingerprint import Fingerprint
 from jaxbandit.montecarlo._job import Job
 from jaxbandit.montecarlo._machine import require_memory
 from jaxbandit.montecarlo._plan import Plan
@@ -39,12 +39,17 @@ class _Series:
     """A job's chunks: the total of the first `gathered` runs, and later chunks that must wait."""
 
     def __init__(self, job: Job, plan: Plan) -> None:
-        self.job, self.runs, self.total, self.gathered = job, plan.runs, Outcome({}, {}), 0
+        self.job, self.runs, self.gathered = job, plan.runs, 0
         self.waiting: dict[int, tuple[Task, Outcome]] = {}
         self.control, self.shelf = Control(), None
-        if plan.checkpoint is not None:
-            key, self.control.editions = fingerprint(job, plan)
-            self.shelf = Shelf(plan.checkpoint, key)
+        if plan.checkpoint is None:
+            self.placement = plan.place(job)
+        else:
+            mark = Fingerprint(job, plan.seed)
+            self.placement = plan.place(job, Shelf.backends(plan.checkpoint, mark.study))
+            key, self.control.editions = mark.placed(self.placement)
+            self.shelf = Shelf(plan.checkpoint, mark.study, self.placement.backend, key)
+        self.total = Outcome({}, {}, self.placement.backend)
 
     @property
     def runs_done(self) -> float:
@@ -57,7 +62,7 @@ class _Series:
             self._absorb(*self.waiting.pop(self.gathered))
 
     def _absorb(self, task: Task, part: Outcome) -> None:
-        first, (moments, kept) = task.chunk.first, self.total
+        first, (moments, kept, _) = task.chunk.first, self.total
         for name, new in part.moments.items():
             moments[name] = moments[name].merged(new) if first else new
         for name, values in part.kept.items():
@@ -77,7 +82,7 @@ def run(jobs: Sequence[Job], plan: Plan) -> list[Outcome]:
     every = [_Series(job, plan) for job in jobs]
     upcoming = _tasks(every, plan)
     running: dict[Future, tuple[_Series, Task]] = {}
-    with _executor(plan) as executor, progress_bar(plan.progress) as report:
+    with _executors(plan) as executor_on, progress_bar(plan.progress) as report:
         try:
             while any(series.gathered < plan.runs for series in every):
                 in_flight = len(running) + sum(len(series.waiting) for series in every)
@@ -90,7 +95,8 @@ def run(jobs: Sequence[Job], plan: Plan) -> list[Outcome]:
                         pause = 0
                     else:
                         # As a partial, since Dask would take a task apart if it were an argument.
-                        running[executor.submit(functools.partial(perform, task))] = series, task
+                        work = functools.partial(perform, task)
+                        running[executor_on(task.backend).submit(work)] = series, task
                 for future in wait(running, pause, FIRST_COMPLETED).done:
                     series, task = running.pop(future)
                     if series.shelf:
@@ -106,7 +112,8 @@ def run(jobs: Sequence[Job], plan: Plan) -> list[Outcome]:
 
 
 def _require_working_memory(jobs: Sequence[Job], plan: Plan) -> None:
-    if plan.backend == "cpu" and plan.executor is None:
+    """An accelerator's chunks are sized to its memory, so they need no such check."""
+    if plan.may_use_cpu and plan.executor is None:
         chunks = sum(-(-plan.runs // job.width) for job in jobs)
         require_memory(
             min(plan.workers, chunks) * max(job.width * job.bytes_per_run for job in jobs),
@@ -117,25 +124,32 @@ def _require_working_memory(jobs: Sequence[Job], plan: Plan) -> None:
 
 def _tasks(every: Sequence[_Series], plan: Plan) -> Iterator[tuple[_Series, Task]]:
     """The jobs take turns, so that they compile side by side and a faulty one fails early."""
-    devices = itertools.cycle(plan.devices)
-    for turn in itertools.zip_longest(*(plan.chunks(series.job) for series in every)):
+    devices = {each.placement.backend: itertools.cycle(each.placement.devices) for each in every}
+    chunks = (series.placement.chunks(plan.seed, plan.runs) for series in every)
+    for turn in itertools.zip_longest(*chunks):
         for series, chunk in zip(every, turn, strict=True):
             if chunk is not None:
-                size = min(chunk.width, plan.runs - chunk.first)
-                task = Task(series.job, chunk, size, plan.backend, next(devices).id, series.control)
-                yield series, task
+                size, backend = min(chunk.width, plan.runs - chunk.first), series.placement.backend
+                device = next(devices[backend])
+                yield series, Task(series.job, chunk, size, backend, device.id, series.control)
 
 
 @contextlib.contextmanager
-def _executor(plan: Plan) -> Iterator[Executor]:
-    if plan.executor is not None:
-        yield plan.executor
-        return
-    # Compiled calls release the GIL, so threads are enough to use every core.
-    pool = ThreadPoolExecutor(plan.workers, thread_name_prefix="jaxbandit")
+def _executors(plan: Plan) -> Iterator[Callable[[str], Executor]]:
+    """Gives the executor for each backend."""
+    pools: dict[str, Executor] = {}
+
+    def executor_on(backend: str) -> Executor:
+        if plan.executor is not None:
+            return plan.executor
+        if backend not in pools:  # compiled calls release the GIL, so threads can use every core
+            pools[backend] = ThreadPoolExecutor(plan.workers_on(backend), "jaxbandit")
+        return pools[backend]
+
+    finished = False
     try:
-        yield pool
-    except BaseException:
-        pool.shutdown(wait=False)  # a compilation cannot be interrupted, so do not wait for one
-        raise
-    pool.shutdown()
+        yield executor_on
+        finished = True
+    finally:
+        for pool in pools.values():
+            pool.shutdown(wait=finished)  # a compilation cannot be interrupted: do not wait for one

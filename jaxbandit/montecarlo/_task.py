@@ -6,9 +6,9 @@ import time
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 
+from jaxbandit.montecarlo import _machine
 from jaxbandit.montecarlo._compile import editions, holding, pinned_settings
 from jaxbandit.montecarlo._job import Chunk, Job
 from jaxbandit.montecarlo._moments import Moments
@@ -21,6 +21,7 @@ class Outcome(NamedTuple):
 
     moments: dict[str, Moments]
     kept: dict[str, np.ndarray]
+    backend: str
 
 
 @dataclasses.dataclass
@@ -47,7 +48,7 @@ class Task(NamedTuple):
 def perform(task: Task) -> Outcome | None:
     """Run a task to its end, or return None as soon as it is cancelled."""
     job, control = task.job, task.control
-    device = next(d for d in jax.local_devices(backend=task.backend) if d.id == task.device_id)
+    device = next(d for d in _machine.devices_of(task.backend) if d.id == task.device_id)
     pieces = _Pieces(task)
     with pinned_settings(device), holding(editions, control.editions):
         state, done = job.start(task.chunk), 0.0
@@ -83,7 +84,7 @@ class _Pieces:
             if task.backend == "cpu":
                 values = np.asarray(values)
             if name in task.job.averaged:
-                self._moments[name].append(Moments.of(values[..., : task.size]))
+                self._moments[name].append(Moments.of(values, task.size))
             if name in task.job.kept:
                 limit = task.job.kept[name]
                 size = task.size if limit is None else min(task.size, limit - task.chunk.first)
@@ -94,4 +95,5 @@ class _Pieces:
         return Outcome(
             {name: Moments.joined(pieces) for name, pieces in self._moments.items()},
             {name: np.concatenate(pieces) for name, pieces in self._kept.items()},
+            self._task.backend,
         )

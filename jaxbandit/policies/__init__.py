@@ -6,6 +6,7 @@ t completed pulls, and a horizon n.
 
 from jaxbandit.policies._ada_ucb import AdaUCB
 from jaxbandit.policies._anytime_ucb import AnytimeUCB
+from jaxbandit.policies._argmax import argmax
 from jaxbandit.policies._bayes_ucb import BayesUCB
 from jaxbandit.policies._epsilon_greedy import EpsilonGreedy
 from jaxbandit.policies._etc import ETC
@@ -14,7 +15,7 @@ from jaxbandit.policies._exp3ix import Exp3IX
 from jaxbandit.policies._gradient_bandit import GradientBandit
 from jaxbandit.policies._greedy import Greedy
 from jaxbandit.policies._imed import IMED
-from jaxbandit.policies._index import IndexPolicy
+from jaxbandit.policies._index import IndexPolicy, RandomIndexPolicy, monotone
 from jaxbandit.policies._klucb import KLUCB
 from jaxbandit.policies._moss import MOSS
 from jaxbandit.policies._nonparametric_thompson import NonParametricThompson
@@ -50,6 +51,7 @@ __all__ = [
     "IndexPolicy",
     "NonParametricThompson",
     "Policy",
+    "RandomIndexPolicy",
     "Softmax",
     "Stats",
     "SuccessiveElimination",
@@ -57,5 +59,7 @@ __all__ = [
     "TsallisINF",
     "UCBTuned",
     "Uniform",
+    "argmax",
+    "monotone",
     "suited_to",
 ]

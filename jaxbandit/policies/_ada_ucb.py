@@ -3,14 +3,15 @@
 import jax.numpy as jnp
 from jax import Array
 
-from jaxbandit.policies._assumptions import SubgaussianPolicy
-from jaxbandit.policies._index import IndexPolicy, takes_blocks
+from jaxbandit import _checks
+from jaxbandit.policies._assumptions import Assumption
+from jaxbandit.policies._index import IndexPolicy
 from jaxbandit.policies._stats import Stats
 
 _MOST_BY_PAIRS = 200  # beyond this, sorting the arms is cheaper than pairing them
 
 
-class AdaUCB(SubgaussianPolicy, IndexPolicy):
+class AdaUCB(IndexPolicy):
     """Index m + σ√(2 log⁺(n/H)/N), where H = Σⱼ min(N, √(N Nⱼ)) runs over all the arms.
 
     Assumes σ-subgaussian rewards.
@@ -24,15 +25,21 @@ class AdaUCB(SubgaussianPolicy, IndexPolicy):
 
     sigma: float = 1.0
 
-    @takes_blocks
+    def __post_init__(self) -> None:
+        self._require("sigma", _checks.positive)
+
     def index(self, stats: Stats) -> Array:
         roots = jnp.sqrt(stats.counts)
         if len(roots) <= _MOST_BY_PAIRS:
             capped_sum = jnp.minimum(roots[None, :], roots[:, None]).sum(axis=0)
         else:
-            capped_sum = jnp.apply_along_axis(_capped_sum, 0, roots)
+            capped_sum = _capped_sum(roots)
         level = jnp.log(jnp.maximum(stats.horizon / (roots * capped_sum), 1))
         return stats.means + self.sigma * jnp.sqrt(2 * level) / roots
+
+    @property
+    def _assumption(self) -> Assumption:
+        return Assumption(self.sigma)
 
 
 def _capped_sum(roots: Array) -> Array:

@@ -3,11 +3,13 @@
 import jax.numpy as jnp
 from jax import Array
 
-from jaxbandit.policies._assumptions import SubgaussianPolicy
-from jaxbandit.policies._monotone import Arms, MonotoneIndexPolicy
+from jaxbandit import _checks
+from jaxbandit.policies._assumptions import Assumption
+from jaxbandit.policies._index import IndexPolicy, monotone
+from jaxbandit.policies._stats import Stats
 
 
-class AnytimeUCB(SubgaussianPolicy, MonotoneIndexPolicy):
+class AnytimeUCB(IndexPolicy):
     """Index m + σ√(2 log f(t + 1)/N), where f(t) = 1 + t log²t. It needs no horizon.
 
     Assumes σ-subgaussian rewards.
@@ -20,7 +22,15 @@ class AnytimeUCB(SubgaussianPolicy, MonotoneIndexPolicy):
 
     sigma: float = 1.0
 
-    def _index_of(self, arms: Arms) -> Array:
-        this_round = arms.t + 1
+    def __post_init__(self) -> None:
+        self._require("sigma", _checks.positive)
+
+    @monotone
+    def index(self, stats: Stats) -> Array:
+        this_round = stats.t + 1
         level = jnp.log(1 + this_round * jnp.log(this_round) ** 2)
-        return arms.means + self.sigma * jnp.sqrt(2 * level / arms.counts)
+        return stats.means + self.sigma * jnp.sqrt(2 * level / stats.counts)
+
+    @property
+    def _assumption(self) -> Assumption:
+        return Assumption(self.sigma)

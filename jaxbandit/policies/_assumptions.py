@@ -1,39 +1,27 @@
-"""What policies assume of the scale of the rewards, and the checks that follow."""
+"""What policies assume of the rewards, and what they say when it does not hold."""
 
+import dataclasses
 import math
-from typing import TYPE_CHECKING
 
-import jax.numpy as jnp
-from jax import Array
-
-from jaxbandit import _checks
-from jaxbandit.bandits._support import Support
-from jaxbandit.policies._scoring import ScoringPolicy
+from jaxbandit.bandits._internal import Support
 
 
-class SubgaussianPolicy(ScoringPolicy):
-    """For a policy with a field `sigma`, which it declares itself, in its own order."""
+@dataclasses.dataclass(frozen=True)
+class Assumption:
+    """Nothing but, perhaps, that the noise is of about `sigma`."""
 
-    if TYPE_CHECKING:
+    sigma: float | None = None
 
-        def __getattr__(self, name: str) -> float: ...
-
-    def __post_init__(self) -> None:
-        self._require("sigma", _checks.positive)
-
-    def _assumed_noise(self) -> float | None:
-        return self.sigma
+    def objection(self, rewards: Support) -> str | None:
+        """If these rewards break it, what the policy "needs ...", and the fix."""
+        return None
 
 
-class BoundedPolicy(ScoringPolicy):
-    """For rewards within an interval of length `bound`."""
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class WithinLength(Assumption):
+    bound: float
 
-    bound: float = 1.0
-
-    def __post_init__(self) -> None:
-        self._require("bound", _checks.positive)
-
-    def _objection(self, rewards: Support) -> str | None:
+    def objection(self, rewards: Support) -> str | None:
         width = rewards.high - rewards.low
         if width <= self.bound * (1 + 1e-12):
             return None
@@ -41,32 +29,20 @@ class BoundedPolicy(ScoringPolicy):
         return f"needs rewards within an interval of length {self.bound:g}. {fix}"
 
 
-class UnitRewardPolicy(ScoringPolicy):
-    """For rewards in [0, 1]."""
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class AtMost(Assumption):
+    bound: float
 
-    def _objection(self, rewards: Support) -> str | None:
+    def objection(self, rewards: Support) -> str | None:
+        if rewards.high <= self.bound:
+            return None
+        fix = f"Use bound={rewards.high!r}" if rewards.high < math.inf else "Use Thompson"
+        return f"needs rewards of at most {self.bound:g}. {fix}"
+
+
+class UnitInterval(Assumption):
+    def objection(self, rewards: Support) -> str | None:
         if Support(0, 1).contains(rewards):
             return None
         fix = "Rescale them" if rewards.bounded else "Use a policy that takes a sigma"
         return f"needs {Support(0, 1)}. {fix}"
-
-
-class ConfidencePolicy(SubgaussianPolicy):
-    """For confidence intervals of radius σ√(2 log(1/δ)/N), with δ = 1/n² by default."""
-
-    delta: float | None = None
-    sigma: float = 1.0
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.delta is not None:
-            self._require("delta", _checks.fraction)
-
-    def _radius(self, counts: Array, horizon: Array) -> Array:
-        level: Array | float
-        if self.delta is None:
-            level = 2 * jnp.log(horizon)
-        else:
-            # A tiny Python float would become 0 in float32.
-            level = -(math.log if isinstance(self.delta, float) else jnp.log)(self.delta)
-        return self.sigma * jnp.sqrt(2 * level / counts)

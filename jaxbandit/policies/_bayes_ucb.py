@@ -1,8 +1,9 @@
 """Bayes-UCB."""
 
+import jax
 from jax import Array
 
-from jaxbandit.policies._index import IndexPolicy, takes_blocks
+from jaxbandit.policies._index import IndexPolicy
 from jaxbandit.policies._model_based import BayesianPolicy
 from jaxbandit.policies._stats import Stats
 
@@ -18,6 +19,6 @@ class BayesUCB(BayesianPolicy, IndexPolicy):
     BayesUCB(family='poisson', prior=None)
     """
 
-    @takes_blocks
+    @jax.jit
     def index(self, stats: Stats) -> Array:
         return self._family.quantile(stats, 1 / (stats.t + 1), self._given)

@@ -2,16 +2,18 @@
 
 import math
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
 from jaxbandit import _checks
 from jaxbandit.montecarlo import Stream
-from jaxbandit.policies._scoring import ScoringPolicy, unpulled_first
+from jaxbandit.policies._index import RandomIndexPolicy
+from jaxbandit.policies._scoring import unpulled_first
 from jaxbandit.policies._stats import Stats
 
 
-class EpsilonGreedy(ScoringPolicy):
+class EpsilonGreedy(RandomIndexPolicy):
     """After one pull of each arm, pull a uniformly random arm with probability
     min(1, ε/(t + 1)^decay), and otherwise the arm with the best mean.
 
@@ -39,11 +41,12 @@ class EpsilonGreedy(ScoringPolicy):
         rate = jnp.where((state.counts == 0).any(), 0, self._rate(state))
         return (1 - rate) * best / best.sum() + rate / len(best)
 
+    @jax.jit
+    def index(self, stats: Stats, key: Array) -> Array:
+        means = stats.means
+        explores = Stream.of(key).uniform(0, 0, means.dtype) < self._rate(stats)
+        # Equal scores leave the choice to the uniform tie-break.
+        return jnp.where(explores, 0, means)
+
     def _rate(self, stats: Stats) -> Array:
         return jnp.minimum(1, self.epsilon * (stats.t + 1) ** -self.decay)
-
-    def _scores(self, stats: Stats, stream: Stream) -> Array:
-        means = stats.means
-        explores = stream.uniform(0, 0, means.dtype) < self._rate(stats)
-        # Equal scores leave the choice to the uniform tie-break.
-        return unpulled_first(stats, jnp.where(explores[None], 0, means))

@@ -1,16 +1,15 @@
 """Explore then commit: Thuot's Algorithm 1."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
 
 from jaxbandit import _checks
 from jaxbandit.bandits import Bandit
-from jaxbandit.montecarlo import Stream
-from jaxbandit.policies._scoring import ScoringPolicy
-from jaxbandit.policies._stats import Stats, arm_numbers, observed
+from jaxbandit.policies._index import IndexPolicy
+from jaxbandit.policies._stats import Stats, arm_numbers
 
 
 class _Phase(NamedTuple):
@@ -18,7 +17,7 @@ class _Phase(NamedTuple):
     chosen: Array
 
 
-class ETC(ScoringPolicy):
+class ETC(IndexPolicy):
     """Cycle through the K arms `m` times, then keep the arm with the best mean at time mK.
 
     Assumes mK ≤ n.
@@ -43,7 +42,11 @@ class ETC(ScoringPolicy):
         wanted = 8 * ratio * ratio * math.log(2 * horizon)
         return cls(max(1, math.ceil(min(wanted, horizon // 2))))
 
-    def _check_study(self, bandit: Bandit, horizon: int) -> None:
+    @property
+    def unpulled_go_first(self) -> bool:
+        return False
+
+    def check_study(self, bandit: Bandit, horizon: int) -> None:
         most = max(1, horizon // bandit.n_arms)
         if self.m > most:
             raise ValueError(
@@ -52,20 +55,20 @@ class ETC(ScoringPolicy):
                 f"Lower m to {most:,} or less, or raise the horizon."
             )
 
-    def _started(self, stats: Stats) -> Stats:
-        n_arms, *runs = stats.counts.shape
-        return stats.with_extra(_Phase(jnp.array(self.m * n_arms, int), jnp.zeros(runs, jnp.int32)))
+    def init_extra(self, stats: Stats) -> Any:
+        # A study has float32 statistics only if its horizon fits in 32 bits, which a GPU prefers.
+        whole = int if stats.t.dtype == jnp.float64 else jnp.int32
+        return _Phase(jnp.array(self.m * stats.n_arms, whole), jnp.int32(0))
 
-    def _scores(self, stats: Stats, stream: Stream) -> Array:
+    def index(self, stats: Stats) -> Array:
         to_explore, chosen = stats.extra
         counts = stats.counts
         arms = arm_numbers(counts)
         next_in_cycle = -(counts * len(counts) + arms.astype(counts.dtype))
         best_mean = jnp.where(counts > 0, stats.means, -jnp.inf)
-        kept = (arms == chosen[None]).astype(counts.dtype)
+        kept = (arms == chosen).astype(counts.dtype)
         return jnp.where(to_explore > 0, next_in_cycle, jnp.where(to_explore == 0, best_mean, kept))
 
-    def _observed(self, stats: Stats, arm: Array, reward: Array) -> Stats:
+    def update_extra(self, stats: Stats, arm: Array, reward: Array) -> Any:
         to_explore, chosen = stats.extra
-        phase = _Phase(jnp.maximum(to_explore - 1, -1), jnp.where(to_explore == 0, arm, chosen))
-        return observed(stats, arm, reward).with_extra(phase)
+        return _Phase(jnp.maximum(to_explore - 1, -1), jnp.where(to_explore == 0, arm, chosen))

@@ -31,14 +31,14 @@ class Exp3(ImportanceWeightedPolicy):
             self._require("gamma", _checks.real, 0, 1)
 
     def _gamma(self, stats: Stats) -> Any:
-        n_arms = len(stats.counts)
+        n_arms = stats.n_arms
         tuned = jnp.sqrt(n_arms * math.log(n_arms) / (math.e - 1) / stats.horizon)
         return jnp.minimum(1, tuned) if self.gamma is None else self.gamma
 
     def _weights(self, stats: Stats) -> Array:
-        gamma, n_arms = self._gamma(stats), len(stats.counts)
+        gamma, n_arms = self._gamma(stats), stats.n_arms
         weights = jnp.exp(gamma / n_arms * self._leads(stats))
-        return (1 - gamma) * weights / weights.sum(axis=0, keepdims=True) + gamma / n_arms
+        return (1 - gamma) * weights / weights.sum() + gamma / n_arms
 
     def _estimate(self, stats: Stats, reward: Array, chances: Array) -> Array:
         return reward / chances

@@ -33,7 +33,7 @@ class Exp3IX(ImportanceWeightedPolicy):
                 self._require(name, _checks.positive)
 
     def _eta(self, stats: Stats) -> Any:
-        n_arms = len(stats.counts)
+        n_arms = stats.n_arms
         return (
             jnp.sqrt(2 * math.log(n_arms) / n_arms / stats.horizon)
             if self.eta is None

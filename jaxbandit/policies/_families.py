@@ -1,6 +1,6 @@
 """The one-parameter exponential families, each written once for all the policies that use them.
 
-A family is parametrised by its mean. Arrays are (K,) for one run, or (K, W) for a block.
+A family is parametrised by its mean. Arrays have an entry for each arm.
 """
 
 import abc
@@ -12,7 +12,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.scipy.special import ndtri, xlog1py
 
-from jaxbandit.bandits._support import Support
+from jaxbandit.bandits._internal import Support
 from jaxbandit.montecarlo import Stream, gamma, log_gamma
 from jaxbandit.policies._quantiles import beta_quantile, gamma_quantile
 from jaxbandit.policies._roots import Expansion, divergence_root
@@ -145,7 +145,7 @@ class _Poisson(Family):
 
     def _posterior(self, stats: Stats, given: Given) -> tuple[Array, Array]:
         shape, rate = given.prior or (0.5, 0)
-        return shape + stats._sums.value, rate + stats.counts
+        return shape + stats.sums, rate + stats.counts
 
 
 class _Exponential(Family):
@@ -175,7 +175,7 @@ class _Exponential(Family):
 
     def _posterior(self, stats: Stats, given: Given) -> tuple[Array, Array]:
         shape, rate = given.prior or (0, 0)
-        return shape + stats.counts, rate + stats._sums.value
+        return shape + stats.counts, rate + stats.sums
 
 
 FAMILIES: dict[str, Family] = {

@@ -7,8 +7,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbandit import _checks
-from jaxbandit.policies._sampling import SamplingPolicy, at_arm, exponential_weights
-from jaxbandit.policies._stats import Stats, WideSum, observed
+from jaxbandit.policies._sampling import SamplingPolicy, at_arm
+from jaxbandit.policies._stats import Stats, WideSum
 
 
 class _Learner(NamedTuple):
@@ -53,32 +53,27 @@ class GradientBandit(SamplingPolicy):
         unused = "optimizer" if self.optimizer is None else "learning_rate"
         return {name: value for name, value in super()._arguments().items() if name != unused}
 
-    def _for_each_run(self, method: str, preferences: Array) -> Any:
-        import optax
-
-        function = getattr(self.optimizer or optax.sgd(self.learning_rate), method)
-        return function if preferences.ndim == 1 else jax.vmap(function, -1, -1)
-
-    def _started(self, stats: Stats) -> Stats:
+    def init_extra(self, stats: Stats) -> Any:
         preferences = WideSum.zeros(stats.counts.shape, stats.t.dtype)
-        start = self._for_each_run("init", preferences.value)(preferences.value)
-        return stats.with_extra(_Learner(preferences, start))
+        return _Learner(preferences, self._optimizer.init(preferences.value))
 
-    def _weights(self, stats: Stats) -> Array:
-        return exponential_weights(stats.extra.preferences.value)
-
-    def _observed(self, stats: Stats, arm: Array, reward: Array) -> Stats:
+    def update_extra(self, stats: Stats, arm: Array, reward: Array) -> Any:
         preferences, before = stats.extra
         chances = self.probabilities(stats)
         advantage = reward.astype(chances.dtype)
         if self.baseline:
-            advantage = jnp.where(
-                stats.t > 0, advantage - stats._sums.value.sum(axis=0) / stats.t, 0
-            )
-        loss_gradient = advantage[None] * (chances - at_arm(jnp.ones_like(chances), arm))
-        step, after = self._for_each_run("update", chances)(
-            loss_gradient, before, preferences.value
-        )
+            advantage = jnp.where(stats.t > 0, advantage - stats.sums.sum() / stats.t, 0)
+        loss_gradient = advantage * (chances - at_arm(jnp.ones_like(chances), arm))
+        step, after = self._optimizer.update(loss_gradient, before, preferences.value)
         after = jax.tree.map(lambda old, new: new.astype(old.dtype), before, after)
-        learner = _Learner(preferences.plus(step.astype(chances.dtype)), after)
-        return observed(stats, arm, reward).with_extra(learner)
+        return _Learner(preferences.plus(step.astype(chances.dtype)), after)
+
+    @property
+    def _optimizer(self) -> Any:
+        import optax
+
+        return self.optimizer or optax.sgd(self.learning_rate)
+
+    def _weights(self, stats: Stats) -> Array:
+        preferences = stats.extra.preferences.value
+        return jnp.exp(preferences - preferences.max())

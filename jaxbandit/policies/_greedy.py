@@ -2,10 +2,11 @@
 
 from jax import Array
 
-from jaxbandit.policies._monotone import Arms, MonotoneIndexPolicy
+from jaxbandit.policies._index import IndexPolicy, monotone
+from jaxbandit.policies._stats import Stats
 
 
-class Greedy(MonotoneIndexPolicy):
+class Greedy(IndexPolicy):
     """Index m: after one pull of each arm, always pull the arm with the best mean so far.
 
     Assumes nothing of the rewards.
@@ -18,5 +19,6 @@ class Greedy(MonotoneIndexPolicy):
     Greedy()
     """
 
-    def _index_of(self, arms: Arms) -> Array:
-        return arms.means
+    @monotone
+    def index(self, stats: Stats) -> Array:
+        return stats.means

@@ -4,32 +4,21 @@ import abc
 from collections.abc import Callable
 from typing import TypeVar
 
-import jax
-import jax.numpy as jnp
 from jax import Array
 
-from jaxbandit.montecarlo import Stream
-from jaxbandit.policies._scoring import ScoringPolicy, pick, unpulled_first
+from jaxbandit.policies._scoring import ScoringPolicy, is_plain, keeps
 from jaxbandit.policies._stats import Stats
 
 _Index = TypeVar("_Index", bound=Callable[..., Array])
-_TAKE_BLOCKS: set[Callable[..., Array]] = set()
-
-
-def takes_blocks(index: _Index) -> _Index:
-    """Mark an `index` that also works on (K, W) statistics, and so needs no `vmap`.
-
-    Under `vmap`, a loop or an inner `jit` moves the runs to the first axis, which is far slower.
-    """
-    _TAKE_BLOCKS.add(index)
-    return index
+_MONOTONE = "_jaxbandit_monotone"
 
 
 class IndexPolicy(ScoringPolicy):
-    """Pull the arm of largest `index`. Defining that one method gives the tuned kernel.
+    """Pull the arm of largest `index`. That one method is all that a subclass needs.
 
     Unpulled arms go first, in uniformly random order, whatever the index says of them. Ties are
-    broken uniformly at random, afresh at each step.
+    broken uniformly at random, afresh at each step. For more state than `Stats` has, define
+    `init_extra` and `update_extra`.
 
     >>> import jax.numpy as jnp
     >>> class MyUCB(IndexPolicy):
@@ -44,23 +33,52 @@ class IndexPolicy(ScoringPolicy):
     def index(self, stats: Stats) -> Array:
         """Each arm's index, shape (K,), from the `Stats` of one run."""
 
-    def _choose(self, stats: Stats, key: Array) -> Array:
-        # Not compiled, so that a user can print or debug in `index`.
-        return pick(unpulled_first(stats, self._checked_index(stats)), key)
+    def _index(self, stats: Stats, key: Array) -> Array:
+        return self.index(stats)
 
-    def _scores(self, stats: Stats, stream: Stream) -> Array:
-        if type(self).index in _TAKE_BLOCKS:
-            return unpulled_first(stats, self.index(stats))
-        axes = jax.tree.map(lambda leaf: -1 if leaf.ndim else None, stats)
-        return unpulled_first(stats, jax.vmap(self._checked_index, (axes,), -1)(stats))
 
-    def _checked_index(self, stats: Stats) -> Array:
-        index, counts = self.index(stats), stats.counts
-        if index is None or jnp.shape(index) != counts.shape:
-            got = "None" if index is None else f"shape {jnp.shape(index)}"
-            raise ValueError(
-                f"{type(self).__name__}.index must return one number for each arm, "
-                f"shape {counts.shape}, but returned {got}"
-            )
-        index = jnp.asarray(index)
-        return index if jnp.issubdtype(index.dtype, jnp.floating) else index.astype(float)
+class RandomIndexPolicy(ScoringPolicy):
+    """Like `IndexPolicy`, for an index that is drawn at random, afresh at each step.
+
+    >>> import jax, jax.numpy as jnp
+    >>> class Perturbed(RandomIndexPolicy):
+    ...     def index(self, stats, key):
+    ...         noise = jax.random.normal(key, stats.means.shape, stats.means.dtype)
+    ...         return stats.means + noise / jnp.sqrt(stats.counts)
+    >>> policy = Perturbed()
+    >>> int(policy.select(policy.update(policy.init(2, 100), 0, 5.0), jax.random.key(0)))
+    1
+    """
+
+    @abc.abstractmethod
+    def index(self, stats: Stats, key: Array) -> Array:
+        """Each arm's index, shape (K,), from the `Stats` of one run and a fresh key."""
+
+    def _index(self, stats: Stats, key: Array) -> Array:
+        return self.index(stats, key)
+
+
+def monotone(index: _Index) -> _Index:
+    """Mark an `IndexPolicy`'s `index` as one that can be bounded ahead, so that it may leap.
+
+    It promises that an arm's index depends on no other arm, never falls as the arm's mean or t
+    rise, and never rises with the arm's count. It may read only `counts`, `means`, `t`, `horizon`
+    and `n_arms`, which come in any shapes that broadcast.
+
+    >>> class Hopeful(IndexPolicy):
+    ...     @monotone
+    ...     def index(self, stats):
+    ...         return stats.means + 1 / stats.counts
+    """
+    setattr(index, _MONOTONE, True)
+    return index
+
+
+def is_monotone(kind: type) -> bool:
+    """The mark is on the function, so a subclass with an index of its own does not inherit it."""
+    return (
+        issubclass(kind, IndexPolicy)
+        and hasattr(kind.index, _MONOTONE)
+        and is_plain(kind)
+        and keeps(kind, IndexPolicy, "unpulled_go_first", "init_extra", "update_extra")
+    )

@@ -4,11 +4,12 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbandit import _checks
+from jaxbandit.policies._index import IndexPolicy, monotone
 from jaxbandit.policies._model_based import FamilyPolicy
-from jaxbandit.policies._monotone import Arms, MonotoneIndexPolicy
+from jaxbandit.policies._stats import Stats
 
 
-class KLUCB(FamilyPolicy, MonotoneIndexPolicy):
+class KLUCB(FamilyPolicy, IndexPolicy):
     """Index: the largest q with N kl(m, q) ≤ log t. With `exploration="plus"` the bound is
     log(t/N), and with "plusplus" it is log⁺(x (1 + log⁺² x)), where x = n/(KN).
 
@@ -29,12 +30,13 @@ class KLUCB(FamilyPolicy, MonotoneIndexPolicy):
         super().__post_init__()
         _checks.choice("exploration", self.exploration, ("standard", "plus", "plusplus"))
 
-    def _index_of(self, arms: Arms) -> Array:
+    @monotone
+    def index(self, stats: Stats) -> Array:
         if self.exploration == "standard":
-            level = jnp.log(arms.t)
+            level = jnp.log(stats.t)
         elif self.exploration == "plus":
-            level = jnp.log(jnp.maximum(arms.t / arms.counts, 1))
+            level = jnp.log(jnp.maximum(stats.t / stats.counts, 1))
         else:
-            level = jnp.log(jnp.maximum(arms.horizon / (arms.n_arms * arms.counts), 1))
+            level = jnp.log(jnp.maximum(stats.horizon / (stats.n_arms * stats.counts), 1))
             level += jnp.log1p(level**2)
-        return self._family.upper(arms.means, level / arms.counts, self._given)
+        return self._family.upper(stats.means, level / stats.counts, self._given)

@@ -1,14 +1,35 @@
 """The fields and checks of the policies that assume a family of reward laws."""
 
+import dataclasses
 from typing import Any, ClassVar
 
 from jaxbandit import _checks
-from jaxbandit.bandits._support import Support
+from jaxbandit.bandits._internal import Support
+from jaxbandit.policies._assumptions import Assumption
 from jaxbandit.policies._families import FAMILIES, Family, Given
-from jaxbandit.policies._scoring import ScoringPolicy
+from jaxbandit.policies._policy import Policy
 
 
-class FamilyPolicy(ScoringPolicy):
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class _InFamily(Assumption):
+    family: str
+    uses_likelihood: bool
+
+    def objection(self, rewards: Support) -> str | None:
+        def needs(name: str) -> Support:
+            family = FAMILIES[name]
+            return family.range._replace(whole=family.discrete and self.uses_likelihood)
+
+        if needs(self.family).contains(rewards):
+            return None
+        fitting = [name for name in FAMILIES if needs(name).contains(rewards)]
+        if not rewards.whole and "poisson" in fitting:
+            fitting.remove("poisson")
+        advice = " or ".join(f'family="{name}"' for name in fitting)
+        return f"needs {needs(self.family)}. Use {advice} with sigma set to the noise"
+
+
+class FamilyPolicy(Policy):
     family: str = "bernoulli"
     sigma: float = 1.0
 
@@ -37,20 +58,10 @@ class FamilyPolicy(ScoringPolicy):
             del arguments["sigma"]
         return arguments
 
-    def _assumed_noise(self) -> float | None:
-        return self.sigma if self.family == "gaussian" else None
-
-    def _objection(self, rewards: Support) -> str | None:
-        def needs(family: Family) -> Support:
-            return family.range._replace(whole=family.discrete and self._uses_likelihood)
-
-        if needs(self._family).contains(rewards):
-            return None
-        fitting = [name for name, family in FAMILIES.items() if needs(family).contains(rewards)]
-        if not rewards.whole and "poisson" in fitting:
-            fitting.remove("poisson")
-        advice = " or ".join(f'family="{name}"' for name in fitting)
-        return f"needs {needs(self._family)}. Use {advice} with sigma set to the noise"
+    @property
+    def _assumption(self) -> Assumption:
+        sigma = self.sigma if self.family == "gaussian" else None
+        return _InFamily(sigma, family=self.family, uses_likelihood=self._uses_likelihood)
 
 
 class BayesianPolicy(FamilyPolicy):

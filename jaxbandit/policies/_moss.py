@@ -4,11 +4,12 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbandit import _checks
-from jaxbandit.policies._assumptions import SubgaussianPolicy
-from jaxbandit.policies._monotone import Arms, MonotoneIndexPolicy
+from jaxbandit.policies._assumptions import Assumption
+from jaxbandit.policies._index import IndexPolicy, monotone
+from jaxbandit.policies._stats import Stats
 
 
-class MOSS(SubgaussianPolicy, MonotoneIndexPolicy):
+class MOSS(IndexPolicy):
     """Index m + σ√(4 log⁺(n/(KN))/N), with t in place of the horizon n when `anytime`.
 
     Assumes σ-subgaussian rewards.
@@ -23,10 +24,15 @@ class MOSS(SubgaussianPolicy, MonotoneIndexPolicy):
     anytime: bool = False
 
     def __post_init__(self) -> None:
-        super().__post_init__()
+        self._require("sigma", _checks.positive)
         self._require("anytime", _checks.flag)
 
-    def _index_of(self, arms: Arms) -> Array:
-        share = (arms.t if self.anytime else arms.horizon) / arms.n_arms
-        level = jnp.log(jnp.maximum(share / arms.counts, 1))
-        return arms.means + self.sigma * jnp.sqrt(4 * level / arms.counts)
+    @monotone
+    def index(self, stats: Stats) -> Array:
+        share = (stats.t if self.anytime else stats.horizon) / stats.n_arms
+        level = jnp.log(jnp.maximum(share / stats.counts, 1))
+        return stats.means + self.sigma * jnp.sqrt(4 * level / stats.counts)
+
+    @property
+    def _assumption(self) -> Assumption:
+        return Assumption(self.sigma)

@@ -1,27 +1,27 @@
 """Non-parametric Thompson sampling."""
 
-import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
 from jaxbandit import _checks
 from jaxbandit._parameters import static
-from jaxbandit.bandits._support import Support
-from jaxbandit.montecarlo import Stream, gamma
-from jaxbandit.policies._scoring import ScoringPolicy
-from jaxbandit.policies._stats import Stats, arm_numbers, blank_stats, observed
+from jaxbandit.montecarlo import Stream, apart, gamma
+from jaxbandit.policies._assumptions import Assumption, AtMost
+from jaxbandit.policies._index import RandomIndexPolicy
+from jaxbandit.policies._stats import Stats, arm_numbers, blank_stats
 
 
 class _History(NamedTuple):
-    """Each arm's rewards in groups. Arm a has the rows from a × atoms of the (K × atoms, ...)."""
+    """Each arm's rewards in groups. Of the K × atoms rows, arm a has those from a × atoms."""
 
     anchors: Array  # a group's first reward
     groups: Stats  # of the rewards' distances below the bound
 
 
-class NonParametricThompson(ScoringPolicy):
+class NonParametricThompson(RandomIndexPolicy):
     """Average each arm's rewards and one more, equal to `bound`, under uniformly random
     (Dirichlet) weights, and pull the arm with the largest average.
 
@@ -45,44 +45,39 @@ class NonParametricThompson(ScoringPolicy):
         self._require("atoms", _checks.integer, 1, 1024)
 
     @property
-    def _cells_per_arm(self) -> int:
-        return 2 * self.atoms
+    def unpulled_go_first(self) -> bool:
+        return False
 
-    def _objection(self, rewards: Support) -> str | None:
-        if rewards.high <= self.bound:
-            return None
-        fix = f"Use bound={rewards.high!r}" if rewards.high < math.inf else "Use Thompson"
-        return f"needs rewards of at most {self.bound:g}. {fix}"
-
-    def _started(self, stats: Stats) -> Stats:
-        n_arms, *runs = stats.counts.shape
-        groups = blank_stats((n_arms * self.atoms, *runs), stats.horizon, stats.t.dtype, True)
-        return stats.with_extra(_History(groups.counts, groups))
-
-    def _scores(self, stats: Stats, stream: Stream) -> Array:
+    @jax.jit
+    def index(self, stats: Stats, key: Array) -> Array:
         groups, arms = stats.extra.groups, stats.counts
-        sizes = groups.counts
+        sizes, stream = groups.counts, Stream.of(key)
 
         def by_arm(values: Array) -> Array:
-            return values.reshape(len(arms), self.atoms, *arms.shape[1:]).sum(axis=1)
+            return values.reshape(len(arms), self.atoms).sum(axis=1)
 
         # The weights of a group's members, each exponential, add up to a gamma variable.
-        weights = jnp.where(sizes > 0, gamma(stream.at(0), jnp.maximum(sizes, 1)), 0)
+        weights = jnp.where(sizes > 0, gamma(apart(stream.at(0)), jnp.maximum(sizes, 1)), 0)
         inner = jnp.sqrt(by_arm(weights**2 * groups.variances / (sizes + 1)))
         noise = inner * stream.normal(arm_numbers(arms), 1, arms.dtype)
         for_bound = -jnp.log(stream.uniform(arm_numbers(arms), 2, arms.dtype))
         return -(by_arm(weights * groups.means) + noise) / (by_arm(weights) + for_bound)
 
-    def _observed(self, stats: Stats, arm: Array, reward: Array) -> Stats:
+    def init_extra(self, stats: Stats) -> Any:
+        groups = blank_stats(stats.n_arms * self.atoms, stats.horizon, stats.t.dtype)
+        return _History(groups.counts, groups)
+
+    def update_extra(self, stats: Stats, arm: Array, reward: Array) -> Any:
         anchors, groups = stats.extra
         reward = reward.astype(anchors.dtype)
-        rows = arm[None] * self.atoms + arm_numbers(anchors[: self.atoms])
-        used = jnp.take_along_axis(groups.counts, rows, axis=0, mode="clip") > 0
-        distance = jnp.abs(jnp.take_along_axis(anchors, rows, axis=0, mode="clip") - reward[None])
+        used = groups.counts.reshape(-1, self.atoms)[arm] > 0
+        distance = jnp.abs(anchors.reshape(-1, self.atoms)[arm] - reward)
         # An equal reward's group, or else an empty group, or else the nearest.
         cost = jnp.where(used, jnp.where(distance == 0, -2, distance), -1)
-        row = arm * self.atoms + cost.argmin(axis=0).astype(arm.dtype)
-        opened = (arm_numbers(anchors) == row[None]) & (groups.counts == 0)
-        anchors = jnp.where(opened, reward[None], anchors)
-        history = _History(anchors, observed(groups, row, self.bound - reward))
-        return observed(stats, arm, reward).with_extra(history)
+        row = arm * self.atoms + jax.lax.argmin(cost, 0, arm.dtype)
+        opened = (arm_numbers(anchors) == row) & (groups.counts == 0)
+        return _History(jnp.where(opened, reward, anchors), groups.after(row, self.bound - reward))
+
+    @property
+    def _assumption(self) -> Assumption:
+        return AtMost(bound=self.bound)

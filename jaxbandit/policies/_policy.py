@@ -9,7 +9,7 @@ from jax.typing import ArrayLike
 
 from jaxbandit._parameters import Parameters
 from jaxbandit.bandits import Bandit
-from jaxbandit.bandits._support import Support
+from jaxbandit.policies._assumptions import Assumption
 
 
 class Policy(Parameters):
@@ -44,23 +44,15 @@ class Policy(Parameters):
     def update(self, state: Any, arm: ArrayLike, reward: ArrayLike) -> Any:
         """The state once `arm` has paid `reward`, both scalars."""
 
-    def _check_study(self, bandit: Bandit, horizon: int) -> None:
-        """Raise if the policy's assumptions rule this study out."""
-        if objection := self._objection(bandit._support):
+    def check_study(self, bandit: Bandit, horizon: int) -> None:
+        """Raise `ValueError` if the policy's assumptions rule this study out, before it starts."""
+        if objection := self._assumption.objection(bandit._support):
             raise ValueError(f"The bandit pays {bandit._support}, but {self!r} {objection}.")
 
-    def _objection(self, rewards: Support) -> str | None:
-        """If these rewards break an assumption, what the policy "needs ...", and the fix."""
-        return None
-
-    def _assumed_noise(self) -> float | None:
-        """The σ that the policy is tuned for, if any."""
-        return None
-
     @property
-    def _cells_per_arm(self) -> int:
-        """The size of the state, in units of an index policy's."""
-        return 1
+    def _assumption(self) -> Assumption:
+        """A built-in policy's part in `check_study`, and in the checks of live rewards."""
+        return Assumption()
 
 
 def built_in_policies() -> dict[str, type[Policy]]:

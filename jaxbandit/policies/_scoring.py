@@ -9,90 +9,111 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxbandit import _checks
-from jaxbandit.bandits._support import Support
+from jaxbandit.bandits._internal import Support
 from jaxbandit.montecarlo import Stream
-from jaxbandit.policies._argmax import best_arm, random_priorities
+from jaxbandit.policies._argmax import random_argmax
 from jaxbandit.policies._policy import Policy
-from jaxbandit.policies._stats import Stats, arm_numbers, blank_stats, folded, observed
+from jaxbandit.policies._stats import Stats, blank_stats, folded
+
+NAN_ADVICE = "Look for 0/0, or the root or logarithm of a negative number."
 
 
 class ScoringPolicy(Policy):
-    """The private hooks take one run, shape (K,), or a block of runs, shape (K, W).
+    """What `IndexPolicy` and `RandomIndexPolicy` share. Their `index` differs in its arguments."""
 
-    The public functions and the tuned kernel both call them, so each rule is written once.
-    """
+    @property
+    def unpulled_go_first(self) -> bool:
+        """Whether arms that were never pulled go first, in random order, whatever their index."""
+        return True
 
-    @abc.abstractmethod
-    def _scores(self, stats: Stats, stream: Stream) -> Array:
-        """Each arm's score. `stream` holds this step's randomness for each run."""
+    def init_extra(self, stats: Stats) -> Any:
+        """The first `stats.extra`, any pytree of arrays, given blank `stats`. By default None."""
+        return None
 
-    def _started(self, stats: Stats) -> Stats:
-        """Blank statistics, with any `extra` that the policy needs."""
-        return stats
-
-    def _observed(self, stats: Stats, arm: Array, reward: Array) -> Stats:
-        return observed(stats, arm, reward)
+    def update_extra(self, stats: Stats, arm: Array, reward: Array) -> Any:
+        """The next `stats.extra`, given the `stats` from before `arm` paid `reward`."""
+        return stats.extra
 
     def init(self, n_arms: int, horizon: ArrayLike) -> Any:
         """Blank `Stats`, in JAX's default float type."""
         n_arms = _checks.integer("n_arms", n_arms)
         if not _checks.is_traced(horizon):
             horizon = float(_checks.horizon(horizon))
-        return self._started(blank_stats((n_arms,), horizon, jnp.result_type(float), True))
+        return first_stats(self, n_arms, horizon, jnp.result_type(float))
 
     def select(self, state: Any, key: Array) -> Array:
-        """The arm to pull. A NaN score raises `ValueError`, or gives −1 under a trace."""
-        arm = self._choose(state, key)
+        """The arm to pull. A NaN index raises `ValueError`, or gives −1 under a trace."""
+        # Not compiled as a whole, so that a user can print or debug in `index`.
+        for_index, for_ties = _two_keys(key)
+        arm = random_argmax(scores(self, state, for_index), for_ties)
         if not _checks.is_traced(arm) and int(arm) < 0:
-            raise ValueError(
-                f"{self!r} has a NaN index in the state {state}. "
-                "Look for 0/0, or the root or logarithm of a negative number."
-            )
+            raise ValueError(f"{self!r} has a NaN index in the state {state}. {NAN_ADVICE}")
         return arm
 
     def update(self, state: Any, arm: ArrayLike, reward: ArrayLike) -> Any:
         """The state once `arm` has paid `reward`. Concrete values are checked."""
-        counts = state._counts.total
         if not _checks.is_traced(arm):
-            arm = _checks.integer("arm", arm, least=0, most=len(counts) - 1)
+            arm = _checks.integer("arm", arm, least=0, most=state.n_arms - 1)
         if not _checks.is_traced(reward):
-            largest = float(jnp.finfo(counts.dtype).max)
+            largest = float(jnp.finfo(state.horizon.dtype).max)
             reward = float(_checks.array("reward", reward, -largest, largest))
-            if not _checks.is_traced(self) and (objection := self._objection(Support.of(reward))):
+            is_known = not _checks.is_traced(self)
+            if is_known and (objection := self._assumption.objection(Support.of(reward))):
                 raise ValueError(f"reward is {reward!r}, but {self!r} {objection}.")
         return _update(self, state, arm, reward)
 
-    def _choose(self, stats: Stats, key: Array) -> Array:
-        return _choose(self, stats, key)
+    @abc.abstractmethod
+    def _index(self, stats: Stats, key: Array) -> Array:
+        """`index`, with the key if it takes one."""
 
 
-def follows_hooks(policy: Policy) -> bool:
-    """False once a subclass overrides a public function, which a kernel must then obey."""
-    return all(
-        getattr(type(policy), name) is getattr(ScoringPolicy, name)
-        for name in ("init", "select", "update")
-    )
+def first_stats(policy: ScoringPolicy, n_arms: int, horizon: ArrayLike, dtype: Any) -> Stats:
+    stats = blank_stats(n_arms, horizon, dtype)
+    return stats.with_extra(policy.init_extra(stats))
 
 
-def unpulled_first(stats: Stats, scores: Array) -> Array:
+def next_stats(policy: ScoringPolicy, stats: Stats, arm: Array, reward: Array) -> Stats:
+    """The caller must fold float32 sums now and then."""
+    return stats.after(arm, reward).with_extra(policy.update_extra(stats, arm, reward))
+
+
+def scores(policy: ScoringPolicy, stats: Stats, key: Array, opening: Array | None = None) -> Array:
+    """What the policy maximises. `opening` is whether any arm is unpulled, if the caller knows."""
+    index: Any = policy._index(stats, key)
+    if index is None or jnp.shape(index) != (stats.n_arms,):
+        got = "None" if index is None else f"shape {jnp.shape(index)}"
+        raise ValueError(
+            f"{type(policy).__name__}.index must return one number for each arm, "
+            f"shape {(stats.n_arms,)}, but returned {got}"
+        )
+    index = jnp.asarray(index)
+    index = index if jnp.issubdtype(index.dtype, jnp.floating) else index.astype(float)
+    return unpulled_first(stats, index, opening) if policy.unpulled_go_first else index
+
+
+@jax.jit
+def unpulled_first(stats: Stats, values: Array, opening: Array | None = None) -> Array:
     """While some arms are unpulled, they score 1 and the others 0."""
     unpulled = stats.counts == 0
-    # A kernel always pulls the arm that is selected, so in a block the clock is enough.
-    opening = unpulled.any() if unpulled.ndim == 1 else stats.t < len(unpulled)
-    return jnp.where(opening, unpulled.astype(scores.dtype), scores)
+    opening = unpulled.any() if opening is None else opening
+    return jnp.where(opening, unpulled.astype(values.dtype), values)
+
+
+def keeps(policy: Policy | type[Policy], base: type, *names: str) -> bool:
+    """Whether the policy has these methods of `base`. A shortcut must not skip a user's own."""
+    kind = policy if isinstance(policy, type) else type(policy)
+    return all(getattr(kind, name, None) is getattr(base, name) for name in names)
+
+
+def is_plain(policy: Policy | type[Policy]) -> bool:
+    """Whether its state is `Stats` that count every pull, and its choice is the highest score."""
+    return keeps(policy, ScoringPolicy, "init", "select", "update")
 
 
 @jax.jit
-def pick(scores: Array, key: Array) -> Array:
-    """The arm of highest score in one run."""
-    arms = arm_numbers(scores)
-    return best_arm(scores, random_priorities(Stream.from_key(key), 0, arms, len(arms)))
-
-
-@jax.jit
-def _choose(policy: ScoringPolicy, stats: Stats, key: Array) -> Array:
-    for_scores, for_ties = jax.random.split(key)
-    return pick(policy._scores(stats, Stream.from_key(for_scores)), for_ties)
+def _two_keys(key: Array) -> tuple[Array, Array]:
+    for_index, for_ties = jax.random.split(key)
+    return Stream.from_key(for_index).keys(), for_ties
 
 
 @jax.jit
@@ -102,4 +123,5 @@ def _update(policy: ScoringPolicy, stats: Stats, arm: Array, reward: Array) -> S
             f"update takes one arm and one reward, got shapes {arm.shape} and {reward.shape}. "
             "Use jax.vmap for several runs."
         )
-    return folded(policy._observed(stats, arm.astype(jnp.int32), reward))
+    stats = next_stats(policy, stats, arm.astype(jnp.int32), reward)
+    return stats if stats.horizon.dtype == jnp.float64 else folded(stats)

@@ -29,5 +29,5 @@ class Softmax(SamplingPolicy):
         self._require("temperature", _checks.positive)
 
     def _weights(self, stats: Stats) -> Array:
-        behind = stats.means - stats.means.max(axis=0, keepdims=True)
+        behind = stats.means - stats.means.max()
         return unpulled_first(stats, jnp.exp(behind / self.temperature))

@@ -1,12 +1,14 @@
-"""Each arm's running statistics, for one run or for a block of runs on the last axis."""
+"""Each arm's running statistics, in one run."""
 
 import dataclasses
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
+
+_Tree = TypeVar("_Tree")
 
 
 class WideSum(NamedTuple):
@@ -40,17 +42,14 @@ class WideSum(NamedTuple):
         return WideSum(total, (self.total - (total - moved)) + (self.recent - moved))
 
 
-class VariancesUntrackedError(Exception):
-    """Raised when a trial trace reads `variances`, which are tracked only for those who do."""
-
-
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, repr=False)
 class Stats:
     """The state of an index policy. Get one from `policy.init`.
 
-    `counts`, `means` and `variances` have shape (K,); `t` and `horizon` are scalars. All five are
-    floats. `extra` is any pytree that a subclass wants to carry along.
+    `counts`, `sums`, `means` and `variances` have shape (K,); `t` and `horizon` are scalars. All
+    are floats. `extra` is any pytree that a subclass wants to carry along. A study computes only
+    those that the policy reads.
 
     >>> from jaxbandit.policies import UCB
     >>> state = UCB().init(2, horizon=100)
@@ -62,7 +61,7 @@ class Stats:
 
     _counts: WideSum
     _sums: WideSum
-    _squares: WideSum | None
+    _squares: WideSum
     _t: WideSum
     horizon: Array
     extra: Any = None
@@ -73,22 +72,43 @@ class Stats:
         return self._counts.value
 
     @property
+    def sums(self) -> Array:
+        """The sum of each arm's rewards."""
+        return self._sums.value
+
+    @property
     def means(self) -> Array:
         """Each arm's mean reward, 0 before its first pull."""
         # Not a running mean: the same rewards in another order must give an exact tie.
-        return self._sums.value / self._divisors
+        return self.sums / self._divisors
 
     @property
     def variances(self) -> Array:
         """Each arm's squared deviations from its mean, divided by its count."""
-        if self._squares is None:
-            raise VariancesUntrackedError
         return self._squares.value / self._divisors
 
     @property
     def t(self) -> Array:
         """The number of completed pulls."""
         return self._t.value
+
+    @property
+    def n_arms(self) -> int:
+        """K, a Python int."""
+        return self._counts.total.shape[-1]
+
+    def after(self, arm: Array, reward: Array) -> "Stats":
+        """The statistics once `arm` has paid `reward`, with the same `extra`."""
+        counts = self.counts
+        pulled, reward = arm_numbers(counts) == arm, jnp.asarray(reward, counts.dtype)
+        surprise = (reward - self.means) ** 2 * (counts / (counts + 1))  # Welford's update
+        return dataclasses.replace(
+            self,
+            _counts=self._counts.plus(jnp.where(pulled, 1, 0)),
+            _sums=self._sums.plus(jnp.where(pulled, reward, 0)),
+            _squares=self._squares.plus(jnp.where(pulled, surprise, 0)),
+            _t=self._t.plus(1),
+        )
 
     def with_extra(self, extra: Any) -> "Stats":
         """The same statistics with another `extra`."""
@@ -104,15 +124,20 @@ class Stats:
         return jnp.where(counts > 0, counts, 1)  # `maximum` costs more, as it looks for NaN
 
 
-def blank_stats(shape: tuple[int, ...], horizon: ArrayLike, dtype: Any, variances: bool) -> Stats:
-    """Statistics of shape (K,), or (K, W) for a block whose runs share one clock."""
-    return Stats(
-        WideSum.zeros(shape, dtype),
-        WideSum.zeros(shape, dtype),
-        WideSum.zeros(shape, dtype) if variances else None,
-        WideSum.zeros((), dtype),
-        jnp.asarray(horizon, dtype),
-    )
+def blank_stats(n_arms: int, horizon: ArrayLike, dtype: Any) -> Stats:
+    counts, sums, squares = (WideSum.zeros((n_arms,), dtype) for _ in range(3))
+    return Stats(counts, sums, squares, WideSum.zeros((), dtype), jnp.asarray(horizon, dtype))
+
+
+def at_time(stats: Stats, t: Array) -> Stats:
+    """The same statistics, with the clock set."""
+    zero = jnp.zeros_like(stats.horizon)
+    return dataclasses.replace(stats, _t=WideSum(zero, t.astype(zero.dtype)))
+
+
+def totals_in_float64(stats: Stats) -> tuple[Array, Array]:
+    """Each arm's pulls, and the sum of all the rewards."""
+    return stats._counts.in_float64, stats._sums.in_float64.sum()
 
 
 def arm_numbers(like: Array) -> Array:
@@ -120,26 +145,10 @@ def arm_numbers(like: Array) -> Array:
     return jax.lax.broadcasted_iota(jnp.int32, like.shape, 0)
 
 
-def observed(stats: Stats, arm: Array, reward: Array) -> Stats:
-    """`stats` after one pull in each run. Updating every arm under a mask beats a scatter."""
-    counts = stats.counts
-    pulled = arm_numbers(counts) == arm[None]
-    reward = reward[None].astype(counts.dtype)
-    squares = stats._squares
-    if squares is not None:
-        surprise = (reward - stats.means) ** 2 * (counts / (counts + 1))  # Welford's update
-        squares = squares.plus(jnp.where(pulled, surprise, 0))
-    return dataclasses.replace(
-        stats,
-        _counts=stats._counts.plus(pulled.astype(counts.dtype)),
-        _sums=stats._sums.plus(jnp.where(pulled, reward, 0)),
-        _squares=squares,
-        _t=stats._t.plus(1),
-    )
+def folded(tree: _Tree) -> _Tree:
+    """The same values, with each `WideSum` folded."""
 
-
-def folded(stats: Stats) -> Stats:
     def is_sum(node: Any) -> bool:
         return isinstance(node, WideSum)
 
-    return jax.tree.map(lambda node: node.folded() if is_sum(node) else node, stats, is_leaf=is_sum)
+    return jax.tree.map(lambda node: node.folded() if is_sum(node) else node, tree, is_leaf=is_sum)

@@ -1,14 +1,18 @@
 """Successive elimination."""
 
+from typing import Any
+
 import jax.numpy as jnp
 from jax import Array
 
-from jaxbandit.montecarlo import Stream
-from jaxbandit.policies._assumptions import ConfidencePolicy
-from jaxbandit.policies._stats import Stats, observed
+from jaxbandit import _checks
+from jaxbandit.policies._assumptions import Assumption
+from jaxbandit.policies._index import IndexPolicy
+from jaxbandit.policies._stats import Stats
+from jaxbandit.policies._ucb import radius
 
 
-class SuccessiveElimination(ConfidencePolicy):
+class SuccessiveElimination(IndexPolicy):
     """Pull the surviving arms once each, in random order. Then drop for good every arm whose mean
     is more than 2σ√(2 log(1/δ)/N) below the best. By default δ = 1/n².
 
@@ -21,19 +25,35 @@ class SuccessiveElimination(ConfidencePolicy):
     SuccessiveElimination(delta=None, sigma=0.5)
     """
 
-    def _started(self, stats: Stats) -> Stats:
-        return stats.with_extra(jnp.ones(stats.counts.shape, bool))
+    delta: float | None = None
+    sigma: float = 1.0
 
-    def _scores(self, stats: Stats, stream: Stream) -> Array:
+    def __post_init__(self) -> None:
+        self._require("sigma", _checks.positive)
+        if self.delta is not None:
+            self._require("delta", _checks.fraction)
+
+    @property
+    def unpulled_go_first(self) -> bool:
+        return False
+
+    def index(self, stats: Stats) -> Array:
         return jnp.where(stats.extra, -stats.counts, -jnp.inf)
 
-    def _observed(self, stats: Stats, arm: Array, reward: Array) -> Stats:
-        stats = observed(stats, arm, reward)
+    def init_extra(self, stats: Stats) -> Any:
+        return jnp.ones(stats.n_arms, bool)
+
+    def update_extra(self, stats: Stats, arm: Array, reward: Array) -> Any:
+        stats = stats.after(arm, reward)
         alive, counts, means = stats.extra, stats.counts, stats.means
 
         def largest(values: Array) -> Array:
-            return jnp.where(alive, values, -jnp.inf).max(axis=0, keepdims=True)
+            return jnp.where(alive, values, -jnp.inf).max()
 
         round_is_over = largest(counts) == -largest(-counts)
-        beaten = largest(means) - means > 2 * self._radius(counts, stats.horizon)
-        return stats.with_extra(alive & ~(round_is_over & beaten))
+        beaten = largest(means) - means > 2 * radius(stats, self.delta, self.sigma)
+        return alive & ~(round_is_over & beaten)
+
+    @property
+    def _assumption(self) -> Assumption:
+        return Assumption(self.sigma)

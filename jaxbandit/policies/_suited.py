@@ -1,7 +1,7 @@
 """Policies chosen and scaled for a given bandit."""
 
 from jaxbandit.bandits import Bandit, Exponential, Poisson, RewardTable
-from jaxbandit.bandits._support import Support
+from jaxbandit.bandits._internal import Support
 from jaxbandit.policies._exp3ix import Exp3IX
 from jaxbandit.policies._greedy import Greedy
 from jaxbandit.policies._imed import IMED

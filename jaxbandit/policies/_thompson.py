@@ -1,14 +1,15 @@
 """Thompson sampling."""
 
+import jax
 from jax import Array
 
 from jaxbandit.montecarlo import Stream
+from jaxbandit.policies._index import RandomIndexPolicy
 from jaxbandit.policies._model_based import BayesianPolicy
-from jaxbandit.policies._scoring import unpulled_first
 from jaxbandit.policies._stats import Stats
 
 
-class Thompson(BayesianPolicy):
+class Thompson(BayesianPolicy, RandomIndexPolicy):
     """Draw each arm's mean from its posterior, and pull the arm with the largest draw.
 
     Assumes rewards of its `family`: "bernoulli" (0 or 1), "gaussian" (with `sigma`), "poisson" or
@@ -29,7 +30,10 @@ class Thompson(BayesianPolicy):
     Thompson(family='bernoulli', prior=(1.0, 50.0))
     """
 
-    def _scores(self, stats: Stats, stream: Stream) -> Array:
-        draws = self._family.draw(stats, stream, self._given)
-        proper = self.prior is not None or self._family.proper
-        return draws if proper else unpulled_first(stats, draws)
+    @property
+    def unpulled_go_first(self) -> bool:
+        return self.prior is None and not self._family.proper
+
+    @jax.jit
+    def index(self, stats: Stats, key: Array) -> Array:
+        return self._family.draw(stats, Stream.of(key), self._given)

@@ -27,11 +27,11 @@ class TsallisINF(ImportanceWeightedPolicy):
         # Newton's method on (Σp)^(−1/2), which is concave and nearly linear in the shift.
         def improve(_: int, shift: Array) -> Array:
             roots = 1 / (shift + lags)
-            total = (roots**2).sum(axis=0, keepdims=True)
-            return shift + total * (jnp.sqrt(total) - 1) / (roots**3).sum(axis=0, keepdims=True)
+            total = (roots**2).sum()
+            return shift + total * (jnp.sqrt(total) - 1) / (roots**3).sum()
 
         steps = 4 + len(lags).bit_length() // 3
-        return (jax.lax.fori_loop(0, steps, improve, jnp.ones_like(lags[:1])) + lags) ** -2
+        return (jax.lax.fori_loop(0, steps, improve, jnp.ones((), lags.dtype)) + lags) ** -2
 
     def _estimate(self, stats: Stats, reward: Array, chances: Array) -> Array:
         return (reward - 1) / chances

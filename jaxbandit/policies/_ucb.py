@@ -1,12 +1,17 @@
 """Upper confidence bounds at a fixed level: Thuot's Algorithm 2."""
 
+import math
+
+import jax.numpy as jnp
 from jax import Array
 
-from jaxbandit.policies._assumptions import ConfidencePolicy
-from jaxbandit.policies._monotone import Arms, MonotoneIndexPolicy
+from jaxbandit import _checks
+from jaxbandit.policies._assumptions import Assumption
+from jaxbandit.policies._index import IndexPolicy, monotone
+from jaxbandit.policies._stats import Stats
 
 
-class UCB(ConfidencePolicy, MonotoneIndexPolicy):
+class UCB(IndexPolicy):
     """Index m + σ√(2 log(1/δ)/N). By default δ = 1/n².
 
     Assumes σ-subgaussian rewards.
@@ -17,5 +22,29 @@ class UCB(ConfidencePolicy, MonotoneIndexPolicy):
     UCB(delta=None, sigma=0.5)
     """
 
-    def _index_of(self, arms: Arms) -> Array:
-        return arms.means + self._radius(arms.counts, arms.horizon)
+    delta: float | None = None
+    sigma: float = 1.0
+
+    def __post_init__(self) -> None:
+        self._require("sigma", _checks.positive)
+        if self.delta is not None:
+            self._require("delta", _checks.fraction)
+
+    @monotone
+    def index(self, stats: Stats) -> Array:
+        return stats.means + radius(stats, self.delta, self.sigma)
+
+    @property
+    def _assumption(self) -> Assumption:
+        return Assumption(self.sigma)
+
+
+def radius(stats: Stats, delta: float | None, sigma: float) -> Array:
+    """σ√(2 log(1/δ)/N), with δ = 1/n² for None."""
+    level: Array | float
+    if delta is None:
+        level = 2 * jnp.log(stats.horizon)
+    else:
+        # A tiny Python float would become 0 in float32.
+        level = -(math.log if isinstance(delta, float) else jnp.log)(delta)
+    return sigma * jnp.sqrt(2 * level / stats.counts)

@@ -3,11 +3,13 @@
 import jax.numpy as jnp
 from jax import Array
 
-from jaxbandit.policies._assumptions import SubgaussianPolicy
-from jaxbandit.policies._monotone import Arms, MonotoneIndexPolicy
+from jaxbandit import _checks
+from jaxbandit.policies._assumptions import Assumption
+from jaxbandit.policies._index import IndexPolicy, monotone
+from jaxbandit.policies._stats import Stats
 
 
-class UCB1(SubgaussianPolicy, MonotoneIndexPolicy):
+class UCB1(IndexPolicy):
     """Index m + σ√(2 log t/N).
 
     Assumes σ-subgaussian rewards.
@@ -21,5 +23,13 @@ class UCB1(SubgaussianPolicy, MonotoneIndexPolicy):
 
     sigma: float = 1.0
 
-    def _index_of(self, arms: Arms) -> Array:
-        return arms.means + self.sigma * jnp.sqrt(2 * jnp.log(arms.t) / arms.counts)
+    def __post_init__(self) -> None:
+        self._require("sigma", _checks.positive)
+
+    @monotone
+    def index(self, stats: Stats) -> Array:
+        return stats.means + self.sigma * jnp.sqrt(2 * jnp.log(stats.t) / stats.counts)
+
+    @property
+    def _assumption(self) -> Assumption:
+        return Assumption(self.sigma)

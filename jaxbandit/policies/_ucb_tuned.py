@@ -3,12 +3,13 @@
 import jax.numpy as jnp
 from jax import Array
 
-from jaxbandit.policies._assumptions import BoundedPolicy
+from jaxbandit import _checks
+from jaxbandit.policies._assumptions import Assumption, WithinLength
 from jaxbandit.policies._index import IndexPolicy
 from jaxbandit.policies._stats import Stats
 
 
-class UCBTuned(BoundedPolicy, IndexPolicy):
+class UCBTuned(IndexPolicy):
     """Index m + √(min(b²/4, V + b²√(2 log t/N)) log t/N), for variance V, with b = `bound`.
 
     Assumes rewards within an interval of length b.
@@ -19,7 +20,16 @@ class UCBTuned(BoundedPolicy, IndexPolicy):
     UCBTuned(bound=1.0)
     """
 
+    bound: float = 1.0
+
+    def __post_init__(self) -> None:
+        self._require("bound", _checks.positive)
+
     def index(self, stats: Stats) -> Array:
         level = jnp.log(stats.t) / stats.counts
         variance = jnp.minimum(0.25, stats.variances / self.bound**2 + jnp.sqrt(2 * level))
         return stats.means + self.bound * jnp.sqrt(variance * level)
+
+    @property
+    def _assumption(self) -> Assumption:
+        return WithinLength(bound=self.bound)

@@ -6,54 +6,58 @@ from collections.abc import Mapping
 from typing import Any, ClassVar, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from jaxbandit._checks import Floats
 from jaxbandit.bandits import RewardTable
-from jaxbandit.montecarlo import Advance, Chunk, Job
+from jaxbandit.montecarlo import Advance, Job, Outcome, compiled, on_host, runs_on_cpu
 from jaxbandit.policies import Policy
-from jaxbandit.regret._kernel import SLOTS, Records, Streams, Tally, Window, streams_of
 from jaxbandit.regret._study import Study
+from jaxbandit.regret._window import SLOTS, Records, Window
+from jaxbandit.step import DRIVERS, Totals, state_size
+
+#: What can play the runs. A chunk reports its place in this list, which a checkpoint can keep.
+_DRIVER_NAMES = ("leaps", *DRIVERS)
 
 _CELLS_IN_CACHE = 4096  # arms × runs
 
 
 class State(NamedTuple):
-    """`runs` is the kernel's own state. The first `recorded` times have been handed over."""
+    """A chunk's runs. `runs` is the method's own, and has the window's `records`.
 
-    streams: Streams
+    The first `recorded` times have been handed over, and `filled` slots of `window` are complete.
+    """
+
     means: Floats
-    runs: Any
+    window: Window
+    runs: Any = None
     recorded: int = 0
-    tally: Any = None
+    filled: int = 0
+    done: float = 0.0
+    totals: Any = None
     last_regret: Any = None
-
-
-class Progress(NamedTuple):
-    """What a kernel has done: the first `completed` rows of `records` are new."""
-
-    runs: Any
-    tally: Tally
-    records: Records
-    completed: int
-    done: float
-    spent: int
 
 
 @dataclasses.dataclass(frozen=True)
 class RegretJob(Job):
     policy: Policy
     study: Study
+    _cells: int = dataclasses.field(init=False)  # the size of a run, in arms of a usual policy
 
     method: ClassVar[str]
     _widest: ClassVar[int] = 256
 
-    @abc.abstractmethod
-    def _begin(self, chunk: Chunk) -> tuple[Floats, Any]:
-        """The runs' means, (K, 1) or (K, W), and the kernel's first state."""
+    def __post_init__(self) -> None:
+        n_arms = self.study.bandit.n_arms
+        with on_host():
+            size = state_size(self._traced_policy, n_arms, self.study.horizon, self.dtype)
+        # A usual policy has up to 12 numbers for each arm.
+        object.__setattr__(self, "_cells", max(n_arms, size // 4 - 2 * n_arms))
 
     @abc.abstractmethod
-    def _work(self, state: State, window: Window, effort: int) -> Progress: ...
+    def _work(self, state: State, effort: int) -> tuple[State, int]:
+        """Go on within the window: new `runs`, `filled`, `done` and `totals`, and the cost."""
 
     @property
     def dtype(self) -> np.dtype:
@@ -61,7 +65,7 @@ class RegretJob(Job):
 
     @property
     def width(self) -> int:
-        fitting = max(_CELLS_IN_CACHE // self._cells, 32)
+        fitting = max(_CELLS_IN_CACHE // self._cells, 64)
         return min(self._widest, 1 << (fitting.bit_length() - 1))
 
     @property
@@ -74,38 +78,30 @@ class RegretJob(Job):
 
     @property
     def kept(self) -> Mapping[str, int | None]:
-        return {"final_regret": None, "regret": self.study.curves}
-
-    def start(self, chunk: Chunk) -> State:
-        return State(streams_of(chunk), *self._begin(chunk))
+        return {"final_regret": None, "regret": self.study.curves, "driver": None}
 
     def advance(self, state: State, effort: int) -> Advance:
-        progress = self._work(state, self._window(state), effort)
-        count = progress.completed
-        state = state._replace(runs=progress.runs, tally=progress.tally)
-        if not count:
-            return Advance(state, progress.done, progress.spent)
-        regret, realised = (rows[:count] for rows in nearest(progress.records))
+        state, spent = self._work(state, effort)
+        size = state.window.size
+        if state.filled < size:  # whole windows only, as an accelerator compiles for each shape
+            return Advance(state, state.done, spent)
+        regret, realised = (rows[:size] for rows in nearest(state.runs.records))
         regret = realised if self._in_hindsight else regret
-        state = state._replace(recorded=state.recorded + count, last_regret=regret[-1])
-        rows = {"regret": regret, "realised_regret": realised}
-        return Advance(state, progress.done, progress.spent, rows)
+        state = state._replace(recorded=state.recorded + size, filled=0, last_regret=regret[-1])
+        if state.done < 1:
+            state = state._replace(window=self._window(state.means, state.recorded))
+        return Advance(state, state.done, spent, {"regret": regret, "realised_regret": realised})
 
     def finish(self, state: State) -> Mapping[str, Any]:
-        (pulls, total), means = jax.device_get(state.tally), state.means
-        most_pulled, is_best = pulls == pulls.max(axis=0), means == means.max(axis=0)
+        totals = nearest(state.totals)
+        fields = (_final_fields if runs_on_cpu() else _compiled_final_fields)(totals, state.means)
+        driver = _DRIVER_NAMES.index(getattr(state.runs, "driver", "leaps"))
         return {
+            **fields,
+            **({"total_reward": totals.reward} if self._in_hindsight else {}),
             "final_regret": state.last_regret,
-            "pulls": pulls,
-            # A tie for the most pulls counts as a uniform choice among the tied arms.
-            "best_arm_rate": (most_pulled & is_best).sum(axis=0) / most_pulled.sum(axis=0),
-            "total_reward": total if self._in_hindsight else (means * pulls).sum(axis=0),
-            "arm_mean": np.broadcast_to(means, pulls.shape),
+            "driver": np.full(totals.reward.shape, driver, np.int8),
         }
-
-    @property
-    def _cells(self) -> int:
-        return self.study.bandit.n_arms * self.policy._cells_per_arm
 
     @property
     def _in_hindsight(self) -> bool:
@@ -118,12 +114,37 @@ class RegretJob(Job):
             lambda x: x.item() if getattr(x, "shape", None) == () else x, self.policy
         )
 
-    def _window(self, state: State) -> Window:
+    def _window(self, means: Floats, recorded: int = 0) -> Window:
         times = self.study.times
-        stops = times.take(np.arange(state.recorded, state.recorded + SLOTS), mode="clip")
-        best = self.study.bandit._best_total(stops, state.means)
-        size = min(SLOTS, len(times) - state.recorded)
-        return Window(stops, size, best, state.means.max(axis=0) - state.means)
+        stops = times.take(np.arange(recorded, recorded + SLOTS), mode="clip")
+        best_total = self.study.bandit._best_total(stops, means)
+        return Window(stops, min(SLOTS, len(times) - recorded), *best_total, means.max(0) - means)
+
+
+def drivers_of(outcome: Outcome) -> str:
+    """There are several only if a job's devices differ in kind."""
+    used = np.flatnonzero(np.bincount(outcome.kept["driver"]))
+    return " and ".join(_DRIVER_NAMES[number] for number in used)
+
+
+def blank_records(width: int) -> Records:
+    rows = (np if runs_on_cpu() else jnp).zeros((SLOTS, width), np.float64)
+    return Records(rows, rows)
+
+
+def _final_fields(totals: Totals, means: Any) -> dict[str, Any]:
+    pulls = totals.pulls
+    most_pulled, is_best = pulls == pulls.max(axis=0), means == means.max(axis=0)
+    return {
+        "pulls": pulls,
+        # A tie for the most pulls counts as a uniform choice among the tied arms.
+        "best_arm_rate": (most_pulled & is_best).sum(axis=0) / most_pulled.sum(axis=0),
+        "total_reward": (means * pulls).sum(axis=0),
+        "arm_mean": means + 0 * pulls,
+    }
+
+
+_compiled_final_fields = compiled(_final_fields)
 
 
 def nearest(arrays: Any) -> Any:

@@ -13,49 +13,40 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxbandit._checks import Floats
-from jaxbandit.bandits._bandit import per_arm
-from jaxbandit.montecarlo import Chunk, apart, compiled
-from jaxbandit.policies._argmax import best_arm, random_priorities
-from jaxbandit.policies._monotone import Arms, MonotoneIndexPolicy
-from jaxbandit.policies._stats import arm_numbers
-from jaxbandit.regret._job import Progress, RegretJob, State
-from jaxbandit.regret._kernel import SLOTS, Records, Streams, Tally, Window, measured
-from jaxbandit.regret._totals import Totals, totals_of
+from jaxbandit.montecarlo import Chunk, Workload, apart, compiled
+from jaxbandit.policies import IndexPolicy
+from jaxbandit.policies._internal import arm_numbers, best_arm, random_priorities
+from jaxbandit.regret._job import RegretJob, State, blank_records
+from jaxbandit.regret._monotone import Arms, expected_leaps
+from jaxbandit.regret._sums import Sums, sums_of
+from jaxbandit.regret._window import Records, Window
+from jaxbandit.step import Streams, Totals, streams_of
 
 _ROUND = 32  # leaps between two looks at which runs have reached their stop
+_CORE_SECONDS_PER_CELL = 5e-8  # of a leap
+_GPU_SECONDS_PER_LEAP = 8e-5
 
 
 class _Runs(NamedTuple):
-    """`counts` and `sums` are (K, W), and the rest (W,). Float64 holds whole numbers to 9e15."""
+    """`counts` and `sums` are (K, W), and the next four (W,). Float64 counts exactly to 9e15."""
 
-    t: Any
     counts: Any
     sums: Any
+    t: Any
     boldness: Any  # the share of its lead that a run dares to stake on a leap
     retries: Any
-
-
-class _Carry(NamedTuple):
-    runs: _Runs
     slots: Any
     records: Records
+    streams: Streams
 
 
-def _leap(
-    policy: MonotoneIndexPolicy,
-    totals: Totals,
-    streams: Streams,
-    horizon: Array,
-    runs: _Runs,
-    stop: Array,
-) -> _Runs:
-    t, counts, sums, boldness, retries = runs
+def _leap(policy: IndexPolicy, law: Sums, horizon: Array, runs: _Runs, stop: Array) -> _Runs:
+    counts, sums, t, boldness, retries, _, _, streams = runs
     n_arms, numbers, clock = len(counts), arm_numbers(counts), t.astype(jnp.int64)
     means = sums / counts
 
     def index(counts: Array, means: Array, t: Array) -> Array:
-        return policy._index_of(Arms(counts, means, t, horizon, n_arms))
+        return Arms(counts, means, t, horizon, n_arms).index_by(policy)
 
     scores = apart(jnp.where(t < n_arms, counts == 0, index(counts, means, t)))
     priorities = apart(random_priorities(streams.ties, clock, numbers, n_arms))
@@ -66,10 +57,12 @@ def _leap(
         return jnp.where(leads, -jnp.inf, values).max(axis=0)
 
     def of_leader(values: Array) -> Array:
-        return per_arm(values, leader)
+        if values.ndim == 2:
+            return jnp.take_along_axis(values, leader[None], axis=0, mode="clip")[0]
+        return values.at[leader].get(mode="clip", wrap_negative_indices=False)
 
     count, total, score = of_leader(counts), of_leader(sums), of_leader(scores)
-    drift, slack = totals.floor(of_leader)
+    drift, slack = law.floor(of_leader)
 
     def guessed() -> Array:
         """Each pull costs the leader about `wear`/count of index, and noise slack √j/count."""
@@ -89,54 +82,49 @@ def _leap(
     # exponential time.
     fresh = apart(streams.rewards.at(clock, retries))
     # A run whose draw is rejected stays as it is, and so tries the same leap again.
-    reward, stands = apart(totals.attempt(fresh, of_leader, size))
+    reward, stands = apart(law.attempt(fresh, of_leader, size))
     adapted = jnp.clip(boldness * jnp.where(safe, 1.01, 0.8), 1e-9, 8)
-    return _Runs(
-        t + jnp.where(stands, size, 0),
-        counts + jnp.where(leads & stands, size, 0),
-        sums + jnp.where(leads & stands, reward, 0),
-        jnp.where(stands & (j >= 1), adapted, boldness),
-        jnp.where(stands, 0, retries + 1),
+    return runs._replace(
+        counts=counts + jnp.where(leads & stands, size, 0),
+        sums=sums + jnp.where(leads & stands, reward, 0),
+        t=t + jnp.where(stands, size, 0),
+        boldness=jnp.where(stands & (j >= 1), adapted, boldness),
+        retries=jnp.where(stands, 0, retries + 1),
     )
 
 
 @compiled
 def _advance(
-    policy: MonotoneIndexPolicy,
-    totals: Totals,
-    streams: Streams,
-    horizon: Array,
-    carry: _Carry,
-    window: Window,
-    rounds: Array,
-) -> tuple[Array, _Carry, Tally]:
-    def tally(runs: _Runs) -> Tally:
-        return Tally(runs.counts, runs.sums.sum(axis=0))
+    policy: IndexPolicy, law: Sums, horizon: Array, runs: _Runs, window: Window, rounds: Array
+) -> tuple[Array, _Runs, Totals]:
+    def totals(runs: _Runs) -> Totals:
+        return Totals(runs.counts, runs.sums.sum(axis=0))
 
-    def one_round(state: tuple[Array, _Carry]) -> tuple[Array, _Carry]:
-        runs, slots, records = state[1]
-        stop = per_arm(window.stops, slots).astype(jnp.float64)
+    def one_round(state: tuple[Array, _Runs]) -> tuple[Array, _Runs]:
+        number, runs = state
+        slots = runs.slots
+        stop = jnp.take(window.stops, slots, mode="clip").astype(jnp.float64)
         _, runs = lax.while_loop(
             lambda inner: (inner[0] < _ROUND) & (inner[1].t < stop).any(),
-            lambda inner: (inner[0] + 1, _leap(policy, totals, streams, horizon, inner[1], stop)),
+            lambda inner: (inner[0] + 1, _leap(policy, law, horizon, inner[1], stop)),
             (0, runs),
         )
         # A run's slot is written each round, and left behind once the run has reached its stop.
-        row = measured(tally(runs), window.gaps, per_arm(window.best[:, 0], slots))
         places = slots, jnp.arange(len(slots))
         records = jax.tree.map(
-            lambda rows, new: rows.at[places].set(new, mode="drop"), records, row
+            lambda rows, new: rows.at[places].set(new, mode="drop"),
+            runs.records,
+            window.row(totals(runs), slots),
         )
-        return state[0] + 1, _Carry(
-            runs, slots + ((runs.t == stop) & (slots < window.size)), records
-        )
+        slots += (runs.t == stop) & (slots < window.size)
+        return number + 1, runs._replace(slots=slots, records=records)
 
-    spent, carry = lax.while_loop(
+    spent, runs = lax.while_loop(
         lambda state: (state[0] < rounds) & (state[1].slots < window.size).any(),
         one_round,
-        (jnp.array(0), carry),
+        (jnp.array(0), runs),
     )
-    return spent, carry, tally(carry.runs)
+    return spent, runs, totals(runs)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -146,19 +134,25 @@ class IndexLeapingJob(RegretJob):
     method = "leap"
     _widest = 64  # a chunk lasts as long as its slowest run
 
-    def _begin(self, chunk: Chunk) -> tuple[Floats, Any]:
-        bandit, lanes = self.study.bandit, np.zeros(chunk.width)
-        cells, rows = (np.zeros((size, chunk.width)) for size in (bandit.n_arms, SLOTS))
-        runs = _Runs(lanes, cells, cells, lanes + 0.9, lanes.astype(np.int32))
-        return bandit.means[:, None], _Carry(runs, lanes.astype(np.int32), Records(rows, rows))
+    @property
+    def workload(self) -> Workload:
+        leaps = min(expected_leaps(self.policy, self.study), self.study.horizon)
+        cells = leaps * (self.study.bandit.n_arms + 5)  # the draw costs as much as five arms
+        return Workload(cells * _CORE_SECONDS_PER_CELL, leaps * _GPU_SECONDS_PER_LEAP)
 
-    def _work(self, state: State, window: Window, effort: int) -> Progress:
+    def start(self, chunk: Chunk) -> State:
+        bandit, lanes = self.study.bandit, np.zeros(chunk.width)
+        cells, zeros = np.zeros((bandit.n_arms, chunk.width)), lanes.astype(np.int32)
+        records, means = blank_records(chunk.width), bandit.means[:, None]
+        runs = _Runs(cells, cells, lanes, lanes + 0.9, zeros, zeros, records, streams_of(chunk))
+        return State(means, self._window(means), runs)
+
+    def _work(self, state: State, effort: int) -> tuple[State, int]:
         bandit, horizon, times, _ = self.study
-        inputs = self._traced_policy, totals_of(bandit, horizon), state.streams, float(horizon)
-        spent, carry, tally = _advance(*inputs, state.runs, window, effort)
-        reached = int(np.min(jax.device_get(carry.slots)))
-        completed = reached if reached == window.size else 0
-        if completed:
-            carry = carry._replace(slots=np.zeros(carry.slots.shape, np.int32))
-        done = (state.recorded + reached) / len(times)
-        return Progress(carry, tally, carry.records, completed, done, int(spent))
+        inputs = self._traced_policy, sums_of(bandit, horizon), float(horizon)
+        spent, runs, totals = _advance(*inputs, state.runs, state.window, effort)
+        filled = int(np.min(jax.device_get(runs.slots)))
+        if filled == state.window.size:
+            runs = runs._replace(slots=np.zeros(runs.slots.shape, np.int32))
+        done = (state.recorded + filled) / len(times)
+        return state._replace(runs=runs, filled=filled, done=done, totals=totals), int(spent)

@@ -7,7 +7,7 @@ import xarray as xr
 from jaxbandit import bandits
 from jaxbandit.bandits import Bandit
 from jaxbandit.policies import Policy
-from jaxbandit.policies._policy import built_in_policies
+from jaxbandit.policies._internal import built_in_policies
 
 
 def bandit_record(bandit: Bandit) -> dict[str, Any]:

@@ -1,18 +1,20 @@
 """One run of a study, pull by pull."""
 
+import jax
 import numpy as np
 import pandas as pd
-from jax import Array, lax
+from jax import Array
 
 from jaxbandit import _checks, montecarlo
+from jaxbandit._checks import Floats
 from jaxbandit.bandits import Bandit, RewardTable
-from jaxbandit.bandits._bandit import Sampler
+from jaxbandit.bandits._internal import Sampler
+from jaxbandit.batching import PerRun, across_runs, per_run
 from jaxbandit.montecarlo import Chunk, Stream, compiled
 from jaxbandit.policies import Policy
-from jaxbandit.regret._job import State
-from jaxbandit.regret._kernel import SLOTS, Window
-from jaxbandit.regret._stepping_job import SteppingJob
+from jaxbandit.regret._stepping import SteppingJob
 from jaxbandit.regret._study import Study
+from jaxbandit.regret._window import SLOTS, Window
 
 
 class _ArmLog(SteppingJob):
@@ -24,8 +26,8 @@ class _ArmLog(SteppingJob):
 
     _in_hindsight = False
 
-    def _window(self, state: State) -> Window:
-        window = super()._window(state)
+    def _window(self, means: Floats, recorded: int = 0) -> Window:
+        window = super()._window(means, recorded)
         return window._replace(gaps=np.indices(window.gaps.shape, np.float64)[0])
 
 
@@ -59,19 +61,20 @@ def replay(
     lane = (plan.runs - 1) % job.width
     chunk = Chunk(np.uint64(plan.seed), plan.runs - 1 - lane, job.width)
     arms, rewards, logged = [], [], np.zeros((1, job.width))
-    with montecarlo.pinned_settings(plan.devices[0]):
-        state, sampler = job.start(chunk), study.bandit._instances(chunk, job.dtype).sampler
+    with montecarlo.on_host():
+        state = job.start(chunk)
+        sampler, stream = state.runs.rules.world, state.runs.streams.rewards
         for first in range(0, steps, SLOTS):
             state, _, _, rows = job.advance(state, effort=SLOTS)
             logged = np.concatenate([logged[-1:], rows["regret"]])
             pulled = np.resize(np.diff(logged, axis=0).astype(np.int32), (SLOTS, job.width))
-            paid = _rewards(sampler, state.streams.rewards, first + np.arange(SLOTS), pulled)
+            paid = _rewards(sampler, stream, first + np.arange(SLOTS), pulled)
             arms.append(pulled[:, lane].copy())
             rewards.append(np.asarray(paid)[:, lane].astype(np.float64))
     arm, reward = np.concatenate(arms)[:steps], np.concatenate(rewards)[:steps]
     means = np.broadcast_to(state.means, (bandit.n_arms, job.width))[:, lane]
     if isinstance(study.bandit, RewardTable):
-        regret = study.bandit._best_total(times, means)[:, 0] - reward.cumsum()
+        regret = study.bandit._best_total(times, means)[0] - reward.cumsum()
     else:
         regret = (means.max() - means)[arm].cumsum()
     columns = {"arm": np.array(bandit.names)[arm], "reward": reward, "regret": regret}
@@ -80,6 +83,7 @@ def replay(
 
 @compiled
 def _rewards(sampler: Sampler, stream: Stream, steps: Array, arms: Array) -> Array:
-    return lax.map(
-        lambda step: sampler.rewards(*step), (sampler.noise(stream, steps[:, None]), arms)
-    )
+    def paid(sampler: Sampler, stream: Stream, steps: Array, arms: Array) -> Array:
+        return jax.lax.map(lambda step: sampler.reward(*step), (sampler.noise(stream, steps), arms))
+
+    return across_runs(paid, sampler, per_run(stream), steps, PerRun(arms)).values

@@ -151,13 +151,18 @@ class RegretResult(Result):
             raise ValueError(f'{policy!r} leapt, and so made no single pulls: use method="step"')
         run = _checks.integer("run", run, least=0, most=self.data.sizes["run"] - 1)
         attrs = self.data.attrs
+        device = (
+            self.device.sel(policy=policy).item() if "device" in self.data else attrs["backend"]
+        )
+        if device != "cpu":
+            raise ValueError(f'{policy!r} ran on a {device}, and a replay needs device="cpu"')
         pulls = replay(self._bandit(), algorithm, attrs["horizon"], run, attrs["seed"], steps=steps)
         recorded = float(self.final_regret.sel(policy=policy, run=run))
         whole = len(pulls) == attrs["horizon"]
         if whole and not math.isclose(pulls.regret.iloc[-1], recorded, rel_tol=1e-7, abs_tol=1e-9):
             raise ValueError(
-                f"Run {run} cannot be reproduced here. It was made on a {attrs['backend']} with "
-                f"{attrs['versions']}: simulate it again on this CPU, and replay that."
+                f"Run {run} cannot be reproduced here. It was made with {attrs['versions']}: "
+                "simulate it again on this CPU, and replay that."
             )
         return pulls
 

@@ -11,22 +11,16 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxbandit._checks import Floats
-from jaxbandit.montecarlo import Chunk, Stream, compiled
+from jaxbandit.montecarlo import Chunk, Stream, Workload, apart, compiled
 from jaxbandit.policies import ETC
-from jaxbandit.policies._argmax import best_arm, random_priorities
-from jaxbandit.policies._stats import arm_numbers
-from jaxbandit.regret._job import Progress, RegretJob, State
-from jaxbandit.regret._kernel import (
-    Records,
-    Streams,
-    Tally,
-    Window,
-    blank_records,
-    measured,
-    written,
-)
-from jaxbandit.regret._totals import Totals, totals_of
+from jaxbandit.policies._internal import arm_numbers, best_arm, random_priorities
+from jaxbandit.regret._job import RegretJob, State, blank_records
+from jaxbandit.regret._sums import Sums, sums_of
+from jaxbandit.regret._window import Records, Window
+from jaxbandit.step import Streams, Totals, streams_of, written
+
+_CORE_SECONDS_PER_DRAW = 2e-7
+_GPU_SECONDS_PER_LEAP = 3e-4
 
 
 class _Runs(NamedTuple):
@@ -36,6 +30,8 @@ class _Runs(NamedTuple):
     counts: Any
     sums: Any
     chosen: Any
+    records: Records
+    streams: Streams
 
 
 def _in_turn(stream: Stream, t: Array, numbers: Array, shuffled: Array) -> Array:
@@ -52,41 +48,36 @@ def _in_turn(stream: Stream, t: Array, numbers: Array, shuffled: Array) -> Array
 
 @compiled
 def _advance(
-    totals: Totals,
-    streams: Streams,
+    law: Sums,
     commit_at: Array,
     shuffled: Array,
     runs: _Runs,
     window: Window,
-    slots: Array,
-) -> tuple[_Runs, Records, Tally]:
-    numbers = arm_numbers(runs.counts)
+    slots: tuple[Array, Array],
+) -> tuple[_Runs, Totals]:
+    """Fill the window from the first of `slots` up to the second."""
+    numbers, streams = arm_numbers(runs.counts), runs.streams
 
-    def tally(runs: _Runs) -> Tally:
-        return Tally(runs.counts, runs.sums.sum(axis=0))
-
-    def leap(carry: tuple[_Runs, Array, Records]) -> tuple[_Runs, Array, Records]:
-        runs, slot, records = carry
+    def leap(carry: tuple[_Runs, Array]) -> tuple[_Runs, Array]:
+        runs, slot = carry
         stop, exploring = window.stops[slot], runs.t < commit_at
         t = jnp.where(exploring, jnp.minimum(stop, commit_at), stop)
         kept = runs.counts + jnp.where(numbers == runs.chosen, t - runs.t, 0)
         counts = lax.cond(
             exploring, lambda: _in_turn(streams.policy, t, numbers, shuffled), lambda: kept
         )
-        fresh = streams.rewards.at(runs.t, channel=numbers)
-        sums = runs.sums + totals.draw(fresh, lambda values: values[:, None], counts - runs.counts)
+        fresh = apart(streams.rewards.at(runs.t, channel=numbers))
+        sums = runs.sums + law.draw(fresh, lambda values: values[:, None], counts - runs.counts)
         chosen = lax.cond(
             t == commit_at,
             lambda: best_arm(sums, random_priorities(streams.ties, 0, numbers, len(numbers))),
             lambda: runs.chosen,
         )
-        runs = _Runs(t, counts, sums, chosen)
-        row = measured(tally(runs), window.gaps, window.best[slot])
-        return runs, slot + (t == stop), written(records, slot, row)
+        records = written(runs.records, slot, window.row(Totals(counts, sums.sum(axis=0)), slot))
+        return _Runs(t, counts, sums, chosen, records, streams), slot + (t == stop)
 
-    start = runs, jnp.int32(0), blank_records(streams)
-    runs, _, records = lax.while_loop(lambda carry: carry[1] < slots, leap, start)
-    return runs, records, tally(runs)
+    runs, _ = lax.while_loop(lambda carry: carry[1] < slots[1], leap, (runs, slots[0]))
+    return runs, Totals(runs.counts, runs.sums.sum(axis=0))
 
 
 class ScheduledLeapingJob(RegretJob):
@@ -94,18 +85,27 @@ class ScheduledLeapingJob(RegretJob):
 
     method = "leap"
 
-    def _begin(self, chunk: Chunk) -> tuple[Floats, Any]:
-        bandit = self.study.bandit
-        cells = np.zeros((bandit.n_arms, chunk.width))
-        return bandit.means[:, None], _Runs(np.int64(0), cells, cells, cells[0].astype(np.int32))
+    @property
+    def workload(self) -> Workload:
+        leaps = len(self.study.times)
+        draws = leaps * self.study.bandit.n_arms
+        return Workload(draws * _CORE_SECONDS_PER_DRAW, leaps * _GPU_SECONDS_PER_LEAP)
 
-    def _work(self, state: State, window: Window, effort: int) -> Progress:
+    def start(self, chunk: Chunk) -> State:
+        means = self.study.bandit.means[:, None]
+        cells, records = np.zeros((len(means), chunk.width)), blank_records(chunk.width)
+        runs = _Runs(
+            np.int64(0), cells, cells, cells[0].astype(np.int32), records, streams_of(chunk)
+        )
+        return State(means, self._window(means), runs)
+
+    def _work(self, state: State, effort: int) -> tuple[State, int]:
         (bandit, horizon, times, _), policy = self.study, self.policy
         commit_at = int(policy.m) * bandit.n_arms if isinstance(policy, ETC) else horizon + 1
-        schedule, slots = (commit_at, not isinstance(policy, ETC)), min(effort, window.size)
-        runs, records, tally = jax.block_until_ready(
-            _advance(
-                totals_of(bandit, horizon), state.streams, *schedule, state.runs, window, slots
-            )
+        inputs = sums_of(bandit, horizon), commit_at, not isinstance(policy, ETC)
+        filled = min(state.filled + effort, state.window.size)
+        runs, totals = jax.block_until_ready(
+            _advance(*inputs, state.runs, state.window, (state.filled, filled))
         )
-        return Progress(runs, tally, records, slots, (state.recorded + slots) / len(times), slots)
+        done, spent = (state.recorded + filled) / len(times), filled - state.filled
+        return state._replace(runs=runs, filled=filled, done=done, totals=totals), spent

@@ -15,6 +15,7 @@ from jaxbandit._named import named
 from jaxbandit.bandits import Bandit
 from jaxbandit.policies import Policy
 from jaxbandit.regret import _known, _record
+from jaxbandit.regret._job import drivers_of
 from jaxbandit.regret._methods import job_for
 from jaxbandit.regret._result import RegretResult
 from jaxbandit.regret._study import Study
@@ -87,11 +88,14 @@ def simulate(
         study.warn_of_scale(policy)
 
     bandit, horizon = study.bandit, study.horizon
-    data = _fields(montecarlo.run(jobs, plan), bandit._regret_name, keep_runs, levels)
+    outcomes = montecarlo.run(jobs, plan)
+    data = _fields(outcomes, bandit._regret_name, keep_runs, levels)
     data = data.assign(
         exact_regret=("policy", [_known.exact_regret(bandit, job.policy, horizon) for job in jobs]),
         is_random=("policy", [_known.is_random(bandit, job.policy) for job in jobs]),
         method=("policy", [job.method for job in jobs]),
+        driver=("policy", [drivers_of(outcome) for outcome in outcomes]),
+        device=("policy", [outcome.backend for outcome in outcomes]),
         precision=("policy", [job.dtype.name for job in jobs]),
         **bandit._stored(),
     ).assign_coords(
@@ -99,7 +103,9 @@ def simulate(
     )
     parameters = {"bandit": _record.bandit_record(bandit), "policies": chosen, "horizon": horizon}
     methods = " and ".join(sorted({job.method for job in jobs}))
-    data.attrs = provenance(RegretResult._study, plan, methods, parameters) | {"horizon": horizon}
+    data.attrs = provenance(RegretResult._study, plan, outcomes, methods, parameters) | {
+        "horizon": horizon
+    }
     result = RegretResult(data)
     result._given_bandit, result._given_policies = bandit, chosen
     return result

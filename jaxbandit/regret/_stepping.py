@@ -1,106 +1,63 @@
-"""The stepping kernel: every pull of a block of runs, one after another.
+"""Stepping, as a job: every pull, one after another. A unit of effort is a stretch of steps."""
 
-Noise is drawn in bulk for a stretch of steps, and partial sums are folded at its end. Stretches
-begin at multiples of `STRETCH` and noise is addressed by step, so a run's bits do not depend on
-which steps are recorded, nor on where the runner pauses.
+from typing import Any
 
-On a CPU, XLA runs a loop body of up to eight kernels in sequence, and a longer one through a
-scheduler that costs a microsecond a step. An index policy's step is exactly eight, so anything
-more that the innermost loop carries is dear.
-"""
+import numpy as np
 
-import functools
-from typing import NamedTuple
+from jaxbandit import step
+from jaxbandit.montecarlo import Chunk, Workload, on_host
+from jaxbandit.regret._job import RegretJob, State, blank_records, nearest
+from jaxbandit.step import STRETCH, Game, Rules, Span, Totals
 
-import jax
-import jax.numpy as jnp
-from jax import Array, lax
-
-from jaxbandit.bandits._bandit import Sampler
-from jaxbandit.montecarlo import compiled
-from jaxbandit.policies import Policy
-from jaxbandit.policies._argmax import random_priorities, scrambled
-from jaxbandit.regret._kernel import (
-    Records,
-    Streams,
-    Tally,
-    Window,
-    blank_records,
-    measured,
-    written,
-)
-from jaxbandit.regret._players import Players, Turn, start_players
-
-STRETCH = 64
+# Fitted to the speeds of the built-in policies, and to those of the drivers' loops on an H100.
+_CORE_SECONDS_PER_OPERATION = 2.5e-11
+_GPU_SECONDS_PER_STEP = 3e-6
+_CORES_PER_GPU = 300
 
 
-class _Carry(NamedTuple):
-    t: Array
-    players: Players
-    slot: Array
-    records: Records
+class SteppingJob(RegretJob):
+    method = "step"
 
+    @property
+    def dtype(self) -> np.dtype:
+        return self.study.stepping_dtype
 
-start = compiled(start_players, static_argnames=("shape", "dtype"))
+    @property
+    def workload(self) -> Workload:
+        with on_host():
+            world = self.study.bandit._instances(Chunk(np.uint64(0), 0, self.width), self.dtype)
+            operations = step.step_cost(self._game, self._rules(world.sampler))
+        horizon = self.study.horizon
+        seconds = horizon * operations * _CORE_SECONDS_PER_OPERATION
+        return Workload(seconds, horizon * _GPU_SECONDS_PER_STEP, _CORES_PER_GPU)
 
-
-@compiled
-def advance(
-    policy: Policy,
-    sampler: Sampler,
-    streams: Streams,
-    players: Players,
-    t: Array,
-    window: Window,
-    until: Array,
-) -> tuple[Players, Records, Tally]:
-    """Step from `t` to `until`, which is at most the window's last stop, recording at each stop."""
-    n_arms = len(window.gaps)
-
-    def stretch(carry: _Carry) -> _Carry:
-        first = carry.t // STRETCH * STRETCH
-        end = jnp.minimum(first + STRETCH, until)
-        steps = first + jnp.arange(STRETCH)[:, None]
-        noise = (
-            sampler.noise(streams.rewards, steps),
-            streams.ties.cheap_bits(steps),
-            random_priorities(streams.common, steps, jnp.arange(n_arms), n_arms),
+    def start(self, chunk: Chunk) -> State:
+        sampler, means = self.study.bandit._instances(chunk, self.dtype)
+        window, streams = self._window(means), step.streams_of(chunk)
+        whole = Span(0, int(window.stops[-1]), 0, window)
+        records = blank_records(chunk.width)
+        return State(
+            means, window, step.begin(self._game, self._rules(sampler), streams, whole, records)
         )
 
-        def step(t: Array, players: Players) -> Players:
-            luck, words, priorities = jax.tree.map(lambda rows: _row(rows, t - first), noise)
-            pay = functools.partial(sampler.rewards, luck)
-            return players.step(
-                policy, Turn(t, streams.policy.at(t), scrambled(priorities, words), pay)
-            )
+    def _work(self, state: State, effort: int) -> tuple[State, int]:
+        window, t = state.window, state.runs.t
+        until = min(int(window.stops[-1]), (t // STRETCH + effort) * STRETCH)
+        play, totals = state.runs.advanced(Span(t, until, state.filled, window))
+        self._check(nearest(totals), until)
+        filled = int(np.searchsorted(window.stops[: window.size], until, side="right"))
+        done, stretches = until / self.study.horizon, -(-(until - t) // STRETCH)
+        return state._replace(runs=play, filled=filled, done=done, totals=totals), stretches
 
-        def to_next_stop(carry: _Carry) -> _Carry:
-            stop = _row(window.stops, carry.slot)
-            t = jnp.minimum(stop, end)
-            players = lax.fori_loop(carry.t, t, step, carry.players)
-            row = lax.cond(
-                t == stop,
-                lambda: measured(_tally(players), window.gaps, _row(window.best, carry.slot)),
-                lambda: jax.tree.map(lambda rows: jnp.zeros_like(rows[0]), carry.records),
-            )
-            records = written(carry.records, carry.slot, row)
-            return _Carry(t, players, carry.slot + (t == stop), records)
+    @property
+    def _game(self) -> Game:
+        return Game(self.study.bandit.n_arms, self.dtype)
 
-        carry = lax.while_loop(lambda carry: carry.t < end, to_next_stop, carry)
-        whole = end == first + STRETCH
-        folded = jax.tree.map(
-            functools.partial(lax.select, whole), carry.players.folded(), carry.players
-        )
-        return carry._replace(players=folded)
+    def _rules(self, sampler: Any) -> Rules:
+        return Rules(sampler, self._traced_policy, self.study.horizon)
 
-    carry = _Carry(t.astype(jnp.int64), players, jnp.zeros((), jnp.int32), blank_records(streams))
-    carry = lax.while_loop(lambda carry: carry.t < until, stretch, carry)
-    return carry.players, carry.records, _tally(carry.players)
-
-
-def _tally(players: Players) -> Tally:
-    return Tally(players.pulls, players.total_reward)
-
-
-def _row(rows: Array, number: Array) -> Array:
-    return lax.dynamic_index_in_dim(rows, number, keepdims=False, allow_negative_indices=False)
+    def _check(self, totals: Totals, t: int) -> None:
+        if not (abs(totals.reward) < np.inf).all():
+            raise step.reward_fault(self.study.bandit, t)
+        if not (totals.pulls.sum(axis=0) == t).all():
+            raise step.choice_fault(self.policy, len(totals.pulls), t)

@@ -34,18 +34,17 @@ class Study(NamedTuple):
         horizon = _checks.horizon(horizon)
         bandit = bandit._for_horizon(horizon)
         for policy in policies:
-            policy._check_study(bandit, horizon)
+            policy.check_study(bandit, horizon)
         return cls(bandit, horizon, _recorded_steps(times, horizon))
 
     @property
     def stepping_dtype(self) -> np.dtype:
         counts_fit = self.horizon + self.bandit.n_arms <= 2**24
-        return np.dtype(
-            "f4" if counts_fit and not self.bandit._needs_float64(self.horizon) else "f8"
-        )
+        is_delicate = self.bandit._prefers_float64 or self.bandit._needs_float64(self.horizon)
+        return np.dtype("f4" if counts_fit and not is_delicate else "f8")
 
     def warn_of_scale(self, policy: Policy) -> None:
-        sigma, noise = policy._assumed_noise(), self.bandit._noise.max()
+        sigma, noise = policy._assumption.sigma, self.bandit._noise.max()
         if sigma is None or noise == 0 or _SIGMA_RATIOS[0] <= sigma / noise <= _SIGMA_RATIOS[1]:
             return
         warnings.warn(

@@ -6,7 +6,7 @@ import html
 import importlib.metadata
 import json
 import platform
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -16,7 +16,7 @@ import xarray as xr
 from jaxbandit._files import PathLike
 from jaxbandit._parameters import describe
 from jaxbandit._version import __version__
-from jaxbandit.montecarlo import Plan
+from jaxbandit.montecarlo import Outcome, Plan
 from jaxbandit.results._file import FORMAT_VERSION, write_dataset
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def _versions() -> str:
 
 
 def provenance(
-    study: str, plan: Plan, method: str, parameters: Mapping[str, Any]
+    study: str, plan: Plan, outcomes: Sequence[Outcome], method: str, parameters: Mapping[str, Any]
 ) -> dict[str, Any]:
     """The attributes that say how a result was made."""
     return {
@@ -40,7 +40,7 @@ def provenance(
         "runs": plan.runs,
         "seed": plan.seed if plan.seed < 2**63 else np.uint64(plan.seed),
         "method": method,
-        "backend": plan.backend,
+        "backend": " and ".join(sorted({outcome.backend for outcome in outcomes})),
         "parameters": json.dumps(describe(dict(parameters))),
         "versions": _versions(),
     }

@@ -1,6 +1,6 @@
-"""A study over a grid of settings. Its public names are exported by `jaxbandit` itself."""
+"""A study over a grid of settings. Only the names that `jaxbandit` exports are public."""
 
 from jaxbandit.sweeps._result import SweepResult
-from jaxbandit.sweeps._sweep import sweep
+from jaxbandit.sweeps._sweep import checked_axes, points, sweep
 
-__all__ = ["SweepResult", "sweep"]
+__all__ = ["SweepResult", "checked_axes", "points", "sweep"]

@@ -53,7 +53,7 @@ def _parts(sources: Mapping[str, Sequence[Section]], quick: bool) -> Iterator[st
     yield f"<title>jaxbandit verify</title><style>{_STYLE}</style></head><body>"
     yield "<h1>The theorems, checked</h1>"
     yield f"<p>A {'quick' if quick else 'full'} run of jaxbandit {__version__},"
-    yield f"with JAX {jax.__version__} on a {jax.default_backend().upper()}.</p>"
+    yield f"with JAX {jax.__version__}.</p>"
     yield f'<p class="tally {"fails" if failed else "passes"}">{tally(sections)}</p>'
     for check, row in failed:
         yield f"<p>{_link(check.title)}, {escape(row.item)}: {escape(row.statement)}</p>"

@@ -21,7 +21,7 @@ from jaxbandit.montecarlo import Chunk, pinned_settings
 @jax.jit
 def _draws(sampler, arms):
     noise = sampler.noise(Chunk(np.uint64(0), 0, len(arms)).streams(), jnp.array(0))
-    return sampler.rewards(noise, arms)
+    return jax.vmap(sampler.reward)(noise, arms)
 
 
 def draws(bandit, arm, dtype):

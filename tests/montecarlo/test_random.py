@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from jaxbandit.montecarlo import Chunk, Stream, pinned_settings
-from jaxbandit.montecarlo._random import _threefry
+from jaxbandit.montecarlo._random import threefry
 
 STREAM = Stream(np.uint32(1), np.uint32(2))
 
@@ -16,9 +16,9 @@ def _as_in_a_kernel():
         yield
 
 
-def test_threefry_matches_its_authors_known_answer():
+def testthreefry_matches_its_authors_known_answer():
     words = jnp.array([0x13198A2E, 0x03707344, 0x243F6A88, 0x85A308D3], jnp.uint32)
-    assert [int(word) for word in _threefry(*words)] == [0xC4923A9C, 0x483DF7A0]
+    assert [int(word) for word in threefry(*words)] == [0xC4923A9C, 0x483DF7A0]
 
 
 def test_addresses_that_differ_only_in_high_bits_differ():

@@ -1,11 +1,9 @@
 import _thread
-import dataclasses
 import multiprocessing
 import signal
 import subprocess
 import sys
 import threading
-import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
@@ -15,28 +13,8 @@ from hypothesis import strategies as st
 
 import jaxbandit as jb
 from jaxbandit import montecarlo
-from jaxbandit.montecarlo import Advance, Job, Moments, Plan
-
-
-@dataclasses.dataclass(frozen=True)
-class Counting(Job):
-    """Run r has the value r, and the curve r, 2r, 3r. Early chunks are the slowest."""
-
-    width = 4
-    bytes_per_run = 8
-    averaged = ("curve", "value")
-    kept = {"value": None, "curve": 6}  # noqa: RUF012
-
-    def start(self, chunk):
-        time.sleep(0.02 / (1 + chunk.first))
-        return np.arange(chunk.first, chunk.first + chunk.width), 0
-
-    def advance(self, state, effort):
-        runs, step = state[0], state[1] + 1
-        return Advance((runs, step), step / 3, rows={"curve": step * runs[None]})
-
-    def finish(self, state):
-        return {"value": state[0]}
+from jaxbandit.montecarlo import Moments, Plan
+from tests.montecarlo.counting import Counting
 
 
 @given(st.lists(st.floats(-1, 1), min_size=2, max_size=30), st.data())
@@ -108,18 +86,10 @@ jax.config.update("jax_num_cpu_devices", 3)
 import jaxbandit as jb
 from jaxbandit.regret._job import RegretJob
 used, finish = set(), RegretJob.finish
-RegretJob.finish = lambda job, state: used.add(state.tally.pulls.device.id) or finish(job, state)
+RegretJob.finish = lambda job, state: used.add(state.totals.pulls.device.id) or finish(job, state)
 study = jb.bandits.Bernoulli([0.6, 0.5]), jb.policies.UCB1(), 100, 1000
 several = jb.simulate(*study)
 assert used == {0, 1, 2}, used
 assert several.data.identical(jb.simulate(*study, device=jax.devices()[1]).data)
 """
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
-
-
-def test_an_accelerator_gets_one_wide_batch_that_fits_its_memory(monkeypatch):
-    plan = Plan(runs=100_000, seed=0, device="cpu")
-    plan.backend, plan.devices = "gpu", plan.devices[:1] * 2
-    assert plan.width(Counting()) == 65_536
-    monkeypatch.setattr("jaxbandit.montecarlo._plan.device_memory", lambda device: 100_000)
-    assert plan.width(Counting()) == 2048

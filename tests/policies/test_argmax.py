@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import stats
 
-from jaxbandit.montecarlo import Chunk, pinned_settings
+from jaxbandit.montecarlo import Chunk, Stream, pinned_settings
+from jaxbandit.policies import argmax
 from jaxbandit.policies._argmax import best_arm, random_priorities, scrambled
 
 
@@ -15,7 +16,8 @@ from jaxbandit.policies._argmax import best_arm, random_priorities, scrambled
 def choose(scores):
     chunk = Chunk(np.uint64(1), 0, scores.shape[1])
     priorities = random_priorities(chunk.common_stream(), 0, jnp.arange(len(scores)), len(scores))
-    return best_arm(scores, scrambled(priorities, chunk.streams().cheap_bits(jnp.array(0))))
+    own = jax.vmap(scrambled, (None, 0), 1)(priorities, chunk.streams().cheap_bits(jnp.array(0)))
+    return best_arm(scores, own)
 
 
 @given(arrays("f4", (19, 8), elements=st.sampled_from([-np.inf, -1.0, -0.0, 0.0, 2.0, np.inf])))
@@ -39,3 +41,26 @@ def test_ties_are_uniform_across_the_runs_of_one_step(n_arms, tied):
         counts = np.bincount(choose(scores), minlength=n_arms)[list(tied)]
     assert counts.sum() == 30_000
     assert stats.chisquare(counts).pvalue > 1e-4
+
+
+@pytest.mark.parametrize("n_arms", [4, 300])
+def test_argmax_is_uniform_over_ties_even_for_keys_in_sequence(n_arms):
+    values, keys = np.arange(n_arms) % 4 != 1, jax.vmap(jax.random.key)(jnp.arange(20_000))
+    counts = np.bincount(jax.jit(jax.vmap(argmax, (None, 0)))(values, keys), minlength=n_arms)
+    assert not counts[~values].any()
+    assert stats.chisquare(counts[values]).pvalue > 1e-4
+
+
+def test_argmax_tells_large_integers_apart_and_refuses_what_has_no_largest():
+    key = jax.random.key(0)
+    assert argmax(np.arange(4) + 2**30, key) == 3
+    assert jax.jit(argmax)(np.array([0.0, np.nan]), key) == -1
+    for values, words in [([0.0, np.nan], "NaN"), ([[1.0]], "each arm"), ([], "each arm")]:
+        with pytest.raises(ValueError, match=words):
+            argmax(values, key)
+
+
+@given(arrays("f4", 10, elements=st.sampled_from([-np.inf, -0.0, 0.0, 2.0, np.inf, np.nan])))
+def test_light_scores_give_the_same_arm(scores):
+    priorities = random_priorities(Stream(np.uint32(1), np.uint32(2)), 0, jnp.arange(10), 10)
+    assert best_arm(scores, priorities, light=True) == best_arm(scores, priorities)

@@ -19,13 +19,11 @@ def play(case, means, horizon, runs=256):
 
 
 @every_policy
-@pytest.mark.exhaustive
 def test_one_arm(case):
     assert play(case, [0.5], 20).regret[-1] == 0
 
 
 @every_policy
-@pytest.mark.exhaustive
 def test_three_arms_at_the_edges(case):
     for mean in (0.0, 0.5, 1.0):  # equal arms, two of them with constant rewards
         data = play(case, [mean] * 3, 60)
@@ -39,7 +37,6 @@ def test_three_arms_at_the_edges(case):
 
 
 @every_policy
-@pytest.mark.exhaustive
 def test_a_thousand_arms(case):
     assert play(case, np.linspace(0, 1, 1000), 8, runs=2).regret[-1] > 0
 

@@ -1,3 +1,5 @@
+import functools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -6,6 +8,7 @@ import pytest
 import jaxbandit as jb
 from jaxbandit.policies import UCB1, IndexPolicy, Policy
 from tests.policies.table import by_index, first_departure
+from tests.step.own import Forgetful, Perturbed
 from tests.support import agrees
 
 BANDIT = jb.bandits.Gaussian([0.5, 0.3, 0.0])
@@ -52,22 +55,6 @@ def test_an_own_index_gives_the_bits_of_the_built_in_one():
 def test_variances_reach_an_index():
     pulls = jb.replay(BANDIT, Wary(), 300)
     rule = by_index(lambda h: h.m + np.sqrt((h.v + 1) * np.log(h.t) / h.n))
-    assert first_departure(rule, pulls.arm, pulls.reward, 3) is None
-
-
-def test_a_subclass_can_extend_the_state():
-    class Latest(IndexPolicy):
-        def init(self, n_arms, horizon):
-            return super().init(n_arms, horizon).with_extra(jnp.zeros(n_arms))
-
-        def update(self, state, arm, reward):
-            return super().update(state, arm, reward).with_extra(state.extra.at[arm].set(reward))
-
-        def index(self, stats):
-            return stats.extra
-
-    pulls = jb.replay(BANDIT, Latest(), 100)
-    rule = by_index(lambda h: np.array([rewards[-1] for rewards in h.rewards]))
     assert first_departure(rule, pulls.arm, pulls.reward, 3) is None
 
 
@@ -141,3 +128,70 @@ def test_mistakes_in_a_subclass_are_named():
         type("Narrow", (UCB1,), {"sigma": 0.5})
     with pytest.raises(TypeError, match="annotated fields"):
         type("Manual", (UCB1,), {"__init__": lambda self: None})
+
+
+def test_the_hooks_for_extra_state_do_what_overriding_does():
+    class Hooked(IndexPolicy):
+        def init_extra(self, stats):
+            return jnp.ones_like(stats.means)
+
+        def update_extra(self, stats, arm, reward):
+            return stats.extra.at[arm].add(0.1 * (reward - stats.extra[arm]))
+
+        def index(self, stats):
+            return stats.extra
+
+    def averages(history):
+        return np.array(
+            [functools.reduce(lambda a, x: a + 0.1 * (x - a), r, 1) for r in history.rewards]
+        )
+
+    for policy in (Hooked(), Forgetful()):
+        pulls = jb.replay(BANDIT, policy, 200)
+        assert first_departure(by_index(averages), pulls.arm, pulls.reward, 3) is None
+
+
+def test_a_policy_that_restarts_gets_its_opening_pulls_again():
+    class Restarting(UCB1):
+        def update(self, state, arm, reward):
+            after = super().update(state, arm, reward)
+            return jax.lax.cond(after.t < 5, lambda: after, lambda: self.init(3, state.horizon))
+
+    arms = jb.replay(BANDIT, Restarting(), 50).arm.to_numpy().reshape(10, 5)
+    assert (np.sort(arms[:, :3]) == [0, 1, 2]).all()
+
+
+def test_a_random_index_has_the_law_of_the_built_in_one():
+    result = jb.simulate(BANDIT, [Perturbed(), jb.policies.Thompson("gaussian")], 200, 2048)
+    regret, error = result.regret[:, -1].values, np.hypot(*result.regret_se[:, -1].values)
+    assert agrees(*regret, error)
+    assert not agrees(regret[0], 1.1 * regret[1], error)
+
+
+def test_a_monotone_index_leaps_and_a_false_promise_is_refused():
+    class Own(IndexPolicy):
+        c: float = 1.0
+
+        @jb.policies.monotone
+        def index(self, stats):
+            return stats.means + self.c * jnp.sqrt(2 * jnp.log(stats.t) / stats.counts)
+
+    class Curious(IndexPolicy):
+        index = jb.policies.monotone(lambda self, stats: stats.variances)
+
+    np.testing.assert_array_equal(
+        *jb.simulate(BANDIT, [Own(), UCB1()], 500, 64, method="leap").final_regret
+    )
+    with pytest.raises(ValueError, match="rises with an arm's count"):
+        jb.simulate(BANDIT, Own(-1.0), 500, method="leap")
+    with pytest.raises(AttributeError, match="not variances"):
+        jb.simulate(BANDIT, Curious(), 500, method="leap")
+
+
+def test_a_policy_can_refuse_a_study():
+    class Paired(Fixed):
+        def check_study(self, bandit, horizon):
+            raise ValueError(f"{bandit.n_arms} arms are too many for {horizon} steps")
+
+    with pytest.raises(ValueError, match="3 arms are too many for 10 steps"):
+        jb.simulate(BANDIT, Paired(0), 10)

@@ -54,7 +54,6 @@ def same_law(bandit, leaper, stepper, runs=1024):
 
 
 @pytest.mark.parametrize(("bandit", "policy"), PAIRS, ids=str)
-@pytest.mark.exhaustive
 def test_leaping_has_the_law_of_stepping(bandit, policy):
     assert same_law(bandit, policy, policy)
 

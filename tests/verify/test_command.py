@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 import jaxbandit as jb
 from jaxbandit.cli._verify import verify
-from jaxbandit.verify import _run, _tails
+from jaxbandit.verify import _tails
 from tests.support import ROOT
 
 NUMBERED = r"(?:Definition|Lemma|Theorem|Corollary|Algorithm) \d+"
@@ -90,7 +90,7 @@ def test_every_function_named_exists():
 
 def test_a_failure_exits_with_1_and_is_reported(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(_run, "SOURCES", {"One": [_tails.subgaussian]})
+    monkeypatch.setattr("jaxbandit.verify.SOURCES", {"One": [_tails.subgaussian]})
     monkeypatch.setattr(jb.theory, "bounded_mean_tail_bound", lambda *_: 0.01)
     result = invoke()
     assert result.exit_code == 1
@@ -102,7 +102,7 @@ def test_an_error_fails_its_check_and_the_others_go_on(tmp_path, monkeypatch):
     def broken(*_):
         raise ValueError("a <b> c")
 
-    monkeypatch.setattr(_run, "SOURCES", {"Two": [_tails.subgaussian, _tails.chernoff]})
+    monkeypatch.setattr("jaxbandit.verify.SOURCES", {"Two": [_tails.subgaussian, _tails.chernoff]})
     monkeypatch.setattr(jb.theory, "subgaussian_tail_bound", broken)
     assert invoke("--out", tmp_path).exit_code == 1
     html = (tmp_path / "verify.html").read_text("utf-8")

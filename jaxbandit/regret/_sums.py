@@ -20,7 +20,7 @@ FAILURE_PROBABILITY = 5e-10
 Rows = Callable[[Array], Array]
 
 
-class _BernoulliTotals(NamedTuple):
+class _BernoulliSums(NamedTuple):
     means: Any
 
     def draw(self, stream: Stream, rows: Rows, sizes: Array) -> Array:
@@ -36,7 +36,7 @@ class _BernoulliTotals(NamedTuple):
         return jnp.floor(rows(self.means)), 0.0
 
 
-class _GaussianTotals(NamedTuple):
+class _GaussianSums(NamedTuple):
     means: Any
     stds: Any
     reach: Any
@@ -52,15 +52,15 @@ class _GaussianTotals(NamedTuple):
         return rows(self.means), self.reach * rows(self.stds)
 
 
-Totals = _BernoulliTotals | _GaussianTotals
+Sums = _BernoulliSums | _GaussianSums
 
 
-def totals_of(bandit: Bandit, horizon: int) -> Totals | None:
+def sums_of(bandit: Bandit, horizon: int) -> Sums | None:
     if isinstance(bandit, Bernoulli):
-        return _BernoulliTotals(bandit.means)
+        return _BernoulliSums(bandit.means)
     if isinstance(bandit, Gaussian):
         # A walk of m steps ever dips below −reach σ√m with probability at most exp(−reach²/2), by
         # Doob's inequality, and a run makes at most `horizon` leaps.
         reach = math.sqrt(2 * math.log(horizon / FAILURE_PROBABILITY))
-        return _GaussianTotals(bandit.means, bandit.stds, np.float64(reach))
+        return _GaussianSums(bandit.means, bandit.stds, np.float64(reach))
     return None

@@ -1,0 +1,35 @@
+"""How much arithmetic a function of one run does, from its trace."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from jax.extend.core import JaxprEqn, jaxprs_in_params
+
+from jaxbandit.batching._graph import Graph, shape_of
+from jaxbandit.batching._primitives import REARRANGING, RESHAPING, TRANSCENDENTAL
+from jaxbandit.batching._tracing import traced
+
+_WEIGHTS = (
+    dict.fromkeys(REARRANGING | RESHAPING | {"iota", "optimization_barrier"}, 0)
+    | dict.fromkeys(("div", "sqrt", "rsqrt"), 4)
+    | dict.fromkeys(TRANSCENDENTAL | {"sort"}, 40)
+    | {"random_gamma": 10_000}
+)
+_USUAL_TURNS = 3  # of a loop of traced length, over a block of runs
+
+
+def operation_count(function: Callable[..., Any], *arguments: Any) -> float:
+    """Roughly, in additions of one element."""
+    graph, _ = traced(function, *arguments)
+    return sum(map(_count, graph.giving([True] * len(graph.outputs)).equations))
+
+
+def _count(equation: JaxprEqn) -> float:
+    name = equation.primitive.name
+    if name in ("while", "scan", "cond"):
+        turns = _USUAL_TURNS if name == "while" else equation.params.get("length", 1)
+        inner = (Graph.of(jaxpr).equations for jaxpr in jaxprs_in_params(equation.params))
+        return turns * sum(_count(each) for equations in inner for each in equations)
+    atoms = equation.outvars if name in ("gather", "dynamic_slice") else equation.invars
+    return _WEIGHTS.get(name, 1) * max((math.prod(shape_of(each)) for each in atoms), default=0)

@@ -1,0 +1,63 @@
+"""Marks for the leaves of a pytree. A leaf without one is shared by all the runs."""
+
+import dataclasses
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class PerRun:
+    """An array with the runs on its last axis."""
+
+    values: Any
+
+
+@jax.tree_util.register_static
+@dataclasses.dataclass(frozen=True)
+class Unused:
+    """Stands for a part of a state that nothing reads, and that is therefore never computed."""
+
+    shape: tuple[int, ...]
+    dtype: Any
+
+
+def is_marked(node: object) -> bool:
+    return isinstance(node, PerRun | Unused)
+
+
+def per_run(tree: Any) -> Any:
+    """Mark every leaf as having the runs on its last axis."""
+    return jax.tree.map(PerRun, tree)
+
+
+def spread(tree: Any, width: int) -> Any:
+    """Plain arrays with the runs on their last axis. A shared one is repeated."""
+
+    def values(leaf: Any) -> Any:
+        if is_marked(leaf):
+            return getattr(leaf, "values", leaf)
+        return jnp.broadcast_to(jnp.expand_dims(leaf, -1), (*jnp.shape(leaf), width))
+
+    return jax.tree.map(values, tree, is_leaf=is_marked)
+
+
+def one_run(tree: Any) -> Any:
+    """The shapes and dtypes that a single run sees."""
+
+    def form(leaf: Any) -> jax.ShapeDtypeStruct:
+        if isinstance(leaf, PerRun):
+            return jax.ShapeDtypeStruct(leaf.values.shape[:-1], leaf.values.dtype)
+        if isinstance(leaf, Unused):
+            return jax.ShapeDtypeStruct(leaf.shape, leaf.dtype)
+        kind = leaf if isinstance(leaf, jax.ShapeDtypeStruct) else jax.typeof(leaf)
+        return jax.ShapeDtypeStruct(kind.shape, kind.dtype, weak_type=kind.weak_type)
+
+    return jax.tree.map(form, tree, is_leaf=is_marked)
+
+
+def marked_leaves(tree: Any) -> list[Any]:
+    """The leaves with their marks, in the order of `one_run`'s."""
+    return jax.tree.leaves(tree, is_leaf=is_marked)

@@ -1,0 +1,201 @@
+"""Evaluate a function of one run on arrays that have the runs on their last axis.
+
+A CPU then vectorises over the runs. `jax.vmap` would move them to the first axis at any chance,
+and leave it to vectorise over a few arms.
+"""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.extend.core import JaxprEqn
+
+from jaxbandit.batching._graph import Graph, Scan, While, bind, branches_of, shape_of
+from jaxbandit.batching._indexing import Access
+from jaxbandit.batching._per_run import PerRun, Unused, marked_leaves, per_run, spread
+from jaxbandit.batching._primitives import ELEMENTWISE, REARRANGING, REDUCTIONS, RUNNING_TOTALS
+from jaxbandit.batching._tracing import traced
+
+_Value = Array | PerRun
+_BY_NAMED_AXES = {*REARRANGING, *REDUCTIONS, *RUNNING_TOTALS, "argmax", "argmin", "sort"}
+
+
+def across_runs(function: Callable[..., Any], *arguments: Any, like: Any = None) -> Any:
+    """`function` for each run. Leaves that differ between runs are `PerRun`, in and out.
+
+    With `like`, the result has the same marks as it, as the state of a loop must.
+    """
+    graph, result = traced(function, *arguments)
+    models = marked_leaves(result if like is None else like)
+    graph = graph.giving(not isinstance(model, Unused) for model in models)
+    inputs = [
+        jnp.zeros(leaf.shape, leaf.dtype) if isinstance(leaf, Unused) else leaf
+        for leaf in marked_leaves(arguments)
+    ]
+    outputs = iter(_evaluate(graph, inputs))
+    leaves = [each if isinstance(each, Unused) else _as(each, next(outputs)) for each in models]
+    return jax.tree.unflatten(jax.tree.structure(result), leaves)
+
+
+def loop_state(
+    advance: Callable[..., Any], read: Callable[[Any], Any], state: Any, *inputs: Any
+) -> Any:
+    """One run's `state`, marked for a loop of `advance(state, *inputs)` over the inputs' runs.
+
+    What never differs between runs stays shared. What never reaches `read(state)` is `Unused`.
+    """
+    graph, _ = traced(lambda state, *rest: (advance(state, *rest), read(state)), state, *inputs)
+    leaves, structure = jax.tree.flatten(state)
+    size, given = len(leaves), marked_leaves(inputs)
+    results = [True] * (len(graph.outputs) - size)
+
+    def needed_by(needed: list[bool]) -> list[bool]:
+        reads = graph.giving(needed + results).reads()
+        return [each in reads for each in graph.inputs[:size]]
+
+    needed = _settled(needed_by, [False] * size)
+    varying = _settled(lambda marks: graph.outputs_reached(marks + _marks(given)), [False] * size)
+    width = _width(given)
+    marked = [
+        (PerRun(spread(leaf, width)) if varies else leaf)
+        if is_needed
+        else Unused(leaf.shape, leaf.dtype)
+        for leaf, is_needed, varies in zip(leaves, needed, varying, strict=True)
+    ]
+    return jax.tree.unflatten(structure, marked)
+
+
+def _evaluate(graph: Graph, inputs: Sequence[_Value]) -> list[_Value]:
+    return graph.evaluate(inputs, _apply)
+
+
+def _apply(equation: JaxprEqn, inputs: list[Any]) -> list[Any]:
+    if not any(_marks(inputs)):
+        return bind(equation, inputs)
+    name, params, width = equation.primitive.name, equation.params, _width(inputs)
+    if name == "while":
+        return _while(While.of(equation, inputs), width)
+    if name == "scan":
+        return _scan(Scan.of(equation, inputs), width)
+    if branches := branches_of(equation):
+        return _cond(branches, inputs[0], inputs[1:], width)
+    if name == "optimization_barrier":
+        return lax.optimization_barrier(inputs)
+    access = Access.of(equation)
+    if access and access.is_small and (access.writes or isinstance(inputs[0], PerRun)):
+        return across_runs(access.masked, *inputs)
+    if access and access.writes:
+        return [_scattered(access, inputs, width)]
+    if name in ELEMENTWISE:
+        shape = shape_of(equation.outvars[0])
+        return per_run(bind(equation, [_broadcast(each, shape, width) for each in inputs]))
+    if name in _BY_NAMED_AXES:
+        return per_run(bind(equation, spread(inputs, width)))
+    if name == "reduce":  # the operands, and then their starting values
+        count = len(inputs) // 2
+        return per_run(bind(equation, [*spread(inputs[:count], width), *inputs[count:]]))
+    if name == "broadcast_in_dim":
+        return [
+            PerRun(_broadcast(inputs[0], params["shape"], width, params["broadcast_dimensions"]))
+        ]
+    if name == "reshape" and params["dimensions"] is None:
+        return [PerRun(inputs[0].values.reshape(*params["new_sizes"], width))]
+    axes = [-1 if mark else None for mark in _marks(inputs)]
+    mapped = jax.vmap(functools.partial(bind, equation), (axes,), -1)
+    return per_run(mapped([getattr(each, "values", each) for each in inputs]))
+
+
+def _broadcast(
+    value: _Value, shape: tuple[int, ...], width: int, axes: Sequence[int] | None = None
+) -> Array:
+    """`axes` says where the value's own go. By default it is a scalar, or has them all."""
+    array = value.values if isinstance(value, PerRun) else value
+    runs = [len(shape)] if isinstance(value, PerRun) else []
+    own = range(jnp.ndim(array) - len(runs)) if axes is None else axes
+    return lax.broadcast_in_dim(array, (*shape, width), (*own, *runs))
+
+
+def _scattered(access: Access, inputs: list[_Value], width: int) -> PerRun:
+    array = spread(inputs[0], width)
+    places, values = spread(across_runs(access.placed, *inputs[1:]), width)
+    write = getattr(array.ravel().at[places * width + jnp.arange(width)], access.method)
+    written = write(values, mode="drop", wrap_negative_indices=False)
+    return PerRun(written.reshape(array.shape))
+
+
+def _while(loop: While, width: int) -> list[_Value]:
+    constants = _marks(loop.body_constants)
+    varying = _settled(lambda now: loop.body.outputs_reached(constants + now), _marks(loop.state))
+    (uneven,) = loop.test.outputs_reached(_marks(loop.test_constants) + varying)
+
+    def goes_on(state: list[_Value]) -> _Value:
+        return _evaluate(loop.test, [*loop.test_constants, *state])[0]
+
+    def body(state: list[_Value]) -> list[_Value]:
+        after = _evaluate(loop.body, [*loop.body_constants, *state])
+        if uneven:  # a run that has finished stays as it is
+            return _selected(goes_on(state), [state, after], width)
+        return list(map(_as, state, after))
+
+    first = _widened(loop.state, [uneven or varies for varies in varying], width)
+    return lax.while_loop(lambda state: jax.tree.leaves(goes_on(state))[0].any(), body, first)
+
+
+def _scan(loop: Scan, width: int) -> list[_Value]:
+    constants, rows = _marks(loop.constants), _marks(loop.rows)
+    varying = _settled(
+        lambda now: loop.body.outputs_reached(constants + now + rows), _marks(loop.state)
+    )
+
+    def body(state: list[_Value], row: list[_Value]) -> tuple[list[_Value], list[_Value]]:
+        results = _evaluate(loop.body, [*loop.constants, *state, *row])
+        return list(map(_as, state, results)), results[len(state) :]
+
+    state, stacked = lax.scan(body, _widened(loop.state, varying, width), loop.rows, **loop.options)
+    return [*state, *stacked]
+
+
+def _cond(branches: list[Graph], which: _Value, inputs: list[_Value], width: int) -> list[_Value]:
+    if isinstance(which, PerRun):
+        return _selected(which, [_evaluate(branch, inputs) for branch in branches], width)
+
+    def taken(branch: Graph) -> list[Array]:
+        return spread(_evaluate(branch, inputs), width)
+
+    return per_run(lax.switch(which, [functools.partial(taken, each) for each in branches]))
+
+
+def _selected(which: _Value, options: list[list[_Value]], width: int) -> list[_Value]:
+    def select(*arrays: Array) -> PerRun:
+        return PerRun(
+            lax.select_n(jnp.broadcast_to(spread(which, width), arrays[0].shape), *arrays)
+        )
+
+    return list(map(select, *spread(options, width)))
+
+
+def _settled(grow: Callable[[list[bool]], list[bool]], marks: list[bool]) -> list[bool]:
+    """Add to the marks of a loop's state those that one turn of it gives, until none is new."""
+    while (more := [a or b for a, b in zip(marks, grow(marks), strict=False)]) != marks:
+        marks = more
+    return marks
+
+
+def _widened(values: list[_Value], marks: list[bool], width: int) -> list[_Value]:
+    pairs = zip(values, marks, strict=True)
+    return [PerRun(spread(value, width)) if mark else value for value, mark in pairs]
+
+
+def _as(model: Any, value: _Value) -> _Value:
+    return PerRun(spread(value, _width([model]))) if isinstance(model, PerRun) else value
+
+
+def _marks(values: Sequence[Any]) -> list[bool]:
+    return [isinstance(value, PerRun) for value in values]
+
+
+def _width(values: Sequence[Any]) -> int:
+    return next(value.values.shape[-1] for value in values if isinstance(value, PerRun))

@@ -1,0 +1,106 @@
+"""Trace a function of one run into a flat graph: calls are inlined, and keys become plain words.
+
+`jax.random` hashes in a loop that fuses with nothing, on keys that are pairs on a last axis. Here
+its draws are spelt out, bit for bit, so that they are elementwise like everything else.
+"""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.extend.core import JaxprEqn
+
+from jaxbandit.batching._graph import Graph, Scan, While, bind, branches_of, dtype_of
+from jaxbandit.batching._per_run import one_run
+from jaxbandit.batching._primitives import CALLS, REARRANGING, RESHAPING
+from jaxbandit.montecarlo import Stream, apart, threefry
+
+_Value = Array | Stream
+_THREEFRY_KEY = "key<fry>"
+
+
+def traced(function: Callable[..., Any], *arguments: Any) -> tuple[Graph, Any]:
+    """The graph of `function` on one run's leaves, and the shapes of its result."""
+    forms = one_run(arguments)
+    jaxpr, result = jax.make_jaxpr(function, return_shape=True)(*forms)
+
+    def flat(*leaves: Array) -> list[Array]:
+        return [_as_array(each) for each in _evaluate(Graph.of(jaxpr), *map(_opened, leaves))]
+
+    return Graph.of(jax.make_jaxpr(flat)(*jax.tree.leaves(forms))), result
+
+
+def _evaluate(graph: Graph, *inputs: _Value) -> list[_Value]:
+    return graph.evaluate(inputs, _apply, _opened)
+
+
+def _apply(equation: JaxprEqn, inputs: list[Any]) -> list[Any]:
+    name, params = equation.primitive.name, equation.params
+    if name in CALLS:
+        return _evaluate(Graph.of(params[CALLS[name]]), *inputs)
+    if name == "while":
+        return _while(While.of(equation, inputs))
+    if name == "scan":
+        return _scan(Scan.of(equation, inputs))
+    if branches := branches_of(equation):
+        return lax.switch(
+            inputs[0], [functools.partial(_evaluate, b) for b in branches], *inputs[1:]
+        )
+    if inputs and all(isinstance(each, Stream) for each in inputs):
+        if name in REARRANGING | RESHAPING:
+            highs, lows = (bind(equation, words) for words in zip(*inputs, strict=True))
+            return list(map(Stream, highs, lows))
+        if name == "random_unwrap":
+            return [jnp.stack(inputs[0], axis=-1)]
+        if name == "random_split":
+            return [_hashed(inputs[0], params["shape"])]
+        if name == "random_bits" and params.get("num_streams", 1) == 1:
+            return [_bits(_hashed(inputs[0], params["shape"]), params["bit_width"])]
+    if name == "random_wrap" and str(dtype_of(equation.outvars[0])) == _THREEFRY_KEY:
+        return [Stream(inputs[0][..., 0], inputs[0][..., 1])]
+    if name == "random_fold_in" and isinstance(inputs[0], Stream):
+        return [Stream(*apart(threefry(*inputs[0], jnp.uint32(0), inputs[1])))]
+    return [_opened(each) for each in bind(equation, [_as_array(each) for each in inputs])]
+
+
+def _while(loop: While) -> list[_Value]:
+    return lax.while_loop(
+        lambda state: _evaluate(loop.test, *loop.test_constants, *state)[0],
+        lambda state: _evaluate(loop.body, *loop.body_constants, *state),
+        loop.state,
+    )
+
+
+def _scan(loop: Scan) -> list[_Value]:
+    def body(state: list[_Value], row: list[_Value]) -> tuple[list[_Value], list[_Value]]:
+        results = _evaluate(loop.body, *loop.constants, *state, *row)
+        return results[: len(state)], results[len(state) :]
+
+    state, rows = lax.scan(body, loop.state, loop.rows, **loop.options)
+    return [*state, *rows]
+
+
+def _hashed(key: Stream, shape: tuple[int, ...]) -> Stream:
+    """Each key's hash of 0, 1, 2, ..., on further axes of this shape."""
+    numbers = lax.iota(jnp.uint32, math.prod(shape)).reshape(shape)
+    high, low = (word.reshape(word.shape + (1,) * len(shape)) for word in key)
+    return Stream(*apart(threefry(high, low, jnp.uint32(0), numbers)))
+
+
+def _bits(words: Stream, width: int) -> Array:
+    if width == 64:
+        return (words.high.astype(jnp.uint64) << 32) | words.low.astype(jnp.uint64)
+    return (words.high ^ words.low).astype(f"uint{width}")
+
+
+def _opened(value: Any) -> _Value:
+    is_threefry = str(getattr(value, "dtype", None)) == _THREEFRY_KEY
+    return Stream.of(value) if is_threefry else value
+
+
+def _as_array(value: _Value) -> Array:
+    return value.keys() if isinstance(value, Stream) else value

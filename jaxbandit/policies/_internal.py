@@ -1,0 +1,39 @@
+"""What other packages use of this one, beyond its public names."""
+
+from jaxbandit.policies._argmax import best_arm, quick_priorities, random_priorities, scrambled
+from jaxbandit.policies._index import is_monotone
+from jaxbandit.policies._policy import built_in_policies
+from jaxbandit.policies._scoring import (
+    NAN_ADVICE,
+    ScoringPolicy,
+    first_stats,
+    is_plain,
+    keeps,
+    next_stats,
+    scores,
+)
+from jaxbandit.policies._stats import WideSum, arm_numbers, at_time, folded, totals_in_float64
+from jaxbandit.policies._suited import family_of, noise_scale
+
+__all__ = [
+    "NAN_ADVICE",
+    "ScoringPolicy",
+    "WideSum",
+    "arm_numbers",
+    "at_time",
+    "best_arm",
+    "built_in_policies",
+    "family_of",
+    "first_stats",
+    "folded",
+    "is_monotone",
+    "is_plain",
+    "keeps",
+    "next_stats",
+    "noise_scale",
+    "quick_priorities",
+    "random_priorities",
+    "scores",
+    "scrambled",
+    "totals_in_float64",
+]

@@ -1,0 +1,109 @@
+"""Which driver plays a chunk of runs: the fastest one that its device and its step allow."""
+
+import threading
+import warnings
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxbandit.batching import NoLanesError, one_run, operation_count
+from jaxbandit.montecarlo import Stream, runs_on_cpu
+from jaxbandit.step import _attempt, _blocks, _fused, _mosaic, _scanned
+from jaxbandit.step._noise import Streams
+from jaxbandit.step._schedule import STRETCH, Span
+from jaxbandit.step._step import Carry, Game, Rules, Totals, first_carry
+
+DRIVERS: dict[str, Callable[..., tuple[Carry, Any, Totals]]] = {
+    "blocks": _blocks.advance,
+    "scanned": _scanned.advance,
+    "fused": _fused.advance,
+}
+
+_TRIAL_STEPS = 2 * STRETCH
+_MOST_DISAGREEING = 0.01  # of the runs: rounding may flip a near tie
+
+_verdicts: dict[Hashable, bool] = {}
+_warned: set[Any] = set()
+_on_trial = threading.Lock()
+
+
+class Play(NamedTuple):
+    """A chunk's runs in the hands of a driver. `records` has a row for each of a span's stops."""
+
+    driver: str
+    game: Game
+    rules: Rules
+    streams: Streams
+    carry: Carry
+    records: Any
+    t: int = 0
+
+    def advanced(self, span: Span, **options: Any) -> tuple["Play", Totals]:
+        carry, records, totals = DRIVERS[self.driver](*self[1:5], span, self.records, **options)
+        return self._replace(carry=carry, records=records, t=span.until), totals
+
+
+def begin(game: Game, rules: Rules, streams: Streams, span: Span, records: Any) -> Play:
+    """The runs at step 0, on the default device. `span` is the first that they will be given."""
+    if runs_on_cpu():
+        return Play("blocks", game, rules, streams, _blocks.start(game, rules, streams), records)
+    scanned = Play("scanned", game, rules, streams, _attempt.start(game, rules, streams), records)
+    device = jax.default_device.value
+    fits = len(streams.ties.low) % _mosaic.BLOCK == 0 and rules.horizon <= _fused.LONGEST
+    if not (fits and _mosaic.supports(device)):
+        return scanned
+    leaves, structure = jax.tree.flatten(one_run((scanned[2:6], span)))
+    case = device, game, structure, tuple(leaves)
+    with _on_trial:
+        if case not in _verdicts:
+            _verdicts[case] = _passes_trial(scanned, span, device)
+    return scanned._replace(driver="fused") if _verdicts[case] else scanned
+
+
+def step_cost(game: Game, rules: Rules) -> float:
+    """Roughly the operations in one step of one run."""
+
+    def first_step(rules: Rules, streams: Streams, t: Any) -> Any:
+        carry = first_carry(game, rules, own_tally=True)
+        return _attempt.whole_step(game, rules, streams, carry, t).tally
+
+    word: Any = jax.ShapeDtypeStruct((), np.uint32)
+    return operation_count(first_step, rules, Streams(*[Stream(word, word)] * 4), 0)
+
+
+def _passes_trial(scanned: Play, span: Span, device: Any) -> bool:
+    """Play a short stretch with both drivers."""
+    span = span._replace(until=min(_TRIAL_STEPS, int(span.recorder.stops[-1])))
+    fault: str | None
+    try:
+        fused, totals = jax.block_until_ready(scanned._replace(driver="fused").advanced(span))
+    except (NoLanesError, NotImplementedError):  # the step is no work for this kernel
+        return False
+    except Exception as error:  # of any type, from a compiler or a device
+        fault = f"it failed with {type(error).__name__}: {error}"
+    else:
+        scanned, expected = scanned.advanced(span, unroll=1)  # which compiles sooner
+        filled = int(np.searchsorted(span.recorder.stops, span.until))
+        share = _share_differing((expected, scanned.records), (totals, fused.records), filled)
+        fault = f"{share:.0%} of its trial runs went wrong" if share > _MOST_DISAGREEING else None
+    if fault and device not in _warned:
+        _warned.add(device)
+        warnings.warn(
+            f"The scanned driver, which is slower, replaces the fused kernel on {device}: {fault}",
+            stacklevel=2,
+        )
+    return not fault
+
+
+def _share_differing(expected: Any, found: Any, filled: int) -> float:
+    """Of the runs, in their totals or in the first `filled` rows of their records."""
+
+    def differ(a: Any, b: Any) -> Any:
+        return ~jnp.isclose(a, b, rtol=1e-4, atol=1e-4, equal_nan=True)
+
+    in_totals = jax.tree.map(differ, expected[0], found[0])
+    in_records = jax.tree.map(lambda a, b: differ(a, b)[:filled], expected[1], found[1])
+    return float(jnp.vstack(jax.tree.leaves((in_totals, in_records))).any(axis=0).mean())

@@ -1,0 +1,21 @@
+"""The errors for what a tally shows to have gone wrong."""
+
+from jaxbandit.bandits import Bandit
+from jaxbandit.policies import Policy
+from jaxbandit.policies._internal import NAN_ADVICE, ScoringPolicy, keeps
+
+
+def reward_fault(bandit: Bandit, steps: int) -> ValueError:
+    return ValueError(
+        f"{bandit!r} paid a NaN or infinite reward within the first {steps:,} steps: mend it"
+    )
+
+
+def choice_fault(policy: Policy, n_arms: int, steps: int) -> ValueError:
+    when = f"within the first {steps:,} steps"
+    if keeps(policy, ScoringPolicy, "select"):
+        return ValueError(f"{policy!r} had a NaN index {when}. {NAN_ADVICE}")
+    return ValueError(
+        f"{policy!r} selected an arm out of range {when}. Its select must return 0 to "
+        f"{n_arms - 1}. For a NaN, `argmax` and an index policy's select return -1."
+    )

@@ -1,0 +1,43 @@
+"""A step's randomness. It is addressed by the step's number, so a pause changes no bit."""
+
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+from jax import Array
+
+from jaxbandit.bandits._internal import Sampler
+from jaxbandit.montecarlo import Chunk, Stream, apart, compiled
+from jaxbandit.policies._internal import quick_priorities
+
+
+class Streams(NamedTuple):
+    """Each run's streams, and one that all runs share."""
+
+    rewards: Stream
+    policy: Stream
+    ties: Stream
+    common: Stream
+
+
+class Noise(NamedTuple):
+    """What the world and the policy draw from, and the priorities, shape (K,), that break ties."""
+
+    world: Any
+    policy: Stream
+    priorities: Array
+
+
+@compiled
+def streams_of(chunk: Chunk) -> Streams:
+    purposes = chunk.streams().at(jnp.arange(3)[:, None])
+    rewards, policy, ties = (Stream(*words) for words in zip(*purposes, strict=True))
+    return Streams(rewards, policy, ties, chunk.common_stream())
+
+
+def noise_at(world: Sampler, streams: Streams, t: Array, n_arms: int) -> Noise:
+    """One run's noise at one step."""
+    return Noise(
+        apart(world.noise(streams.rewards, t)),
+        apart(streams.policy.at(t)),
+        quick_priorities(streams.ties, t, n_arms),
+    )

@@ -1,0 +1,120 @@
+"""One run, as a pure function that a user can compile, map and build on."""
+
+import functools
+import warnings
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxbandit import _checks
+from jaxbandit.bandits import Bandit, RewardTable
+from jaxbandit.montecarlo import Stream, require_memory
+from jaxbandit.policies import Policy
+from jaxbandit.policies._internal import folded
+from jaxbandit.step._faults import choice_fault, reward_fault
+from jaxbandit.step._noise import Streams, noise_at
+from jaxbandit.step._step import Carry, Game, Rules, first_carry, step
+
+_LONGEST_IN_FLOAT32 = 2**24  # steps that its counts can hold
+
+
+class Rollout(NamedTuple):
+    """One run of n steps. It is a pytree, so `jax.vmap` gives each field a first axis."""
+
+    arms: Array
+    rewards: Array
+    regret: Array
+    state: Any
+
+
+def rollout(bandit: Bandit, policy: Policy, horizon: int, key: Array) -> Rollout:
+    """Play one run, with all its randomness from `key`.
+
+    It gives the `arms` pulled, their `rewards` and the `regret` so far, Σ Δₐ Tₐ(t), each of shape
+    (horizon,), and the policy's last `state`. Regret is measured as in `simulate`.
+
+    It works under your own `jit` and `vmap`, over the key and the policy's numeric fields. The
+    bandit and the horizon are fixed. It computes in JAX's default float type, on JAX's default
+    device. Under a trace nothing can be raised, so regret is NaN once the policy has had a NaN
+    index or chosen an arm out of range.
+
+    >>> import jax, jaxbandit as jb
+    >>> sure = jb.bandits.Bernoulli([0.0, 1.0])
+    >>> trace = jb.rollout(sure, jb.policies.ETC(m=2), 6, jax.random.key(0))
+    >>> trace.arms.tolist(), trace.regret.tolist()
+    ([0, 1, 0, 1, 1, 1], [1.0, 1.0, 2.0, 2.0, 2.0, 2.0])
+    """
+    if not isinstance(bandit, Bandit):
+        raise TypeError(
+            f"bandit must come from jaxbandit.bandits, such as Gaussian(means), got {bandit!r}"
+        )
+    if not isinstance(policy, Policy):
+        raise TypeError(f"policy must be one policy, such as UCB(), got {policy!r}")
+    if _checks.is_traced(horizon):
+        raise TypeError("horizon sets the shape of the result, so it must be a Python int")
+    horizon, dtype = _checks.horizon(horizon), jnp.result_type(float)
+    require_memory(24 * horizon, f"A rollout of {horizon:,} steps", "use simulate")
+    bandit = bandit._for_horizon(horizon)
+    if not _checks.is_traced(policy):
+        policy.check_study(bandit, horizon)
+    if dtype == np.float32:
+        _check_float32(bandit, horizon)
+
+    for_bandit, for_run = jax.random.split(_checked_key(key))
+    world, gaps = bandit._instance(for_bandit, dtype)
+    trace, earned = _play(
+        Game(bandit.n_arms, dtype), Rules(world, policy, horizon), horizon, gaps, for_run
+    )
+    if isinstance(bandit, RewardTable):
+        best = bandit._best_total(np.arange(1, horizon + 1), bandit.means)[0].astype(dtype)
+        trace = trace._replace(regret=jnp.where(jnp.isnan(trace.regret), jnp.nan, best - earned))
+    if not _checks.is_traced(trace):
+        if not np.isfinite(trace.rewards).all():
+            raise reward_fault(bandit, horizon)
+        if np.isnan(trace.regret[-1]):
+            raise choice_fault(policy, bandit.n_arms, horizon)
+    return trace
+
+
+@functools.partial(jax.jit, static_argnames=("game", "length"))
+def _play(game: Game, rules: Rules, length: int, gaps: Array, key: Array) -> tuple[Rollout, Array]:
+    """Also gives the sum of the rewards so far."""
+    words = jax.random.bits(key, (4, 2), jnp.uint32)
+    streams = Streams(*(Stream(*pair) for pair in words))
+
+    def one_step(carry: Carry, t: Array) -> tuple[Carry, Any]:
+        noise = noise_at(rules.world, streams, t, game.n_arms)
+        carry, pull = step(game, rules, carry, t, noise)
+        assert carry.tally is not None
+        pulls, earned = carry.tally
+        all_counted = pulls.sum() == (t + 1).astype(pulls.dtype)
+        return folded(carry), (
+            *pull,
+            jnp.where(all_counted, (gaps * pulls).sum(), jnp.nan),
+            earned.value,
+        )
+
+    first = first_carry(game, rules, own_tally=True)
+    carry, (arms, rewards, regret, earned) = lax.scan(one_step, first, jnp.arange(length))
+    return Rollout(arms, rewards, regret, carry.state), earned
+
+
+def _checked_key(key: Any) -> Array:
+    is_new = isinstance(key, Array) and jnp.issubdtype(key.dtype, jax.dtypes.prng_key)
+    if getattr(key, "shape", None) != (() if is_new else (2,)):
+        raise TypeError(
+            f"key must be one key, such as jax.random.key(0), got {key!r}. "
+            "For several runs, use jax.vmap over jax.random.split(key, runs)."
+        )
+    return key
+
+
+def _check_float32(bandit: Bandit, horizon: int) -> None:
+    fix = 'enable 64-bit types, with jax.config.update("jax_enable_x64", True), or use simulate'
+    if horizon > _LONGEST_IN_FLOAT32:
+        raise ValueError(f"Float32 cannot count {horizon:,} steps: {fix}")
+    if bandit.stds.any() and bandit._needs_float64(horizon):
+        warnings.warn(f"Float32 distorts the rewards of {bandit!r}: {fix}", stacklevel=3)

@@ -1,0 +1,256 @@
+"""The GPU's drivers, as far as a CPU can check them. `test_on_a_gpu.py` has the rest."""
+
+import functools
+import re
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax.experimental.pallas import mosaic_gpu
+
+import jaxbandit as jb
+from jaxbandit.batching import LaneProgram, NoLanesError, Vectors
+from jaxbandit.montecarlo import Chunk, _task, on_host
+from jaxbandit.policies import ETC, UCB1, NonParametricThompson, Thompson
+from jaxbandit.regret._methods import job_for
+from jaxbandit.regret._study import Study
+from jaxbandit.step import DRIVERS, Span, _attempt, _drivers, _fused, _mosaic, _scanned
+from jaxbandit.step._schedule import marked
+from jaxbandit.step._step import first_carry
+from tests.policies.table import CASES
+from tests.step.own import Forgetful, Perturbed, Scratch, Sorting
+from tests.support import agrees
+
+TWO = jb.bandits.Bernoulli([0.6, 0.4])
+POLICIES = {name: case.policy for name, case in CASES.items() if "-" not in name} | {
+    "NonParametricThompson": NonParametricThompson(atoms=2),
+    **{type(own).__name__: own for own in (Forgetful(), Perturbed(), Scratch())},
+}
+WIDTH, STEPS = 128, 60
+
+needs_interpreter = pytest.mark.skipif(
+    not hasattr(mosaic_gpu, "InterpretGPUParams"), reason="it came with JAX 0.11"
+)
+
+
+@pytest.fixture(autouse=True)
+def _as_on_a_gpu(monkeypatch):
+    monkeypatch.setattr(_drivers, "runs_on_cpu", lambda: False)
+    monkeypatch.setattr(_drivers, "_verdicts", {})
+    monkeypatch.setattr(_drivers, "_warned", set())
+    # Unrolled, the step would take a CPU minutes to compile.
+    monkeypatch.setitem(DRIVERS, "scanned", functools.partial(_scanned.advance, unroll=1))
+    with on_host():
+        yield
+
+
+@pytest.fixture
+def hopper(monkeypatch):
+    monkeypatch.setattr(_mosaic, "supports", lambda device: True)
+
+
+@pytest.fixture
+def interpreted(hopper, monkeypatch):
+    fused = functools.partial(_fused.advance, interpret=mosaic_gpu.InterpretGPUParams())
+    monkeypatch.setitem(DRIVERS, "fused", fused)
+
+
+def begun(policy, bandit=TWO):
+    job = job_for(policy, Study.checked(bandit, [policy], STEPS, None), "step")
+    state = job.start(Chunk(np.uint64(0), 0, WIDTH))
+    return state.runs, Span(0, STEPS, 0, state.window)
+
+
+def ordinary_pulls(play):
+    """Under `jax.vmap`, so that it owes nothing to either layout. Shape (STEPS, K, WIDTH)."""
+
+    def one_run(streams):
+        def step(carry, t):
+            carry = _attempt.whole_step(play.game, play.rules, streams, carry, t)
+            return carry, carry.tally.pulls
+
+        first = first_carry(play.game, play.rules, own_tally=True)
+        return jax.lax.scan(step, first, jnp.arange(STEPS, dtype="i4"))[1]
+
+    return jax.jit(jax.vmap(one_run, out_axes=-1))(play.streams._replace(common=None))
+
+
+def pulls_in_lanes(play):
+    """The clocks and pulls after each attempt."""
+    first = _attempt.runs_at(play.game, play.rules, play.streams, play.carry, jnp.int32(0))
+    fixed = play.rules, marked(play.streams)
+    program = LaneProgram(
+        lambda fixed, run: _attempt.attempt(play.game, fixed, run, STEPS), fixed, first, first
+    )
+
+    def attempt(vectors, _):
+        vectors = program(program.inputs, vectors, Vectors(jnp.zeros(WIDTH, "i4")))
+        run = program.closed(vectors, first)
+        return vectors, (run.t.values, run.carry.tally.pulls.values)
+
+    return jax.lax.scan(attempt, program.opened(first), length=STEPS + 20)[1]
+
+
+@pytest.mark.parametrize("policy", POLICIES.values(), ids=POLICIES)
+def test_the_rewritten_step_makes_the_pulls_of_the_ordinary_one(policy):
+    play, _ = begun(policy)
+    clocks, pulls = jax.device_get(jax.jit(lambda: pulls_in_lanes(play))())
+    expected = np.asarray(ordinary_pulls(play))
+    assert (clocks[-1] == STEPS).all()
+    assert isinstance(policy, ETC) or len(np.unique(pulls[:, 0], axis=1).T) > 1
+    for run in range(WIDTH):
+        moved = clocks[:, run] > 0
+        assert (pulls[moved, :, run] == expected[clocks[moved, run] - 1, :, run]).all()
+
+
+def lowered_for_cuda(function, play, span):
+    kernel = jax.jit(functools.partial(function, play.game))
+    traced = kernel.trace(play.rules, play.streams, play.carry, span, play.records)
+    return traced.lower(lowering_platforms=("cuda",)).as_text()
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=[pytest.mark.each_jax] * (name in ("ETC", "KLUCB", "Perturbed")))
+        for name in POLICIES
+        if name != "BayesUCB"  # Mosaic has no log-gamma function
+    ],
+)
+def test_the_kernel_lowers_for_cuda(name):
+    assert "mosaic_gpu" in lowered_for_cuda(_fused.play, *begun(POLICIES[name]))
+
+
+def test_a_round_of_the_scanned_driver_has_one_loop_of_fixed_length():
+    play, _ = begun(NonParametricThompson(atoms=2), jb.bandits.Beta([2, 1], 1.0))
+    run = _attempt.runs_at(play.game, play.rules, play.streams, play.carry, jnp.int32(0))
+    assert len(run.loops) == 2
+
+    def one_round(run, until):
+        return _scanned.round_of(play.game, play.rules, play.streams, run, 1)(run, until)
+
+    text = jax.jit(one_round).trace(run, np.int32(9)).lower(lowering_platforms=("cuda",)).as_text()
+    assert re.findall(r"stablehlo\.(while|case|if)\b", text) == ["while"]
+    assert "length=16" in str(jax.make_jaxpr(one_round)(run, np.int32(9)))
+
+
+@pytest.mark.parametrize(
+    ("bandit", "policy"),
+    [
+        (TWO, Thompson()),
+        (TWO, Sorting()),
+        (jb.bandits.Empirical([[0.0, 1.0, 1.0], [0.3, 0.5]]), UCB1(0.5)),
+        (jb.bandits.FromPrior(lambda key: jax.random.uniform(key, (80,))), UCB1(0.5)),
+    ],
+    ids=["loops", "no lanes", "a table", "many arms"],
+)
+def test_a_scanned_study_has_the_law_of_the_blocks(bandit, policy, monkeypatch):
+    study = functools.partial(jb.simulate, bandit, policy, 200, 512, quantiles=[0.5], device="cpu")
+    scanned = study().data
+    monkeypatch.undo()
+    blocks = study(seed=1).data
+    assert (scanned.driver.item(), blocks.driver.item()) == ("scanned", "blocks")
+    for name in ("regret", "realised_regret", "pulls"):
+        error = np.hypot(scanned[f"{name}_se"], blocks[f"{name}_se"])
+        assert agrees(scanned[name], blocks[name], error + 1e-9, 4.5)
+
+
+def test_pauses_and_recorded_times_change_no_bit_of_a_scanned_run(monkeypatch):
+    study = functools.partial(jb.simulate, TWO, Thompson(), 200, 256, keep_runs=True, device="cpu")
+    usual = study()
+    monkeypatch.setattr(_task, "_CALL_SECONDS", 0)
+    paused = study(times=[7, 64, 130])
+    np.testing.assert_array_equal(usual.run_regret.sel(t=paused.data.t), paused.run_regret)
+
+
+@needs_interpreter
+@pytest.mark.each_jax
+@pytest.mark.parametrize("policy", [UCB1(0.5), Thompson()], ids=str)
+def test_the_interpreted_kernel_makes_the_scanned_drivers_study(policy, interpreted, monkeypatch):
+    def study():
+        times = [1, 2, 64, 65, 129]
+        return jb.simulate(TWO, policy, 200, 256, times=times, keep_runs=True, device="cpu").data
+
+    fused = study()
+    monkeypatch.setattr(_mosaic, "supports", lambda device: False)
+    scanned = study()
+    assert (fused.driver.item(), scanned.driver.item()) == ("fused", "scanned")
+    assert fused.drop_vars("driver").identical(scanned.drop_vars("driver"))
+
+
+def spoiling(runs):
+    """A stand-in for the kernel, which gets the first `runs` of a chunk wrong."""
+
+    def advance(*arguments):
+        carry, records, totals = DRIVERS["scanned"](*arguments)
+        return carry, records, totals._replace(reward=totals.reward.at[:runs].add(1))
+
+    return advance
+
+
+def failing(error):
+    def advance(*arguments):
+        raise error
+
+    return advance
+
+
+@pytest.mark.parametrize(
+    ("kernel", "driver", "warning"),
+    [
+        (spoiling(2), "fused", None),
+        (spoiling(3), "scanned", "1% of its trial runs"),
+        (failing(RuntimeError("no ptxas")), "scanned", "RuntimeError: no ptxas"),
+        (failing(NotImplementedError("lgamma")), "scanned", None),
+        (failing(NoLanesError()), "scanned", None),
+    ],
+)
+def test_the_kernel_is_tried_first(kernel, driver, warning, hopper, monkeypatch, recwarn):
+    monkeypatch.setitem(DRIVERS, "fused", kernel)
+    result = jb.simulate(TWO, [Thompson(), Sorting()], 200, 600, device="cpu")
+    assert result.driver.values.tolist() == [driver] * 2
+    assert [warning in str(each.message) for each in recwarn] == [True] * bool(warning)
+
+
+def test_a_step_that_the_kernel_cannot_take_is_scanned_in_silence(hopper, recwarn):
+    assert jb.simulate(TWO, Sorting(), 200, 5, device="cpu").driver.item() == "scanned"
+    assert not recwarn.list
+
+
+def test_a_nan_index_is_reported_by_a_scanned_study():
+    class Broken(jb.policies.IndexPolicy):
+        def index(self, stats):
+            return jnp.sqrt(2 - stats.counts)
+
+    with pytest.raises(ValueError, match="NaN index"):
+        jb.simulate(TWO, Broken(), 50, 5, device="cpu")
+
+
+@pytest.mark.parametrize(
+    ("capability", "supported"), [("9.0", True), ("10.0", True), ("8.6", False), ("gfx942", False)]
+)
+def test_the_kernel_needs_hopper(capability, supported):
+    device = type("Device", (), {"platform": "gpu", "compute_capability": capability})
+    assert _mosaic.supports(device) == supported
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("name", sorted(_mosaic._SPELT_OUT.keys() - {"pow"}))
+def test_what_is_spelt_out_for_the_kernel_is_right(name, dtype):
+    sizes = np.concatenate([np.geomspace(1e-30, 50, 200), [0, 0.5, 1, 2, np.inf, np.nan]])
+    inputs = [np.concatenate([sizes, -sizes]).astype(dtype)]
+    if name.startswith("shift"):
+        inputs = [np.array(each, dtype.replace("f", "i")) for each in ([-9, 9, -1], [1, 2, 31])]
+    tolerance = 2e-6 if dtype == "f4" else 1e-13
+    np.testing.assert_allclose(
+        np.asarray(_mosaic._SPELT_OUT[name](*map(jnp.asarray, inputs))),
+        getattr(jax.lax, name)(*inputs),
+        rtol=tolerance,
+        atol=tolerance if name in ("erf_inv", "logistic") else 0,
+    )
+
+
+def test_a_power_is_spelt_out_for_any_signs():
+    x, y = (each.ravel() for each in np.meshgrid([-2.0, 0, 0.5, 1, 3], [-3.0, -0.5, 0, 1, 2]))
+    np.testing.assert_allclose(_mosaic._pow(jnp.array(x), jnp.array(y)), jax.lax.pow(x, y), 1e-13)
