@@ -1,10 +1,11 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
-BENCHMARKS ?= regret stepping policies leaping scale classification clustering holdout
+BENCHMARKS ?= regret stepping policies own_policies leaping scale classification clustering holdout
+INSTALL ?= $(BIN)/python -m pip install
 READY = $(VENV)/.installed
 
-.PHONY: demo test notebooks lint benchmark
+.PHONY: demo test notebooks lint benchmark gpu
 
 demo: $(READY)
 	$(BIN)/jaxbandit demo --out demo
@@ -24,7 +25,13 @@ lint: $(READY)
 benchmark: $(READY)
 	set -e; for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py; done
 
+gpu: $(READY)
+	$(INSTALL) --quiet --editable ".[cuda]"
+	$(BIN)/python -c "import jax; print(jax.devices('gpu'))"
+	XLA_PYTHON_CLIENT_PREALLOCATE=false $(BIN)/pytest tests/step/test_on_a_gpu.py
+	$(BIN)/python benchmarks/accelerator.py
+
 $(READY): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --editable ".[test,lint]"
+	$(INSTALL) --quiet --editable ".[test,lint]"
 	touch $@

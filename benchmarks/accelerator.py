@@ -1,6 +1,15 @@
-"""jaxbandit beside a plain `vmap` of `scan` on an accelerator, on ten Bernoulli arms."""
+"""Both GPU drivers beside a plain `vmap` of `scan` and the CPU, on ten Bernoulli arms.
+
+The targets are for one H100.
+"""
 
 import functools
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+from unittest import mock
 
 import jax
 import numpy as np
@@ -10,26 +19,49 @@ import timing
 import jaxbandit as jb
 
 MEANS = np.linspace(0.05, 0.95, 10)
+MOST_PLAIN_PULLS = 10**9  # it holds a key for each
+MOST_CPU_PULLS = 10**8
 
 
-def compare(policy: jb.policies.Policy, index: plain.Index, horizon: int, runs: int) -> None:
-    print(f"{type(policy).__name__}, {runs:,} runs of {horizon:,} steps")
-    ours = functools.partial(jb.simulate, jb.bandits.Bernoulli(MEANS), policy, horizon, runs)
-    theirs = plain.simulation(index, MEANS, horizon, runs, random=index is plain.thompson)
-    timings = timing.race({"jaxbandit": ours, "plain": theirs}, rounds=1)
-    timing.print_speeds(timings, dict.fromkeys(timings, runs * horizon / 1e6), "M pulls/s")
+def scanned(study: Callable[..., Any]) -> Any:
+    with mock.patch("jaxbandit.step._mosaic.supports", return_value=False):
+        return study(device="gpu")
+
+
+def compare(policy: jb.policies.Policy, horizon: int, runs: int, least: float) -> None:
+    name, pulls = type(policy).__name__, runs * horizon
+    print(f"{name}, {runs:,} runs of {horizon:,} steps")
+    study = functools.partial(jb.simulate, jb.bandits.Bernoulli(MEANS), policy, horizon, runs)
+    contenders = {"gpu": lambda: study(device="gpu"), "scanned": lambda: scanned(study)}
+    if pulls <= MOST_PLAIN_PULLS:
+        index = getattr(plain, name.lower())
+        contenders["plain"] = plain.simulation(index, MEANS, horizon, runs, name == "Thompson")
+    if pulls <= MOST_CPU_PULLS:
+        contenders["cpu"] = lambda: study(device="cpu")
+    timings = timing.race(contenders, rounds=2)
+    speeds = timing.print_speeds(timings, dict.fromkeys(timings, pulls / 1e6), "M pulls/s")
+    driver = study(device="gpu").driver.item()
+    timing.print_target(f"M pulls/s, {driver}", speeds["gpu"], least)
+
+
+def main_job() -> None:
+    print("compare on five headlines, from a cold start")
+    table = Path(__file__).parents[1] / "examples" / "headlines.csv"
+    options = "--arm headline --successes clicks --trials impressions --horizon 100000 --runs 2048"
+    with tempfile.TemporaryDirectory() as folder:
+        saved = Path(folder) / "compare.nc"
+        seconds = timing.cold_start("compare", table, *options.split(), "--out", saved)
+        print(jb.load(saved).data[["device", "driver"]].to_pandas())
+    timing.print_target("seconds", seconds, most=20)
 
 
 if __name__ == "__main__":
     timing.print_machine()
+    if jax.default_backend() != "gpu":
+        sys.exit("JAX finds no GPU. Install the `cuda` extra.")
+    main_job()  # first, while this process holds none of the GPU's memory
     print(f"On {len(jax.local_devices())} × {jax.local_devices()[0].device_kind}")
-    for runs in (4096, 65_536, 262_144):
-        compare(jb.policies.UCB1(), plain.ucb1, 10_000, runs)
-    compare(jb.policies.KLUCB(), plain.klucb, 2000, 65_536)
-    compare(jb.policies.Thompson(), plain.thompson, 500, 65_536)
-    print("UCB1, 16,384 runs leaping to 1e7")
-    study = functools.partial(
-        jb.simulate, jb.bandits.Bernoulli(MEANS), jb.policies.UCB1(), 10**7, 16_384
-    )
-    timings = timing.race({"jaxbandit": functools.partial(study, method="leap")}, rounds=1)
-    timing.print_speeds(timings, {"jaxbandit": 16_384 * 10}, "M pulls/s")
+    compare(jb.policies.UCB1(), 10_000, 4096, least=2000)
+    compare(jb.policies.UCB1(), 10_000, 2**20, least=40_000)
+    compare(jb.policies.KLUCB(), 5000, 65_536, least=10_000)
+    compare(jb.policies.Thompson(), 5000, 65_536, least=3000)

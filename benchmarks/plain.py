@@ -36,6 +36,23 @@ def simulation(
     return lambda: float(all_runs(jax.random.split(jax.random.key(0), runs), means).mean())
 
 
+def of_policy(policy: Any, means: np.ndarray, horizon: int, runs: int) -> Callable[[], Any]:
+    """The same for a policy's own `init`, `select` and `update`, in JAX's default float32."""
+
+    def one_run(key: jax.Array, means: jax.Array) -> jax.Array:
+        def step(carry: Any, key: jax.Array) -> Any:
+            for_policy, for_reward = jax.random.split(key)
+            arm = policy.select(carry[0], for_policy)
+            reward = jax.random.bernoulli(for_reward, means[arm]).astype(float)
+            return (policy.update(carry[0], arm, reward), carry[1] + means.max() - means[arm]), None
+
+        first = policy.init(len(means), horizon), 0.0
+        return jax.lax.scan(step, first, jax.random.split(key, horizon))[0][1]
+
+    all_runs = jax.jit(jax.vmap(one_run, in_axes=(0, None)))
+    return lambda: float(all_runs(jax.random.split(jax.random.key(0), runs), means).mean())
+
+
 def thompson(key: jax.Array, wins: jax.Array, counts: jax.Array, t: jax.Array) -> jax.Array:
     return jax.random.beta(key, 1 + wins, 1 + counts - wins)
 

@@ -7,7 +7,7 @@ import plain
 import timing
 
 import jaxbandit as jb
-from jaxbandit.policies._policy import built_in_policies
+from jaxbandit.policies._internal import built_in_policies
 
 MEANS = np.linspace(0.05, 0.95, 10)
 HORIZON, RUNS = 2000, 512

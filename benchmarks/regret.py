@@ -4,9 +4,7 @@ import ctypes
 import functools
 import shutil
 import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import Any
 
@@ -77,15 +75,15 @@ def two_cores() -> None:
 def demo() -> None:
     print("The demo, from a cold start")
     with tempfile.TemporaryDirectory() as folder:
-        began = time.perf_counter()
-        command = [sys.executable, "-m", "jaxbandit", "demo", "--out", folder]
-        subprocess.run(command, check=True, capture_output=True)
-        timing.print_target("seconds", time.perf_counter() - began, most=15)
+        timing.print_target("seconds", timing.cold_start("demo", "--out", folder), most=15)
 
 
 if __name__ == "__main__":
     timing.print_machine()
     timing.on_cores(1, one_core)
+    if timing.has_avx512():
+        print("With AVX2 only")
+        timing.on_cores(1, one_core, isa="AVX2")
     if len(timing.cores()) > 1:
         timing.on_cores(2, two_cores)
     demo()

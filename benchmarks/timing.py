@@ -3,10 +3,13 @@
 import multiprocessing
 import os
 import platform
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any, NamedTuple
 
 
@@ -44,14 +47,30 @@ def pin(allowed: Iterable[int]) -> None:
             continue  # it has just ended
 
 
-def on_cores(count: int, function: Callable[..., Any], *arguments: Any) -> Any:
-    """Call `function` in a fresh process that sees `count` cores and no accelerator."""
+def on_cores(count: int, function: Callable[..., Any], *arguments: Any, isa: str = "") -> Any:
+    """Call `function` in a fresh process that sees `count` cores and no accelerator.
+
+    `isa` names the widest instructions that XLA may use, such as "AVX2".
+    """
     context = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(1, context, _confine, (cores()[:count],)) as pool:
+    with ProcessPoolExecutor(1, context, _confine, (cores()[:count], isa)) as pool:
         return pool.submit(function, *arguments).result()
 
 
-def _confine(allowed: list[int]) -> None:
+def has_avx512() -> bool:
+    return "avx512f" in Path("/proc/cpuinfo").read_text()
+
+
+def cold_start(*arguments: Any) -> float:
+    """The seconds that a command takes, with its imports and its compiling."""
+    began = time.perf_counter()
+    subprocess.run([sys.executable, "-m", "jaxbandit", *arguments], check=True, capture_output=True)
+    return time.perf_counter() - began
+
+
+def _confine(allowed: list[int], isa: str) -> None:
+    if isa:
+        os.environ["XLA_FLAGS"] = f"--xla_cpu_max_isa={isa}"
     import jax
 
     jax.config.update("jax_platforms", "cpu")

@@ -52,6 +52,8 @@ class _Call:
             return self._while(While.of(equation, inputs))
         if branches := branches_of(equation):
             return self._cond(branches, inputs[0], inputs[1:])
+        if equation.primitive.name == "optimization_barrier":  # only a CPU has a use for `apart`
+            return inputs
         return bind(equation, inputs)
 
     def _while(self, loop: While) -> list[Array]:

@@ -21,6 +21,7 @@ class ClassificationResult(Result):
     |---|---|---|
     | `risk`, `risk_se` | classifier, n_train | chance of misplacing a new point; standard error |
     | `exact_risk` | classifier, n_train | the same from a formula, or NaN if none is known |
+    | `device` | classifier | where it ran: "cpu" or "gpu" |
     | `run_risk` | classifier, n_train, run | an unbiased estimate of the risk of each run's model |
 
     `run_risk` is the model's very risk for two classes and a rule with a single variance.

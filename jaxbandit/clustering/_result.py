@@ -25,6 +25,7 @@ class ClusteringResult(Result):
     | `status` | procedure, run | what the procedure said of its run: a `Status` |
     | `recovery_rate` | procedure | share of runs with no arm misplaced |
     | `exact_error` | procedure | the expected error, or NaN if no formula is known |
+    | `device` | procedure | where it ran: "cpu" or "gpu" |
     | `first_labels`, `first_pulls` | procedure, arm | the labels and the pulls of run 0 |
     | `true_labels` | arm | each arm's group |
     | `centers` | group, feature | the groups' centres |

@@ -37,7 +37,8 @@ def simulate(
     Args:
         procedures: One procedure, a list (named by their reprs) or a dict.
         workers: Chunks of runs to work on at once. By default, one for each core.
-        device: "cpu", "gpu", a `jax.Device` or a list of them. By default, JAX's own choice.
+        device: "cpu", "gpu", a `jax.Device` or a list of them. By default, the CPU or the GPUs,
+            whichever should finish first. Only "cpu" gives the same bits on every machine.
         executor: Runs the chunks in place of this process's threads.
         progress: Show a bar. By default, only on long work in a terminal or notebook.
 

@@ -25,6 +25,7 @@ class HoldoutResult(Result):
     |---|---|---|
     | `excess_risk`, `excess_risk_se` | n_validation | the choice's mean risk above the Bayes risk |
     | `exact_excess_risk` | n_validation | its exact value, or NaN where that is not quick to find |
+    | `device` | n_validation | where it ran: "cpu" or "gpu" |
     | `slow_bound`, `small_risk_bound`, `noise_bound` | n_validation | the three bounds on it |
     | `tau` | n_validation | τ* of the noise condition |
     | `choice` | n_validation, run | the place of the candidate chosen |

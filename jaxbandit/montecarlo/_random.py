@@ -18,6 +18,8 @@ from jax.scipy.special import ndtri
 from jax.typing import ArrayLike
 from scipy import special
 
+from jaxbandit.montecarlo._compile import apart
+
 _ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
 _KEY_PARITY = np.uint32(0x1BD11BDA)
 _GOLDEN = np.uint32(0x9E3779B9)
@@ -54,7 +56,9 @@ class Stream(NamedTuple):
         second = jnp.asarray(channel).astype(jnp.uint32) << 8
         if position.dtype.itemsize == 8:
             second = second | (position >> 32).astype(jnp.uint32)
-        return Stream(*threefry(self.high, self.low, position.astype(jnp.uint32), second))
+        # The key is often a hash itself. On two in one kernel, the vectoriser of JAX 0.11 can take
+        # exponential time.
+        return Stream(*threefry(*apart(self), position.astype(jnp.uint32), second))
 
     def uniform(self, position: ArrayLike, channel: ArrayLike, dtype: Any) -> Array:
         """Uniform on (0, 1). Values near 0 keep 32 bits in float32, and 64 in float64."""

@@ -78,11 +78,8 @@ def _leap(policy: IndexPolicy, law: Sums, horizon: Array, runs: _Runs, stop: Arr
     safe = worst > best_rival(apart(index(counts, means, t + j)))
     size = jnp.where(t < stop, 1 + jnp.where(safe, j, 0), 0)
 
-    # The draw hashes this key again. On both hashes in one kernel, the vectoriser of JAX 0.11 takes
-    # exponential time.
-    fresh = apart(streams.rewards.at(clock, retries))
     # A run whose draw is rejected stays as it is, and so tries the same leap again.
-    reward, stands = apart(law.attempt(fresh, of_leader, size))
+    reward, stands = apart(law.attempt(streams.rewards.at(clock, retries), of_leader, size))
     adapted = jnp.clip(boldness * jnp.where(safe, 1.01, 0.8), 1e-9, 8)
     return runs._replace(
         counts=counts + jnp.where(leads & stands, size, 0),

@@ -44,6 +44,7 @@ class RegretResult(Result):
     | `total_reward` | policy | the expected sum of the rewards |
     | `arm_mean` | arm | the bandit's means, averaged over the runs if they differ |
     | `method`, `precision` | policy | "step" or "leap", and the kernel's float type |
+    | `device`, `driver` | policy | "cpu" or "gpu"; "blocks", "fused", "scanned" or "leaps" |
     | `is_random` | policy | false where every run is bound to have about the same regret |
     | `regret_quantile` | policy, quantile, t | with `quantiles`; rests on `attrs["runs"]` runs |
     | `run_regret` | policy, run, t | whole curves, with `keep_runs=True` |

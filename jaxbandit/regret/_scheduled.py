@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxbandit.montecarlo import Chunk, Stream, Workload, apart, compiled
+from jaxbandit.montecarlo import Chunk, Stream, Workload, compiled
 from jaxbandit.policies import ETC
 from jaxbandit.policies._internal import arm_numbers, best_arm, random_priorities
 from jaxbandit.regret._job import RegretJob, State, blank_records
@@ -66,7 +66,7 @@ def _advance(
         counts = lax.cond(
             exploring, lambda: _in_turn(streams.policy, t, numbers, shuffled), lambda: kept
         )
-        fresh = apart(streams.rewards.at(runs.t, channel=numbers))
+        fresh = streams.rewards.at(runs.t, channel=numbers)
         sums = runs.sums + law.draw(fresh, lambda values: values[:, None], counts - runs.counts)
         chosen = lax.cond(
             t == commit_at,

@@ -53,7 +53,8 @@ def simulate(
         method: "step" makes every pull. "leap" draws long stretches of pulls at once, with the same
             law. "auto" chooses for each policy, from the study's parameters.
         workers: Chunks of runs to work on at once. By default, one for each core.
-        device: "cpu", "gpu", a `jax.Device` or a list of them. By default, JAX's own choice.
+        device: "cpu", "gpu", a `jax.Device` or a list of them. By default, the CPU or the GPUs,
+            whichever should finish first. Only "cpu" gives the same bits on every machine.
         executor: Runs the chunks in place of this process's threads.
         checkpoint: A folder that keeps finished chunks, from which the same study resumes.
         progress: Show a bar. By default, only on long work in a terminal or notebook.

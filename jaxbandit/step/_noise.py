@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbandit.bandits._internal import Sampler
-from jaxbandit.montecarlo import Chunk, Stream, apart, compiled
+from jaxbandit.montecarlo import Chunk, Stream, compiled
 from jaxbandit.policies._internal import quick_priorities
 
 
@@ -37,7 +37,7 @@ def streams_of(chunk: Chunk) -> Streams:
 def noise_at(world: Sampler, streams: Streams, t: Array, n_arms: int) -> Noise:
     """One run's noise at one step."""
     return Noise(
-        apart(world.noise(streams.rewards, t)),
-        apart(streams.policy.at(t)),
+        world.noise(streams.rewards, t),
+        streams.policy.at(t),
         quick_priorities(streams.ties, t, n_arms),
     )

@@ -4,7 +4,7 @@ import pytest
 import jaxbandit as jb
 from jaxbandit import policies as p
 from jaxbandit.bandits import Bernoulli, Empirical, Gaussian, Poisson
-from tests.policies.table import every_policy
+from tests.policies.table import cases, every_policy
 from tests.support import agrees
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*sigma far from")
@@ -36,7 +36,8 @@ def test_three_arms_at_the_edges(case):
     assert 0 < short.regret[-1] <= 0.4
 
 
-@every_policy
+# The others have no code that depends on the number of arms, beyond what they share with these.
+@cases(lambda name, case: name in ("UCB1", "ETC", "AdaUCB", "Thompson", "TsallisINF", "Softmax"))
 def test_a_thousand_arms(case):
     assert play(case, np.linspace(0, 1, 1000), 8, runs=2).regret[-1] > 0
 

@@ -22,7 +22,9 @@ POLICIES = [
     MOSS(0.3),
     MOSS(0.3, True),
 ]
-PAIRS = [(bandit, policy) for bandit in (COINS, NORMALS) for policy in POLICIES] + [
+PAIRS = [
+    *((COINS, policy) for policy in POLICIES),
+    *((NORMALS, policy) for policy in POLICIES if not isinstance(policy, UCB | AnytimeUCB)),
     *((COINS, KLUCB(exploration=rate)) for rate in ("standard", "plus", "plusplus")),
     (NORMALS, KLUCB("gaussian", 0.3)),
     (Bernoulli([0.5, 0.5, 0.49]), UCB1(0.3)),

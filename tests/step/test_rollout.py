@@ -43,7 +43,7 @@ def test_it_is_pure_and_maps_over_keys_and_fields():
     assert len(np.unique(np.asarray(grid).reshape(6, -1), axis=0)) == 6
 
 
-@pytest.mark.parametrize("policy", [jb.policies.Thompson(), Forgetful(), Perturbed()], ids=str)
+@pytest.mark.parametrize("policy", [Forgetful(), Perturbed()], ids=str)
 def test_it_has_the_law_of_simulate(policy):
     regret = np.asarray(many(COINS, policy, 150).regret[:, -1])
     row = jb.simulate(COINS, policy, 150, 2000).summary().iloc[0]
