@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jax.extend.core import JaxprEqn
@@ -24,6 +25,7 @@ from jaxbandit.batching._tracing import traced
 from jaxbandit.batching._vectors import Cell, Vectors, rearranged
 
 _MOST_OPERATIONS = 20_000  # compiling takes longer than the runs would
+_MOST_VECTORS = 500  # twice a GPU thread's registers
 
 
 class NoLanesError(Exception):
@@ -82,7 +84,7 @@ class LaneProgram:
     def opened(tree: Any) -> list[Array]:
         """A vector for each element of a tree of `PerRun` arrays."""
         arrays = jax.tree.leaves(tree)
-        if sum(math.prod(array.shape[:-1]) for array in arrays) > _MOST_OPERATIONS // 40:
+        if sum(math.prod(array.shape[:-1]) for array in arrays) > _MOST_VECTORS:
             raise NoLanesError("the state is too large")
         if not all(isinstance(array.dtype, np.dtype) for array in arrays):
             raise NoLanesError("the state holds a key")
@@ -95,7 +97,7 @@ class LaneProgram:
 
         def stacked(model: Any) -> Array:
             rows = list(itertools.islice(rest, math.prod(model.shape[:-1])))
-            return jax.numpy.array(rows, model.dtype).reshape(model.shape)
+            return jnp.array(rows, model.dtype).reshape(model.shape)
 
         return jax.tree.map(stacked, like)
 
@@ -179,7 +181,7 @@ class _Evaluation:
         if self.ops.in_kernel:
             raise NoLanesError("a kernel cannot index a table")
         stacked = [
-            jax.numpy.stack([self.ops.vector(cell) for cell in each.flat]).reshape(*each.shape, -1)
+            jnp.stack([self.ops.vector(cell) for cell in each.flat]).reshape(*each.shape, -1)
             for each in indices
         ]
         (found,) = jax.vmap(lambda *at: bind(equation, [table, *at]), -1, -1)(*stacked)
@@ -188,11 +190,11 @@ class _Evaluation:
 
 def _first_extreme(name: str, values: Array, axes: tuple[int], index_dtype: Any) -> list[Array]:
     """`argmax` or `argmin`, which take the first NaN if there is one."""
-    best, *others = jax.numpy.moveaxis(values, axes[0], 0)
-    place = jax.numpy.zeros(best.shape, np.int32)
+    best, *others = jnp.moveaxis(values, axes[0], 0)
+    place = jnp.zeros(best.shape, np.int32)
     for i, value in enumerate(others, 1):
         wins = (best == best) & ~(value <= best if name == "argmax" else value >= best)
-        best, place = jax.numpy.where(wins, value, best), jax.numpy.where(wins, np.int32(i), place)
+        best, place = jnp.where(wins, value, best), jnp.where(wins, np.int32(i), place)
     return [place.astype(index_dtype)]
 
 
@@ -209,7 +211,7 @@ def _constant(array: Any) -> Any:
     if not isinstance(array, np.ndarray | np.generic) and not isinstance(array.dtype, np.dtype):
         raise NoLanesError("a key is not elementwise")
     array = np.asarray(array)
-    return _boxed(array.flat, array.shape) if _is_small(array) else jax.numpy.asarray(array)
+    return _boxed(array.flat, array.shape) if _is_small(array) else jnp.asarray(array)
 
 
 def _elements(value: Any) -> np.ndarray:

@@ -9,8 +9,8 @@ from jaxbandit.montecarlo import Chunk, Workload, on_host
 from jaxbandit.regret._job import RegretJob, State, blank_records, nearest
 from jaxbandit.step import STRETCH, Game, Rules, Span, Totals
 
-# Fitted to the speeds of the built-in policies, and to those of the drivers' loops on an H100.
-_CORE_SECONDS_PER_OPERATION = 2.5e-11
+# Fitted to UCB1 on an H100 and on its machine's cores, which are half as fast as a desktop's.
+_CORE_SECONDS_PER_OPERATION = 5e-11
 _GPU_SECONDS_PER_STEP = 3e-6
 _CORES_PER_GPU = 300
 

@@ -42,7 +42,9 @@ class Play(NamedTuple):
     t: int = 0
 
     def advanced(self, span: Span, **options: Any) -> tuple["Play", Totals]:
-        carry, records, totals = DRIVERS[self.driver](*self[1:5], span, self.records, **options)
+        carry, records, totals = DRIVERS[self.driver](
+            self.game, self.rules, self.streams, self.carry, span, self.records, **options
+        )
         return self._replace(carry=carry, records=records, t=span.until), totals
 
 
@@ -51,12 +53,12 @@ def begin(game: Game, rules: Rules, streams: Streams, span: Span, records: Any) 
     if runs_on_cpu():
         return Play("blocks", game, rules, streams, _blocks.start(game, rules, streams), records)
     scanned = Play("scanned", game, rules, streams, _attempt.start(game, rules, streams), records)
-    device = jax.default_device.value
-    fits = len(streams.ties.low) % _mosaic.BLOCK == 0 and rules.horizon <= _fused.LONGEST
+    device, width = jax.default_device.value, len(streams.ties.low)
+    fits = width % _mosaic.BLOCK == 0 and rules.horizon <= _fused.LONGEST
     if not (fits and _mosaic.supports(device)):
         return scanned
-    leaves, structure = jax.tree.flatten(one_run((scanned[2:6], span)))
-    case = device, game, structure, tuple(leaves)
+    leaves, structure = jax.tree.flatten(one_run((rules, scanned.carry, records, span)))
+    case = device, game, width, structure, tuple(leaves)
     with _on_trial:
         if case not in _verdicts:
             _verdicts[case] = _passes_trial(scanned, span, device)
@@ -98,12 +100,13 @@ def _passes_trial(scanned: Play, span: Span, device: Any) -> bool:
     return not fault
 
 
-def _share_differing(expected: Any, found: Any, filled: int) -> float:
+def _share_differing(expected: tuple[Totals, Any], found: tuple[Totals, Any], filled: int) -> float:
     """Of the runs, in their totals or in the first `filled` rows of their records."""
+    rounding = 1e-5 * jnp.nanmax(jnp.abs(expected[0].reward))  # in a float32 sum of the rewards
 
     def differ(a: Any, b: Any) -> Any:
-        return ~jnp.isclose(a, b, rtol=1e-4, atol=1e-4, equal_nan=True)
+        return ~jnp.isclose(a, b, rtol=1e-5, atol=rounding, equal_nan=True)
 
-    in_totals = jax.tree.map(differ, expected[0], found[0])
+    in_totals = expected[0].pulls != found[0].pulls, differ(expected[0].reward, found[0].reward)
     in_records = jax.tree.map(lambda a, b: differ(a, b)[:filled], expected[1], found[1])
     return float(jnp.vstack(jax.tree.leaves((in_totals, in_records))).any(axis=0).mean())

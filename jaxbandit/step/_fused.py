@@ -32,23 +32,26 @@ def play(
 ) -> tuple[Carry, Any, Totals]:
     """Raises `NoLanesError` for a step that is not elementwise."""
     run, stops = runs_at(game, rules, streams, carry, span.t), span.recorder.stops
+    width = len(streams.ties.low)
     last_slot = jnp.searchsorted(stops, span.until, method="compare_all")
     numbers = jnp.concatenate([jnp.stack([span.t, span.until, span.slot, last_slot]), stops])
     loop = _Loop(game, (rules, marked(streams)), run)
+    snapshot_forms = [
+        jax.ShapeDtypeStruct((len(stops), width), each.dtype) for each in loop.tally(loop.state)
+    ]
     vectors, snapshots = _mosaic.launch(
-        loop.run, numbers.astype(jnp.int32), loop.inputs, loop.state, loop.tally(loop.state),
-        len(stops), interpret,
-    )  # fmt: skip
+        loop.run, numbers.astype(jnp.int32), loop.inputs, loop.state, snapshot_forms, interpret
+    )
 
     def row(tally: list[Array], slot: Array) -> Any:
-        return span.recorder.row(spread(LaneProgram.closed(tally, carry.tally), 0).totals, slot)
+        return span.recorder.row(spread(LaneProgram.closed(tally, carry.tally), width).totals, slot)
 
     slots = jnp.arange(len(stops))
     is_new = ((slots >= span.slot) & (slots <= last_slot))[:, None]
     rows = jax.vmap(row)(snapshots, slots)
     records = jax.tree.map(lambda new, old: jnp.where(is_new, new, old), rows, records)
     carry = LaneProgram.closed(vectors, run).carry
-    return carry, records, totals_of(carry, len(streams.ties.low))
+    return carry, records, totals_of(carry, width)
 
 
 advance = compiled(play, static_argnames=("game", "interpret"))
@@ -75,6 +78,7 @@ class _Loop:
         return state[self._tally]
 
     def run(self, kernel: _mosaic.Kernel, inputs: list[Array], state: list[Array]) -> list[Array]:
+        """The kernel's numbers are these four, and then the stops."""
         t, until, first_slot, last_slot = map(kernel.number, range(4))
 
         def steps(state: list[Array], t: Array, end: Array) -> list[Array]:

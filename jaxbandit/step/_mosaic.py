@@ -150,14 +150,10 @@ def launch(
     numbers: Array,
     inputs: list[Array],
     state: list[Array],
-    snapshot: list[Array],
-    slots: int,
+    snapshots: list[jax.ShapeDtypeStruct],
     interpret: Any,
 ) -> tuple[list[Array], list[Array]]:
-    """The state after `body`, and `slots` rows for each vector like those of `snapshot`.
-
-    A row that `body` does not write holds anything.
-    """
+    """The state after `body`, and its snapshots. A row that it does not write holds anything."""
     from jax.experimental import pallas
     from jax.experimental.pallas import mosaic_gpu
 
@@ -186,7 +182,7 @@ def launch(
         kernel,
         out_type=[
             *(jax.ShapeDtypeStruct((width,), _storable(each).dtype) for each in state),
-            *(jax.ShapeDtypeStruct((slots, width), each.dtype) for each in snapshot),
+            *snapshots,
         ],
         grid=(width // BLOCK,),
         grid_names=("block",),

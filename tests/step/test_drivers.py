@@ -132,7 +132,9 @@ def test_a_round_of_the_scanned_driver_has_one_loop_of_fixed_length():
 
     text = jax.jit(one_round).trace(run, np.int32(9)).lower(lowering_platforms=("cuda",)).as_text()
     assert re.findall(r"stablehlo\.(while|case|if)\b", text) == ["while"]
-    assert "length=16" in str(jax.make_jaxpr(one_round)(run, np.int32(9)))
+    jaxpr = str(jax.make_jaxpr(one_round)(run, np.int32(9)))
+    assert "length=16" in jaxpr
+    assert "reduce" not in jaxpr  # so it is in lanes
 
 
 @pytest.mark.parametrize(
