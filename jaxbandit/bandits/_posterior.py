@@ -20,6 +20,7 @@ from jaxbandit.bandits._bernoulli import Bernoulli
 from jaxbandit.bandits._beta import beta_draws
 from jaxbandit.bandits._empirical import Empirical
 from jaxbandit.bandits._from_prior import FromPrior
+from jaxbandit.bandits._gaussian import Gaussian
 from jaxbandit.bandits._support import Support
 from jaxbandit.batching import PerRun
 from jaxbandit.montecarlo import Chunk, Stream
@@ -27,12 +28,12 @@ from jaxbandit.montecarlo import Chunk, Stream
 _GRID = 64
 
 
-def posterior(bandit: Bernoulli | Empirical, sizes: np.ndarray) -> Bandit:
+def posterior(bandit: Bernoulli | Empirical | Gaussian, sizes: np.ndarray) -> Bandit:
     if isinstance(bandit, Bernoulli):
         wins = np.rint(bandit.means * sizes)
         prior = Partial(_draw_rates, *_beta_grid(wins, sizes - wins), wins, sizes - wins)
         return FromPrior(prior, "bernoulli", names=bandit.names)
-    return ShiftedEmpirical(bandit)
+    return ShiftedEmpirical(bandit, sizes)
 
 
 def _beta_grid(wins: Floats, losses: Floats) -> tuple[Floats, Floats, Floats]:
@@ -107,11 +108,10 @@ class _ShiftedSampler(NamedTuple):
 
 
 class ShiftedEmpirical(FromPrior):
-    """An arm pays its observed rewards, moved so that their mean is the one drawn for the run."""
+    """An arm pays as it was observed to, moved so that its mean is the one drawn for the run."""
 
-    def __init__(self, observed: Empirical) -> None:
+    def __init__(self, observed: Empirical | Gaussian, sizes: np.ndarray) -> None:
         self._observed = observed
-        sizes = np.array([len(sample) for sample in observed.samples])
         squares, freedom = sizes * observed.stds**2, sizes - 1
         if not squares.any():
             raise ValueError(

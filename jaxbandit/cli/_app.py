@@ -1,5 +1,6 @@
 """The list of commands, and how warnings and errors reach the terminal."""
 
+import io
 import os
 import sys
 import warnings
@@ -40,6 +41,8 @@ def _root(
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run a command and exit: with 0, with 2 after bad input, or with 130 after Ctrl-C."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a redirected one may be in cp1252
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
@@ -55,7 +58,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
 
 
 def _show_warning(message: Warning | str, *details: Any, **more: Any) -> None:
-    say(f"Warning: {message}")
+    say(f"Warning: {message}", error=True)
 
 
 def _fail(message: str) -> NoReturn:

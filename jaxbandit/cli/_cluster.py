@@ -8,7 +8,7 @@ import typer
 
 from jaxbandit import _checks, clustering
 from jaxbandit.cli import _cluster_report as report
-from jaxbandit.cli._options import Decimal, Encoding, TableFile, whole_number
+from jaxbandit.cli._options import Decimal, Encoding, Sheet, TableFile, whole_number
 from jaxbandit.cli._output import check_outputs, say
 from jaxbandit.results import replacing
 from jaxbandit.tables import csv_text
@@ -25,7 +25,7 @@ def cluster(
         str | None,
         typer.Option(
             metavar="COL,...",
-            help="The measured columns. By default, numbers other than identifiers and counters.",
+            help="The measured columns. By default, numbers but not keys, times or counters.",
         ),
     ] = None,
     budget: Annotated[
@@ -51,6 +51,7 @@ def cluster(
     ] = None,
     decimal: Decimal = None,
     encoding: Encoding = None,
+    sheet: Sheet = None,
 ) -> None:
     """Group the items that FILE measures repeatedly, and say which to measure again."""
     _checks.integer("--groups", groups, least=2)
@@ -59,7 +60,7 @@ def cluster(
     check_outputs(file, out)
     names = None if features is None else list(filter(None, map(str.strip, features.split(","))))
     arms = clustering.from_table(
-        file, item=item, features=names, standardize=standardise, decimal=decimal, encoding=encoding
+        file, item=item, features=names, standardize=standardise, decimal=decimal, encoding=encoding, sheet=sheet
     )
     report.describe_columns(arms, file.name)
     assignment = clustering.assign(arms, groups, seed)

@@ -10,7 +10,7 @@ from jaxbandit import _checks, theory
 from jaxbandit.bandits import Bandit, Bernoulli
 from jaxbandit.bandits._internal import observe
 from jaxbandit.cli import _compare_report as report
-from jaxbandit.cli._options import Decimal, Encoding, Plot, TableFile, whole_number
+from jaxbandit.cli._options import Decimal, Encoding, Plot, Sheet, TableFile, whole_number
 from jaxbandit.cli._output import check_outputs, save_plot, say
 from jaxbandit.cli._specs import defaults_for, parse_policy
 from jaxbandit.montecarlo import has_gpu
@@ -25,7 +25,9 @@ _MOST_POSTERIOR_DRAWS = 3e8  # on a CPU, Thompson would take longer than all the
 def compare(
     file: TableFile,
     *,
-    arm: Annotated[str, typer.Option(metavar="COL", help="The column that names the arms.")],
+    arm: Annotated[
+        str | None, typer.Option(metavar="COL", help="The column that names the arms.")
+    ] = None,
     reward: Annotated[
         str | None, typer.Option(metavar="COL", help="For a log: each row's reward.")
     ] = None,
@@ -34,6 +36,19 @@ def compare(
     ] = None,
     trials: Annotated[
         str | None, typer.Option(metavar="COL", help="For a summary: each arm's trials.")
+    ] = None,
+    mean: Annotated[
+        str | None, typer.Option(metavar="COL", help="For a summary of amounts: their mean.")
+    ] = None,
+    sd: Annotated[
+        str | None, typer.Option(metavar="COL", help="With --mean: their standard deviation.")
+    ] = None,
+    wide: Annotated[
+        bool, typer.Option("--wide", help="Each column holds the rewards of one arm.")
+    ] = False,
+    empty_as: Annotated[
+        float | None,
+        typer.Option(metavar="X", help="The value of an empty reward. By default it is skipped."),
     ] = None,
     horizon: Annotated[
         int, typer.Option(metavar="N", parser=whole_number, help="The pulls to share out.")
@@ -72,13 +87,18 @@ def compare(
     plot: Plot = None,
     decimal: Decimal = None,
     encoding: Encoding = None,
+    sheet: Sheet = None,
 ) -> None:
     """Would a bandit beat my A/B test? Simulate both on arms that behave as in FILE."""
     horizon = _checks.horizon(horizon)
     check_outputs(file, out, plot)
-    observed = observe(file, arm, reward, successes, trials, decimal, encoding)
+    columns = dict(arm=arm, reward=reward, successes=successes, trials=trials, mean=mean, sd=sd)  # noqa: C408
+    observed = observe(
+        file, columns, wide, empty_as, decimal=decimal, encoding=encoding, sheet=sheet
+    )
     if observed.bandit.n_arms < 2:
-        raise ValueError(f"Column {arm!r} names one arm only, so there is nothing to compare")
+        where = file.name if wide else f"Column {arm!r}"
+        raise ValueError(f"{where} names one arm only, so there is nothing to compare")
     simulated = observed.reversed() if minimise else observed
     bandit = simulated.under(truth)
 
@@ -94,7 +114,8 @@ def compare(
     policies = {"even split, Uniform()": Uniform(), **tests, **rivals}
     result = simulate(bandit, policies, horizon, runs, seed)
 
-    comment = f"Arms {arm!r} and rewards {reward or successes!r} of {file.name}."
+    what = "The columns" if wide else f"Arms {arm!r} and rewards {reward or successes or mean!r}"
+    comment = f"{what} of {file.name}."
     flips = isinstance(observed.bandit, Bernoulli)
     if minimise:
         flipped = "1 - x" if flips else "-x"

@@ -41,7 +41,7 @@ def describe_truth(simulated: Observed, truth: str) -> None:
     if rivals := simulated.rivals():
         others = f" and {len(rivals) - 1:,} more" if len(rivals) > 1 else ""
         say(
-            f"Warning: the data cannot tell the leading arm, {names[leader]!r}, apart from "
+            f"But the data cannot tell the leading arm, {names[leader]!r}, apart from "
             f"{names[rivals[0]]!r}{others} (95% level).\nThe observed gaps are partly noise, so "
             "real gains will probably be smaller than those below.\nUse --truth posterior to "
             "allow for that."

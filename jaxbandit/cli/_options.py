@@ -5,13 +5,16 @@ from typing import Annotated
 
 import typer
 
-TableFile = Annotated[Path, typer.Argument(metavar="FILE", help="A CSV or .xlsx file.")]
+TableFile = Annotated[Path, typer.Argument(metavar="FILE", help="A CSV, .xlsx or Parquet file.")]
 Decimal = Annotated[
     str | None,
     typer.Option(metavar="MARK", help="The decimal mark, . or , for numbers such as 1,234."),
 ]
 Encoding = Annotated[
     str | None, typer.Option(metavar="NAME", help="The file's encoding, if it is not UTF-8.")
+]
+Sheet = Annotated[
+    str | None, typer.Option(metavar="NAME", help="A workbook's sheet, if not the first visible.")
 ]
 Plot = Annotated[
     Path | None, typer.Option(metavar="FILE.png", help="Draw the result (.png, .pdf or .svg).")

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from jaxbandit import _checks, holdout
-from jaxbandit.cli._options import Decimal, Encoding, TableFile
+from jaxbandit.cli._options import Decimal, Encoding, Sheet, TableFile
 from jaxbandit.cli._output import say, say_table
 from jaxbandit.holdout._internal import read_losses, read_predictions
 
@@ -32,6 +32,7 @@ def select(
     ] = None,
     decimal: Decimal = None,
     encoding: Encoding = None,
+    sheet: Sheet = None,
 ) -> None:
     """Which model is the best? FILE has a column per model, and a row per validation example."""
     if losses == (label is not None):
@@ -40,7 +41,7 @@ def select(
             "predictions. Predictions of 0 and 1 look just like losses."
         )
     delta = _checks.fraction("--delta", delta)
-    options = {"decimal": decimal, "encoding": encoding}
+    options = {"decimal": decimal, "encoding": encoding, "sheet": sheet}
     if label is None:
         choice = holdout.select(read_losses(file, ignore or (), **options))
     else:

@@ -1,19 +1,15 @@
 """Arms from a table with a row for each measurement."""
 
-import re
 import warnings
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from jaxbandit import _checks
+from jaxbandit import _checks, tables
 from jaxbandit.clustering._arms import LARGEST
 from jaxbandit.clustering._measured import MeasuredArms
 from jaxbandit.tables import Groups, Source, Table, find_column, read_table
-
-_IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|index)$|^unnamed: \d+$)|[a-z]I[Dd]$")
-_MOSTLY = 0.9
 
 
 def from_table(
@@ -25,20 +21,23 @@ def from_table(
     standardize: bool = True,
     decimal: str | None = None,
     encoding: str | None = None,
+    sheet: str | None = None,
 ) -> MeasuredArms:
-    """Arms that resample the rows of a file (CSV or .xlsx) or a data frame, item by item.
+    """Arms that resample the rows of a file (CSV, .xlsx or Parquet) or a data frame, by item.
 
     Args:
         item: The column that names what was measured.
         features: The measured columns. By default all the numeric ones, except identifiers,
-            counters, constants and those that some item lacks altogether: see `left_out`.
+            times, counters, constants and those that some item lacks altogether: see `left_out`.
         group: The column of true groups, which `simulate` needs and no procedure sees.
         standardize: Give each feature a mean of 0 and a variance of 1 over all the rows.
         decimal: "." or ",", which settles a number such as 1,234.
         encoding: For a file that is not in UTF-8.
+        sheet: A workbook's sheet. By default, the first visible one.
 
     An empty cell takes its item's mean of that feature. A row is skipped if it is all empty, or
-    if its item has no value at all of some feature. Each of these raises a warning.
+    if its item has no value at all of some feature. A code for no data, such as −999, counts as
+    empty, and rows of totals are left out. Each of these raises a warning.
 
     >>> rows = pd.DataFrame({"vial": list("aabb"), "try": [1, 2, 1, 2], "pH": [6.9, 7.1, 3.8, 4.2]})
     >>> arms = from_table(rows, item="vial", standardize=False)
@@ -50,9 +49,9 @@ def from_table(
     asked = [] if features is None else [features] if isinstance(features, str) else list(features)
     if features is not None and not asked:
         raise ValueError("features is empty: name at least one column, or leave it out")
-    table = read_table(
-        source, labels=names, numbers=asked, others=not asked, decimal=decimal, encoding=encoding
-    )
+    reading = {"decimal": decimal, "encoding": encoding, "sheet": sheet}
+    table = read_table(source, labels=names, numbers=asked, others=not asked, **reading)
+    table = _without_totals(table, names, asked)
     codes, every_item = table.labels(item)
     left_out: dict[str, str] = {}
     if asked:
@@ -61,6 +60,8 @@ def from_table(
         values, left_out = _measurements(table, names, codes)
     for name in values:
         table.refuse(values[name].abs().to_numpy() > LARGEST, name, "is too large. Rescale it.")
+        values[name] = tables.without_codes(table, name, values[name].to_numpy(), item)
+        tables.warn_of_stray_values(table, name, values[name].to_numpy(), item)
 
     filled = values.fillna(values.groupby(codes).transform("mean"))
     usable = (values.notna().any(axis=1) & filled.notna().all(axis=1)).to_numpy()
@@ -91,6 +92,20 @@ def from_table(
     )
 
 
+def _without_totals(table: Table, named: Sequence[str], asked: Sequence[str]) -> Table:
+    columns: dict[str, np.ndarray | None] = {name: table.numbers(name) for name in asked}
+    for name in () if asked else table.others(named):
+        try:
+            columns[name] = None if tables.reason_in_name(name) else table.numbers(name)
+        except ValueError:  # it may be the word "Total" that is no number
+            columns[name] = None
+    numbers = [values for values in columns.values() if values is not None]
+    if not numbers:
+        return table
+    texts = [name for name, values in columns.items() if values is None]
+    return tables.without_totals(table, named[0], np.column_stack(numbers), texts)
+
+
 def _measurements(
     table: Table, named: Sequence[str], codes: np.ndarray
 ) -> tuple[pd.DataFrame, dict[str, str]]:
@@ -100,9 +115,9 @@ def _measurements(
     for place, name in enumerate(table.columns):
         if place in taken:
             continue
-        if not name or _IDENTIFIER.search(name):
-            left_out[name or f"column {place + 1}"] = "an identifier" if name else "unnamed"
-        elif (values := _numbers(table, name)) is None:
+        if reason := tables.reason_in_name(name):
+            left_out[name or f"column {place + 1}"] = reason
+        elif (values := tables.numbers_unless_text(table, name)) is None:
             left_out[name] = "text"
         elif reason := _unfit(pd.Series(values), codes):
             left_out[name] = reason
@@ -115,25 +130,16 @@ def _measurements(
             "Name them with --features (in Python, features=)."
         )
     frame = pd.DataFrame(columns)
+    # A table may be sorted by its only measurement.
+    ordered = {name: why for name in frame if (why := tables.reason_in_order(frame[name].dropna()))}
+    if len(ordered) < len(columns):
+        frame, left_out = frame.drop(columns=list(ordered)), left_out | ordered
     present = frame.notna().groupby(codes).any()
     absent = (~present[present.any(axis=1)]).sum()
     if absent.all():
         return frame, left_out  # no column is complete, so it is items that must go
     left_out |= dict.fromkeys(absent.index[absent > 0], "empty for some items")
     return frame.loc[:, absent == 0], left_out
-
-
-def _numbers(table: Table, name: str) -> np.ndarray | None:
-    """None for a column of text. A stray word among numbers is an error that names its line."""
-    try:
-        return table.numbers(name)
-    except ValueError:
-        codes, texts = table.labels(name)
-        numeric = np.array([bool(re.fullmatch(r"[-+]?[\d.,]+(e[-+]?\d+)?", t)) for t in texts])
-        written = np.array([text != "" for text in texts])
-        if numeric[codes].sum() >= _MOSTLY * written[codes].sum():
-            raise
-        return None
 
 
 def _unfit(values: pd.Series, codes: np.ndarray) -> str:
@@ -150,12 +156,11 @@ def _unfit(values: pd.Series, codes: np.ndarray) -> str:
     # A counter has no repeats, and few gaps, within each item or else over the whole table.
     if repeated.any() and (distinct == sizes).all() and sizes.sum() >= 0.75 * span.sum():
         return "a counter"
-    dense = len(values) >= _MOSTLY * (values.max() - values.min() + 1)
-    return "a counter" if values.is_unique and dense else ""
+    return "a counter" if tables.is_counter(values) else ""
 
 
 def _true_groups(table: Table, column: str, items: Groups) -> list[str]:
-    codes, names = table.labels(column)
+    codes, names = table.checked_labels(column)
     texts = np.array(names, object)[codes]
     table.refuse(items.rows & (texts == ""), column, "should name the item's group. Fill it in.")
     first = texts[items.rows][np.unique(items.codes, return_index=True)[1]]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from jaxbandit import tables
 from jaxbandit.tables import MISSING, Source, Table, find_column, is_blank, read_table
 
 _IGNORE = "If this column is not a model, leave it out with --ignore."
@@ -28,17 +29,27 @@ def read_predictions(
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """Classes are numbers if the labels are, so that 1 and 1.0 agree. Otherwise they are text."""
     table, models = _read(source, [label, *ignore], options)
-    try:
-        table.numbers(label)
-    except ValueError:
-        labels, *columns = _words(table, [label, *models])
-    else:
+    if _are_numbers(table, label):
         labels, *columns = (_numbers(table, name) for name in (label, *models))
+    else:
+        labels, *columns = _words(table, [label, *models])
     return pd.DataFrame(dict(zip(models, columns, strict=True))), labels
 
 
+def _are_numbers(table: Table, label: str) -> bool:
+    """Not if that would merge two of the true labels, such as 0215 and 215, or 1.1 and 1.10."""
+    codes, texts = table.checked_labels(label)
+    try:
+        values = table.numbers(label)
+    except ValueError:
+        return False
+    spelt = np.array([text.casefold() for text in texts], object)[codes]
+    is_exact = not (np.abs(values) > 2**53).any()
+    return is_exact and pd.Series(spelt).groupby(values).nunique().le(1).all()
+
+
 def _read(source: Source, named: Sequence[str], options: dict[str, Any]) -> tuple[Table, list[str]]:
-    table = read_table(source, labels=named, others=True, **options)
+    table = tables.without_closing_totals(read_table(source, labels=named, others=True, **options))
     taken = {find_column(table.columns, name, table.source) for name in named}
     models = []
     for place, name in enumerate(table.columns):
@@ -63,7 +74,8 @@ def _numbers(table: Table, name: str) -> np.ndarray:
 
 
 def _words(table: Table, names: Sequence[str]) -> list[np.ndarray]:
-    columns = [np.array(texts, object)[codes] for codes, texts in map(table.labels, names)]
+    read = map(table.checked_labels, names)
+    columns = [np.array(texts, object)[codes] for codes, texts in read]
     # NA can be a class, such as North America, if it is both a label and a prediction.
     classes = set(columns[0]) & set().union(*columns[1:]) - {""}
     missing = set(MISSING) - classes

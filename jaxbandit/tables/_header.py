@@ -2,13 +2,13 @@
 
 import collections
 import csv
-import itertools
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from jaxbandit import _checks
 
+HEAD_ROWS = 200  # where the header is looked for
 _SEPARATORS = ",;\t|"
 
 
@@ -27,25 +27,29 @@ def records(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[st
 
 def find_header(lines: Sequence[str], wanted: Sequence[str]) -> Header:
     """Of all the ways to split the first `lines`, the one that looks most like a table."""
-    keys = {_key(name) for name in wanted}
     candidates = []
     for separator in _SEPARATORS:
-        rows = list(records(lines, separator))
-        widths = collections.Counter(len(cells) for _, cells in rows if any(cells))
-        width, regular = max(widths.items(), key=lambda pair: pair[::-1], default=(0, 0))
-
-        def merit(number: int, rows: list = rows, width: int = width) -> tuple[int, bool]:
-            # A title is narrower than the table. A header may lack the name of an index column.
-            filled = [cell for cell in rows[number][1] if cell.strip()]
-            full = len(filled) >= max(width - 1, min(width, 2), 1)
-            return len(keys.intersection(map(_key, filled))), full
-
-        number = max(range(len(rows)), key=merit)  # the first of the best
-        end, names = rows[number]
-        below = [cells for _, cells in itertools.islice(rows, number + 1, None)]
-        rank = merit(number)[0], len(names) > 1, regular, len(names)
-        candidates.append((rank, Header(separator, [name.strip() for name in names], end, below)))
+        ends, rows = zip(*records(lines, separator), strict=True)
+        number, rank = header_row(rows, wanted)
+        names = [name.strip() for name in rows[number]]
+        candidates.append((rank, Header(separator, names, ends[number], list(rows[number + 1 :]))))
     return max(candidates, key=lambda candidate: candidate[0])[1]
+
+
+def header_row(rows: Sequence[list[str]], wanted: Sequence[str]) -> tuple[int, tuple[int, ...]]:
+    """The number of the row that names the columns, and how much the rows look like a table."""
+    keys = {_key(name) for name in wanted}
+    widths = collections.Counter(len(cells) for cells in rows if any(cells))
+    width, regular = max(widths.items(), key=lambda pair: pair[::-1], default=(0, 0))
+
+    def merit(number: int) -> tuple[int, bool]:
+        # A title is narrower than the table. A header may lack the name of an index column.
+        filled = [cell for cell in rows[number] if cell.strip()]
+        full = len(filled) >= max(width - 1, min(width, 2), 1)
+        return len(keys.intersection(map(_key, filled))), full
+
+    number = max(range(len(rows)), key=merit)  # the first of the best
+    return number, (merit(number)[0], len(rows[number]) > 1, regular, len(rows[number]))
 
 
 def find_column(names: Sequence[str], wanted: object, source: str) -> int:

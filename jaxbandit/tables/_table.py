@@ -1,10 +1,14 @@
 """A user's table: its columns as labels or numbers, and errors that name the cell."""
 
 import collections
+import contextlib
 import dataclasses
+import re
 import unicodedata
 import warnings
 from collections.abc import Callable, Sequence
+from decimal import Decimal
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +19,11 @@ from jaxbandit._checks import Floats
 from jaxbandit.tables._header import find_column
 from jaxbandit.tables._numbers import Spellings
 
-_TOTALS = ("total", "totals", "grand total", "sum", "all", "overall")
+#: What a spreadsheet shows for a formula that failed, in English, French, German and Spanish.
+SPREADSHEET_ERROR = re.compile(
+    r"#[¡¿]?(DIV/0|VALUE|REF|NAME|NUM|NULL|SPILL|CALC|ERROR|VALEUR|NOM|NOMBRE|WERT|BEZUG|ZAHL|VALOR)"
+    r"[!?]|#N/A|#NV|#{4,}|Err:\d+"
+)
 Mask = NDArray[np.bool_]
 
 
@@ -33,6 +41,7 @@ class Table:
 
     Its index numbers the records, and `locate` turns such a number into words, like "line 7".
     `decimal` is the mark if it is known; otherwise `doubtful` holds those that may group digits.
+    `hint` ends a message that a column was not found.
     """
 
     source: str
@@ -41,6 +50,7 @@ class Table:
     locate: Callable[[int], str]
     decimal: str | None = None
     doubtful: str = ","
+    hint: str = ""
 
     def numbers(self, column: str) -> Floats:
         """A column as float64, with NaN where a cell is empty. Words and infinities are refused."""
@@ -48,8 +58,10 @@ class Table:
         if cells.dtype.kind in "biuf":
             values = cells.to_numpy(np.float64, na_value=np.nan)
         else:
-            codes, texts = _distinct(cells)
-            spellings = Spellings(texts)
+            codes, distinct = _distinct(cells)
+            # A cell that is already a number is not read again, under some decimal mark.
+            typed = np.array([isinstance(each, Real | Decimal) for each in distinct])
+            spellings = Spellings(np.where(typed, "", np.array([*map(as_text, distinct)], object)))
             mark = mark or spellings.evident_mark()
             if mark is None:
                 self.refuse(
@@ -58,7 +70,9 @@ class Table:
                     "is ambiguous: its mark may be a decimal mark or a thousands separator. Name "
                     "the decimal mark with --decimal . or --decimal , (in Python, decimal=).",
                 )
-            values = spellings.read(mark or ".")[codes]
+            values = spellings.read(mark or ".")
+            values[typed] = [float(distinct[place]) for place in np.flatnonzero(typed)]
+            values = values[codes]
         style = " with a decimal comma" if mark == "," else ""
         self.refuse(np.isinf(values), column, f"is not a finite number{style}. Mend or empty it.")
         return values
@@ -70,17 +84,38 @@ class Table:
         self.refuse(wrong, column, "is not a count. It must be a whole number, 0 or more.")
         return values
 
+    def settled_by(self, read: Callable[["Table"], Any]) -> "Table":
+        """With its decimal mark known, if `read` refuses the table under just one of the two."""
+        if self.decimal is not None:
+            return self
+        possible = []
+        for mark in ".,":
+            with contextlib.suppress(ValueError):
+                read(table := dataclasses.replace(self, decimal=mark))
+                possible.append(table)
+        return possible[0] if len(possible) == 1 else self
+
+    def others(self, named: Sequence[str]) -> list[str]:
+        """The further columns that were read, if their names tell them apart."""
+        taken = {find_column(self.columns, name, self.source) for name in named}
+        counts = collections.Counter(self.columns)
+        names = (self.columns[place] for place in self.cells if place not in taken)
+        return [name for name in names if name and counts[name] == 1]
+
     def labels(self, column: str) -> tuple[NDArray[np.intp], list[str]]:
         """For each row, the place of its text in a list of the distinct texts, trimmed."""
-        codes, texts = _distinct(self._column(column))
-        plain = (unicodedata.normalize("NFC", text).replace("\xa0", " ").strip() for text in texts)
-        trimmed = np.array(list(plain), object)
-        merged, names = pd.factorize(trimmed)
-        return merged[codes], list(names)
+        return labels_of(self._column(column))
 
-    def groups(self, column: str, usable: Mask, lacking: str) -> Groups:
-        """Group the `usable` rows by their label, and say aloud how many rows are `lacking`."""
+    def checked_labels(self, column: str) -> tuple[NDArray[np.intp], list[str]]:
+        """Like `labels`, but a spreadsheet's error is refused."""
         codes, names = self.labels(column)
+        failed = np.array([bool(SPREADSHEET_ERROR.fullmatch(name)) for name in names])
+        self.refuse(failed[codes], column, "is a spreadsheet's error. Mend its formula.")
+        return codes, names
+
+    def groups(self, column: str, usable: Mask, lacking: str, advice: str = "") -> Groups:
+        """Group the `usable` rows by their label, and say aloud how many rows are `lacking`."""
+        codes, names = self.checked_labels(column)
         named = np.array([name != "" for name in names], bool)[codes]
         self.refuse(usable & ~named, column, "stands beside a value. Fill it in or delete the row.")
         if not usable.any():
@@ -90,37 +125,39 @@ class Table:
             lost = [names[code] for code in np.setdiff1d(pd.unique(codes[named]), present)]
             also = f" That leaves nothing of {column} {_some(lost)}." if lost else ""
             rows = "1 row" if skipped == 1 else f"{skipped:,} rows"
-            warnings.warn(f"Skipped {rows} with no {lacking} in {self.source}.{also}", stacklevel=2)
+            warnings.warn(
+                f"Skipped {rows} with no {lacking} in {self.source}.{also}{advice}", stacklevel=2
+            )
         kept = [names[code] for code in present]
         spellings = collections.Counter(map(_likeness, kept))
         if twins := [name for name in kept if spellings[_likeness(name)] > 1]:
             warnings.warn(
                 f"In column {column!r}, {_some(twins)} differ only in case or spacing, and are "
-                "kept "
-                "apart. If they are the same, spell them alike.",
+                "kept apart. If they are the same, spell them alike.",
                 stacklevel=2,
             )
         return Groups(usable, used, kept)
 
-    def without_totals(self, label: str, numbers: Sequence[str]) -> "Table":
-        """Drop a last row that adds up the rows above it, unless that may be a coincidence."""
-        if len(self.cells) < 3:
+    def leaving_out_totals(self, totals: Mask) -> "Table":
+        if not totals.any():
             return self
-        name = str(self._column(label).iloc[-1]).strip().casefold().rstrip(":")
-        if name not in _TOTALS and not (len(numbers) > 1 and (not name or len(self.cells) > 3)):
-            return self
-        columns = [self.numbers(column) for column in numbers]
-        if not all(np.isclose(np.nansum(values[:-1]), values[-1], 1e-9, 0) for values in columns):
-            return self
-        where = self.locate(self.cells.index[-1])
-        warnings.warn(f"Left out the row of totals at {where} of {self.source}.", stacklevel=2)
-        return dataclasses.replace(self, cells=self.cells.iloc[:-1])
+        rows = "the row" if totals.sum() == 1 else f"{totals.sum():,} rows"
+        warnings.warn(
+            f"Left out {rows} of totals at {self.places(totals)} of {self.source}.", stacklevel=2
+        )
+        return dataclasses.replace(self, cells=self.cells[~totals])
+
+    def places(self, rows: Mask) -> str:
+        """In words, such as "line 2, line 5"."""
+        numbers = self.cells.index[rows]
+        more = f" and {len(numbers) - 3:,} more" if len(numbers) > 3 else ""
+        return ", ".join(map(self.locate, numbers[:3])) + more
 
     def refuse(self, wrong: Mask, column: str, complaint: str) -> None:
         """Raise for the first `wrong` row, as "file, line 7, column 'x': 'abc' <complaint>"."""
         if wrong.any():
             row = int(wrong.argmax())
-            text = _text(self._column(column).iloc[row])
+            text = as_text(self._column(column).iloc[row])
             raise ValueError(
                 f"{self.source}, {self.locate(self.cells.index[row])}, column {column!r}: "
                 f"{repr(text[:60]) if text.strip() else 'an empty cell'} {complaint}"
@@ -133,20 +170,31 @@ class Table:
 def is_blank(cells: pd.Series) -> Mask:
     if cells.dtype.kind in "biuf":
         return cells.isna().to_numpy()
-    codes, texts = _distinct(cells)
-    return np.array([not text.strip() for text in texts])[codes]
+    codes, distinct = _distinct(cells)
+    return np.array([not as_text(each).strip() for each in distinct])[codes]
 
 
-def _distinct(cells: pd.Series) -> tuple[NDArray[np.intp], list[str]]:
+def labels_of(cells: pd.Series) -> tuple[NDArray[np.intp], list[str]]:
+    codes, distinct = _distinct(cells)
+    plain = (unicodedata.normalize("NFC", as_text(each)) for each in distinct)
+    trimmed = np.array([text.replace("\xa0", " ").strip() for text in plain], object)
+    merged, names = pd.factorize(trimmed)
+    return merged[codes], list(names)
+
+
+def _distinct(cells: pd.Series) -> tuple[NDArray[np.intp], list[Any]]:
     """A log has few distinct cells, so text is examined once for each. Code −1 is an empty cell."""
     if isinstance(cells.dtype, pd.CategoricalDtype):
         codes, values = cells.cat.codes.to_numpy(), cells.cat.categories
     else:
-        codes, values = pd.factorize(cells)
-    return codes, [*map(_text, values.tolist()), ""]
+        try:
+            codes, values = pd.factorize(cells)
+        except TypeError:  # cells that hold lists, as Parquet's may
+            codes, values = pd.factorize(cells.astype(str))
+    return codes, [*values.tolist(), ""]
 
 
-def _text(value: Any) -> str:
+def as_text(value: Any) -> str:
     if isinstance(value, str):
         return value
     if pd.isna(value):
