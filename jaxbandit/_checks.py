@@ -1,17 +1,21 @@
 """Checks of users' arguments. Each error names the argument, its value and the fix."""
 
 import difflib
+import itertools
 import math
 import numbers
+import re
 import reprlib
 from collections.abc import Collection, Iterable
 from typing import Any
 
 import jax
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 MAX_HORIZON = 10**12
+_UNSTORABLE = re.compile(r"[\0\ud800-\udfff]")
 
 Floats = NDArray[np.float64]
 
@@ -115,6 +119,31 @@ def integers(name: str, values: Any, least: int = 1, most: float = math.inf) -> 
     if broken.any():
         raise ValueError(f"{name} must hold whole numbers, got {float(result[broken][0])!r}")
     return result.astype(np.int64)
+
+
+def storable(name: str, labels: Iterable[Any]) -> None:
+    """Names that a result's file could not hold are refused before the study runs."""
+    for label in labels:
+        if isinstance(label, str) and _UNSTORABLE.search(label):
+            raise ValueError(
+                f"{name} has the name {label!r}, which could not be saved, as it holds a null "
+                "character or a broken one: rename it"
+            )
+        if isinstance(label, int) and not -(2**63) <= label < 2**63:
+            raise ValueError(f"{name} has the number {label}, too large to save: give it as text")
+
+
+def same_order(**given: Any) -> None:
+    """Entries are paired by position, which is wrong for pandas indexes that were reordered."""
+    indexes = {
+        name: x.index for name, x in given.items() if isinstance(x, pd.Series | pd.DataFrame)
+    }
+    for (first, one), (second, other) in itertools.combinations(indexes.items(), 2):
+        if not one.equals(other) and set(one) == set(other):
+            raise ValueError(
+                f"{first} and {second} have the same index in different orders: align them with "
+                f".loc, or pass {first}.to_numpy() to pair them by position"
+            )
 
 
 def choice(name: str, value: Any, options: Collection[Any]) -> Any:

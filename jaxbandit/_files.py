@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import tempfile
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,8 +17,10 @@ def writable(path: PathLike) -> Path:
         raise ValueError(f"Cannot write {path}: it is a folder or a device. Give a file name.")
     if not path.parent.is_dir():
         raise ValueError(f"Cannot write {path}: there is no folder {path.parent}. Create it first.")
-    if not os.access(path.parent, os.W_OK):
-        raise ValueError(f"Cannot write {path}: its folder is read-only. Choose another.")
+    try:
+        tempfile.TemporaryFile(dir=path.resolve().parent).close()
+    except OSError as error:
+        raise ValueError(f"Cannot write {path}: {error.strerror}. Choose another folder.") from None
     return path
 
 

@@ -5,6 +5,8 @@ import inspect
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
+from jaxbandit import _checks
+
 T = TypeVar("T")
 
 
@@ -24,6 +26,7 @@ def named(argument: str, given: Any, kind: type[T] | Any) -> dict[str, T]:
             )
         if not isinstance(item, kind):
             raise TypeError(f"{argument} must hold instances of {kind.__name__}, got {item!r}")
+    _checks.storable(argument, (name for name, _ in pairs))
     name, count = collections.Counter(name for name, _ in pairs).most_common(1)[0]
     if count > 1:
         raise ValueError(f"{argument} has {name} {count} times: give a dict with distinct names")

@@ -118,5 +118,8 @@ def describe(value: Any) -> Any:
     if isinstance(value, tuple | list):
         return [describe(item) for item in value]
     if isinstance(value, np.ndarray | np.generic | jax.Array):
-        return value.tolist()
+        if isinstance(value, jax.Array) and jax.dtypes.issubdtype(value.dtype, jax.dtypes.prng_key):
+            return {"key": jax.random.key_data(value).tolist()}
+        is_plain = value.dtype.kind in "biufUV" and value.dtype != np.longdouble
+        return value.tolist() if is_plain else np.asarray(value).astype(str).tolist()
     return value if value is None or isinstance(value, str | int | float) else repr(value)

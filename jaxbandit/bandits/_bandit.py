@@ -18,6 +18,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._users_code import refuse_overrides
 from jaxbandit.bandits._support import Support
 from jaxbandit.montecarlo import Chunk, Stream
 
@@ -28,8 +29,6 @@ _FLOAT32_RANGE = (1e-12, 1e12)  # squares, and sums of squares, stay far from un
 _LARGEST_REWARD = 1e100
 _MOST_ARMS = 2**24  # the channels of a random stream
 _MOST_SELECTED = 16  # arms for which a chain of comparisons, in vectors, beats a gather
-
-PILOT = np.uint64(0)  # the seed of the trial draws that look at a user's function
 
 
 class Sampler(Protocol):
@@ -58,6 +57,7 @@ class Bandit(abc.ABC):
     _support = Support()
     _regret_name = "pseudo-regret"
     _prefers_float64 = False  # whatever its parameters
+    _edition = ""  # of the user's function, when the bandit last looked at it
 
     def __init__(
         self, means: Floats, stds: Floats, names: Iterable[Any] | None, noise: Floats | None = None
@@ -112,6 +112,15 @@ class Bandit(abc.ABC):
         """One run's sampler and gaps. Unlike `_instances`, it works under a trace."""
         return self._sampler(dtype), jnp.asarray(self.gaps, dtype)
 
+    def _for_study(self, horizon: int) -> "Bandit":
+        reason = "rewards come from the constructor's arguments. For a law of your own, use Custom"
+        refuse_overrides(self, reason, obeyed=["names"])
+        return self._for_horizon(horizon)
+
+    def _current_edition(self) -> str:
+        """Of any function of the user's, traced now."""
+        return ""
+
     def _for_horizon(self, horizon: int) -> "Bandit":
         """The bandit that a study of this length meets."""
         return self
@@ -131,6 +140,11 @@ class Bandit(abc.ABC):
     def _subgaussian_scale(self) -> float:
         """A σ for which every arm is known to be σ-subgaussian after centring, or infinity."""
         return (self._support.high - self._support.low) / 2
+
+    @property
+    def _ranges(self) -> tuple[Floats, Floats]:
+        """Each arm's least and largest reward, or bounds on them."""
+        return np.full(self.n_arms, self._support.low), np.full(self.n_arms, self._support.high)
 
     def _arguments(self) -> dict[str, Any]:
         """The constructor's arguments, but for the names and anything in `_stored`."""
@@ -171,6 +185,7 @@ def per_arm(values: Array, arm: Array) -> Array:
 
 def arm_parameters(**given: ArrayLike) -> list[Floats]:
     """Each argument as an array of shape (K,). A single number stands for every arm."""
+    _checks.same_order(**given)
     arrays = [_checks.vector(name, np.atleast_1d(values)) for name, values in given.items()]
     lengths = [len(array) for array in arrays if len(array) > 1]
     if len(set(lengths)) > 1:

@@ -12,11 +12,14 @@ from jax.tree_util import Partial
 from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
-from jaxbandit.bandits._bandit import PILOT, Bandit, Sampler
+from jaxbandit._checks import Floats
+from jaxbandit.bandits._bandit import Bandit, Sampler
+from jaxbandit.bandits._piloted import PILOT, Piloted
 from jaxbandit.bandits._support import Support
-from jaxbandit.montecarlo import Chunk, Stream, compiled, on_host
+from jaxbandit.montecarlo import Chunk, Stream, compiled, edition_of, on_host
 
 _PILOT_DRAWS = 2048
+_MOST_DRAWS = 2**20  # in search of a rare reward
 _SUSPICIOUS = 6  # standard errors
 
 
@@ -38,12 +41,12 @@ def _pilot(sampler: _CustomSampler, chunk: Chunk, arm: Array) -> Array:
     return jax.vmap(sampler.reward, (0, None))(chunk.streams().at(arm), arm.astype(jnp.int32))
 
 
-class Custom(Bandit):
+class Custom(Piloted):
     """Arm a pays `sampler(key, a)`, a JAX function of a random key and a traced arm number.
 
     `means`, shape (K,), are the exact means, from which regret is computed. A pilot of 2,048 draws
-    an arm warns if they look wrong. It also gives `stds`, and the range of rewards against which
-    policies' assumptions are checked.
+    an arm warns if they look wrong, or if it misses a rare reward. It also gives `stds`, and the
+    range of rewards against which policies' assumptions are checked.
 
     >>> import jax, jax.numpy as jnp
     >>> def laplace(key, arm):
@@ -63,33 +66,69 @@ class Custom(Bandit):
     ) -> None:
         if not callable(sampler):
             raise TypeError(f"sampler must be a function of (key, arm), got {sampler!r}")
-        means = _checks.vector("means", means)
-        self._function = sampler
-        stds, supports = np.zeros_like(means), []
-        for arm, mean in enumerate(means):
-            with on_host():
-                draws = np.asarray(_pilot(self._sampler(), Chunk(PILOT, 0, _PILOT_DRAWS), arm))
-            _checks.array(f"The draws of sampler(key, {arm})", draws)
-            stds[arm] = draws.std()
+        self._function, self._means, self._names = sampler, _checks.vector("means", means), names
+        self._run_pilot()
+
+    def _current_edition(self) -> str:
+        def probe(word: Array, arm: Array) -> Array:
+            return self._sampler().reward(Stream(word, word), arm)
+
+        with on_host():
+            return edition_of(probe, np.uint32(0), np.int32(0))
+
+    def _learn(self) -> None:
+        stds, supports, alike = np.zeros(self.n_arms), [], []
+        for arm, mean in enumerate(self._means):
+            draws = self._draws(arm)
             supports.append(Support.of(draws))
+            stds[arm], miss = draws.std(), abs(draws.mean() - mean)
+            if np.ptp(draws[:_PILOT_DRAWS]) == 0 and len(draws) > _PILOT_DRAWS:
+                alike.append(arm)
+            if np.ptp(draws) == 0 and len(draws) > _PILOT_DRAWS:
+                # The least noise that a reward too rare for the pilot implies.
+                stds[arm] = miss * len(draws) ** 0.5
+                beyond = np.floor(mean) + 1 if mean > draws[0] else np.ceil(mean) - 1
+                supports.append(Support.of(beyond))
             # Draws that are all alike may only have missed a rare reward.
-            slack = _SUSPICIOUS * max(stds[arm], abs(mean) ** 0.5 * (np.ptp(draws) == 0))
-            if abs(draws.mean() - mean) > slack / _PILOT_DRAWS**0.5:
+            spread = draws.std() if np.ptp(draws) else abs(mean) ** 0.5
+            if miss > _SUSPICIOUS * spread / len(draws) ** 0.5 and not _is_near(draws, mean):
                 warnings.warn(
                     f"means[{arm}] is {mean:g}, but the sampler's draws average {draws.mean():g}. "
                     "Regret is computed from means, so check both.",
-                    stacklevel=2,
+                    stacklevel=4,
                 )
+        if alike:
+            warnings.warn(
+                f"The first {_PILOT_DRAWS:,} draws of sampler(key, {alike[0]}) were all the same, "
+                f"but means[{alike[0]}] differs from them. If its reward is rare, `stds` and the "
+                "range of rewards are rough: set the policies' sigma or bound yourself. If not, "
+                "draw with jax.random and the key that it is given.",
+                stacklevel=4,
+            )
         lows, highs, whole = zip(*supports, strict=True)
         self._support = Support(min(lows), max(highs), all(whole))
-        super().__init__(means, stds, names)
+        Bandit.__init__(self, self._means, stds, self._names)
 
-    @property
-    def _subgaussian_scale(self) -> float:
-        return np.inf  # a pilot proves nothing
+    def _draws(self, arm: int) -> Floats:
+        """More of them if they are all alike, and the arm's mean says that they need not be."""
+
+        def block(first: int) -> Floats:
+            draws = _pilot(self._sampler(), Chunk(PILOT, first, _PILOT_DRAWS), arm)
+            return _checks.array(f"The draws of sampler(key, {arm})", draws)
+
+        draws = block(0)
+        if np.ptp(draws) or _is_near(draws, self._means[arm]):
+            return draws
+        most = max(_MOST_DRAWS // max(self.n_arms // 16, 1), 2 * _PILOT_DRAWS)
+        return np.concatenate([block(first) for first in range(0, most, _PILOT_DRAWS)])
 
     def _arguments(self) -> dict[str, Any]:
         return {"sampler": self._function, "means": self.means.tolist()}
 
     def _sampler(self, dtype: Any = None) -> Sampler:
         return _CustomSampler(Partial(self._function))
+
+
+def _is_near(draws: Floats, mean: float) -> bool:
+    """But for the rounding of a float32."""
+    return bool(np.isclose(draws, mean, rtol=1e-6, atol=0).all())

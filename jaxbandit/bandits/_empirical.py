@@ -75,6 +75,11 @@ class Empirical(Bandit):
     def _subgaussian_scale(self) -> float:
         return float(max(np.ptp(sample) for sample in self._samples)) / 2
 
+    @property
+    def _ranges(self) -> tuple[Floats, Floats]:
+        lows, highs = np.array([(sample.min(), sample.max()) for sample in self._samples]).T
+        return lows, highs
+
     def _arguments(self) -> dict[str, Any]:
         return {}
 

@@ -1,6 +1,7 @@
 """A fresh bandit for each run."""
 
 import functools
+import warnings
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -12,13 +13,15 @@ from jax.tree_util import Partial
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
-from jaxbandit.bandits._bandit import PILOT, Bandit, Instances, Sampler
+from jaxbandit._users_code import holds_users_code
+from jaxbandit.bandits._bandit import Bandit, Instances, Sampler
 from jaxbandit.bandits._bernoulli import Bernoulli, bernoulli_sampler
 from jaxbandit.bandits._exponential import Exponential, exponential_sampler
 from jaxbandit.bandits._gaussian import Gaussian, gaussian_sampler
+from jaxbandit.bandits._piloted import PILOT, Piloted
 from jaxbandit.bandits._poisson import Poisson, poisson_sampler
 from jaxbandit.batching import PerRun
-from jaxbandit.montecarlo import Chunk, compiled, on_host
+from jaxbandit.montecarlo import Chunk, Stream, compiled, edition_of, on_host
 
 _LAWS: dict[str, type[Bandit]] = {
     "bernoulli": Bernoulli,
@@ -42,7 +45,11 @@ def _draw(prior: Partial, chunk: Chunk) -> Array:
     )
 
 
-class FromPrior(Bandit):
+def _one_draw(prior: Partial, word: Array) -> Array:
+    return jnp.asarray(prior(Stream(word, word).keys()), jnp.float64)
+
+
+class FromPrior(Piloted):
     """Each run draws its own means, `prior(key)` of shape (K,), so regret is Bayesian regret.
 
     Rewards then follow `family`: "bernoulli", "gaussian" (with `sigma`), "poisson" or
@@ -73,14 +80,8 @@ class FromPrior(Bandit):
             raise ValueError(
                 f'sigma={sigma:g} would be ignored: leave it out, or use family="gaussian"'
             )
-        with on_host():
-            chunks = (Chunk(PILOT, i * _PILOT_WIDTH, _PILOT_WIDTH) for i in range(_PILOT_CHUNKS))
-            pilot = np.concatenate([self._means_of(chunk) for chunk in chunks], axis=1)
-        self._mean_gaps = (pilot.max(axis=0) - pilot).mean(axis=1)
-        # The extremes of the pilot decide the precision.
-        self._extremes = self._with_means(np.stack([pilot.min(axis=1), pilot.max(axis=1)], axis=1))
-        self._support = self._extremes._support
-        super().__init__(pilot.mean(axis=1), self._mean_stds(pilot), names)
+        self._names = names
+        self._run_pilot()
 
     @property
     def gaps(self) -> Floats:
@@ -91,9 +92,27 @@ class FromPrior(Bandit):
     def _law(self) -> type[Bandit]:
         return _LAWS[self._family]
 
-    @property
-    def _subgaussian_scale(self) -> float:
-        return np.inf  # the theorems are about one instance
+    def _current_edition(self) -> str:
+        if not holds_users_code(self._prior):
+            return ""
+        with on_host():
+            return edition_of(_one_draw, self._prior, np.uint32(0))
+
+    def _learn(self) -> None:
+        chunks = (Chunk(PILOT, i * _PILOT_WIDTH, _PILOT_WIDTH) for i in range(_PILOT_CHUNKS))
+        pilot = np.concatenate([self._means_of(chunk) for chunk in chunks], axis=1)
+        self._mean_gaps = (pilot.max(axis=0) - pilot).mean(axis=1)
+        # The extremes of the pilot decide the precision.
+        self._extremes = self._with_means(np.stack([pilot.min(axis=1), pilot.max(axis=1)], axis=1))
+        self._support = self._extremes._support
+        Bandit.__init__(self, pilot.mean(axis=1), self._mean_stds(pilot), self._names)
+        if not np.ptp(pilot, axis=1).any():
+            warnings.warn(
+                f"prior gave the same means for {pilot.shape[1]:,} keys, so every run meets the "
+                "same instance. Draw with jax.random and the key that it is given: NumPy's "
+                "generators, or a fixed key, draw only once.",
+                stacklevel=4,
+            )
 
     def _arguments(self) -> dict[str, Any]:
         return {"prior": self._prior.func, "family": self._family, "sigma": self._sigma}

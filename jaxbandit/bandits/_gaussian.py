@@ -40,6 +40,7 @@ class Gaussian(Bandit):
     def __init__(
         self, means: ArrayLike, sigma: ArrayLike = 1.0, *, names: Iterable[Any] | None = None
     ) -> None:
+        _checks.same_order(means=means, sigma=sigma)
         means, sigma = _checks.vector("means", means), _checks.array("sigma", sigma, least=0)
         if sigma.shape not in ((), means.shape):
             raise ValueError(

@@ -1,8 +1,8 @@
 """What other packages use of this one, beyond its public names."""
 
-from jaxbandit.bandits._bandit import Sampler
+from jaxbandit.bandits._bandit import Sampler, per_arm
 from jaxbandit.bandits._from_table import observe
 from jaxbandit.bandits._observed import Observed
 from jaxbandit.bandits._support import Support
 
-__all__ = ["Observed", "Sampler", "Support", "observe"]
+__all__ = ["Observed", "Sampler", "Support", "observe", "per_arm"]

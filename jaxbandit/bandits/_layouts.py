@@ -137,7 +137,7 @@ def _column_of_rewards(table: Table, name: str, values: Floats) -> Floats:
     given = pd.notna(values)
     if not given.any():
         raise ValueError(f"{table.source}, column {name!r} has no number: delete it")
-    if gaps := np.count_nonzero(~given[: np.flatnonzero(given)[-1]]):
+    if gaps := int(np.count_nonzero(~given[: np.flatnonzero(given)[-1]])):
         warnings.warn(
             f"Skipped {gaps:,} empty cell{'s' * (gaps > 1)} of column {name!r} in {table.source}. "
             "If an empty cell means 0, fill them in.",

@@ -101,7 +101,10 @@ def _distortion(rows: Rows, strata: np.ndarray) -> tuple[int, int, float, float]
     for leader in dict.fromkeys([int(summed.argmax()), int(summed.argmin())]):
         weights = sizes * sizes[:, [leader]] / np.maximum(sizes + sizes[:, [leader]], 1)
         total = np.maximum(weights.sum(axis=0), 1e-9)
-        fair, gaps = (weights * (means[:, [leader]] - means)).sum(0) / total, summed[leader] - summed
+        fair, gaps = (
+            (weights * (means[:, [leader]] - means)).sum(0) / total,
+            summed[leader] - summed,
+        )
         bias, error = np.abs(gaps - fair), np.sqrt(variance / total)
         is_reversed = (gaps * fair < 0) & (bias > error / 2)
         is_far = (bias > 3 * error) & (bias > np.abs(fair) / 2)
@@ -120,7 +123,7 @@ def _variances(rows: Rows) -> Floats:
     return np.where(rows.trials > 1, rows.means * (1 - rows.means), 0)
 
 
-def _split_changed(sizes: Floats, leader: int) -> np.ndarray:
+def _split_changed(sizes: np.ndarray, leader: int) -> np.ndarray:
     """For each arm, Pearson's test that its share beside the leader is the same in all strata."""
     both = sizes + sizes[:, [leader]]
     share = sizes.sum(axis=0) / both.sum(axis=0)

@@ -9,6 +9,7 @@ from jax import Array
 from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
+from jaxbandit._checks import Floats
 from jaxbandit.bandits._bandit import Bandit, Sampler, arm_parameters, per_arm
 from jaxbandit.bandits._support import Support
 from jaxbandit.montecarlo import Stream
@@ -40,6 +41,10 @@ class Uniform(Bandit):
         width = _checks.array("(high - low)", high - low, least=0)
         self._support = Support(float(low.min()), float(high.max()))
         super().__init__((low + high) / 2, width / math.sqrt(12), names)
+
+    @property
+    def _ranges(self) -> tuple[Floats, Floats]:
+        return self._low, self._high
 
     def _arguments(self) -> dict[str, Any]:
         return {"low": self._low.tolist(), "high": self._high.tolist()}

@@ -35,6 +35,7 @@ class Classifier(Parameters):
         >>> NearestMean().fit([[0.0], [2.0], [7.0]], ["low", "low", "high"]).centers.tolist()
         [[7.0], [1.0]]
         """
+        _checks.same_order(y=y, x=x)
         x = points(x)
         codes, classes = labels(y, len(x), n_groups)
         self._check_shape(len(classes), x.shape[1])

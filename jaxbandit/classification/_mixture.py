@@ -32,6 +32,7 @@ class Mixture:
     def __init__(
         self, centers: ArrayLike, sigma: ArrayLike = 1.0, weights: ArrayLike | None = None
     ) -> None:
+        _checks.same_order(sigma=sigma, weights=weights, centers=centers)
         self._centers = _checks.array("centers", centers, -_WIDEST, _WIDEST)
         if self._centers.ndim != 2 or len(self._centers) < 2 or self._centers.size == 0:
             raise ValueError(

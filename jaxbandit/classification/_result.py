@@ -8,7 +8,7 @@ import xarray as xr
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
-from jaxbandit.results import Result, half_width, spread_note, style
+from jaxbandit.results import Result, interval, spread_note, style
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -70,8 +70,9 @@ class ClassificationResult(Result):
         return ax
 
     def _interval(self, level: float) -> tuple[xr.DataArray, xr.DataArray]:
-        margin = half_width(self.risk_se, self.data.sizes["run"], level)
-        return (self.risk - margin).clip(0, 1), (self.risk + margin).clip(0, 1)
+        low, high = interval(self.risk, self.risk_se, self.data.sizes["run"], level)
+        is_open = (self.risk_se != 0) | ~np.isclose(self.risk, self.exact_risk, rtol=1e-9, atol=0)
+        return low.where(is_open, self.risk), high.where(is_open, self.risk)
 
     def _subject(self) -> str:
         attrs = self.data.attrs

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from jaxbandit import _checks, montecarlo
 from jaxbandit._files import PathLike
 from jaxbandit._named import named
+from jaxbandit._users_code import refuse_overrides
 from jaxbandit.classification._classifiers import Bayes, Classifier
 from jaxbandit.classification._draws import Frame
 from jaxbandit.classification._exact import exact_risk
@@ -117,6 +118,7 @@ def _check_mixture(mixture: Mixture) -> None:
             "mixture must be a Mixture, such as Mixture.symmetric(dim, separation), "
             f"got {reprlib.repr(mixture)}"
         )
+    refuse_overrides(mixture, "a simulation draws from the Gaussian law of its arguments")
     if mixture.n_groups > _MOST_CLASSES:
         raise ValueError(f"mixture has {mixture.n_groups} classes: give at most {_MOST_CLASSES}")
     span = max(mixture._distances.max(), mixture._sigmas.max()) / mixture._sigmas.min()
@@ -136,6 +138,8 @@ def _sizes(n_train: ArrayLike) -> tuple[int, ...]:
 
 
 def _check_classifier(classifier: Classifier, mixture: Mixture, n: int, balanced: bool) -> None:
+    reason = "a simulation draws no points, only the statistics of a sample. Call them yourself"
+    refuse_overrides(classifier, reason)
     classifier._check_shape(mixture.n_groups, mixture.dim)
     if n < (least := classifier._least_points(mixture.n_groups, balanced)):
         raise ValueError(

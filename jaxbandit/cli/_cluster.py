@@ -60,7 +60,13 @@ def cluster(
     check_outputs(file, out)
     names = None if features is None else list(filter(None, map(str.strip, features.split(","))))
     arms = clustering.from_table(
-        file, item=item, features=names, standardize=standardise, decimal=decimal, encoding=encoding, sheet=sheet
+        file,
+        item=item,
+        features=names,
+        standardize=standardise,
+        decimal=decimal,
+        encoding=encoding,
+        sheet=sheet,
     )
     report.describe_columns(arms, file.name)
     assignment = clustering.assign(arms, groups, seed)

@@ -120,7 +120,7 @@ def compare(
     if minimise:
         flipped = "1 - x" if flips else "-x"
         comment += f" Lower is better, so each value x is simulated as the reward {flipped}."
-    result.data.attrs["comment"] = comment
+    result.data.attrs["comment"] = comment.encode(errors="backslashreplace").decode()
     say(comment)
     report.describe_arms(observed.bandit, simulated)
     report.describe_truth(simulated, truth)
@@ -130,11 +130,9 @@ def compare(
             "Thompson sampling is left out, as it is slow at this size without a GPU: "
             "ask with --policy thompson."
         )
-    if minimise:
-        report.tabulate(result, "total cost", horizon * flips - result.total_reward.values)
-    else:
-        report.tabulate(result, "total reward", result.total_reward.values)
-    report.conclude(result, list(tests), list(rivals))
+    verdict = report.Verdict.of(result, list(tests), list(rivals))
+    report.tabulate(result, verdict, horizon * flips if minimise else None)
+    report.conclude(result, verdict, len(tests))
     if out is not None:
         result.save(out)
         say(f"Wrote {out}")

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from jaxbandit.bandits import Bandit
 from jaxbandit.bandits._internal import Observed
@@ -54,49 +55,91 @@ def describe_choices(sigma: float | None) -> None:
         say(f"Policies with a sigma use sigma={sigma:g}, the deviation of the noisiest arm.")
 
 
-def tabulate(result: RegretResult, total: str, totals: np.ndarray) -> None:
-    summary, attrs = result.summary(), result.data.attrs
-    digits = _decimals(summary.regret.min() or summary.regret.max(), 3)
+class Verdict(NamedTuple):
+    """The best A/B test, the best other policy, and the second's lead with its 95% margin."""
+
+    test: str
+    rival: str
+    lead: float
+    margin: float
+
+    @classmethod
+    def of(cls, result: RegretResult, tests: Sequence[str], rivals: Sequence[str]) -> "Verdict":
+        table = _best_known(result)
+        test, rival = table.regret[list(tests)].idxmin(), table.regret[list(rivals)].idxmin()
+        margins, paired = table.margin[[test, rival]], result.compare(test, rival)
+        is_paired = table.exact[[test, rival]].isna().all() and paired.se > 0
+        margin = paired.high - paired.difference if is_paired else margins.sum(skipna=False)
+        return cls(test, rival, table.regret[test] - table.regret[rival], margin)
+
+
+def _best_known(result: RegretResult) -> pd.DataFrame:
+    """An exact value replaces the runs' own, as it counts the rare failures that they missed."""
+    table = result.summary()
+    simulated, regret = table.exact.isna(), table.exact.fillna(table.regret)
+    return table.assign(
+        regret=regret,
+        margin=(table.high - table.regret).where(simulated, 0),
+        total_reward=table.total_reward + table.regret - regret,
+        note=table.note.where(simulated, ""),
+    )
+
+
+def tabulate(result: RegretResult, verdict: Verdict, cost_from: float | None) -> None:
+    """If lower is better, the total cost is `cost_from` less the total reward."""
+    table, digits = _best_known(result), _digits(result, verdict)
+    total = "total reward" if cost_from is None else "total cost"
+    amounts = table.total_reward if cost_from is None else cost_from - table.total_reward
+    margins = table.margin.map(lambda x: "" if math.isnan(x) else f"{x:,.{digits}f}")
     rows = [
         (
             str(row.Index),
             f"{row.regret:,.{digits}f}",
-            "" if math.isnan(row.high) else f"{row.high - row.regret:,.{digits}f}",
-            "" if math.isnan(row.exact) else f"{row.exact:,.{digits}f}",
+            margin,
             f"{amount:,.{digits}f}",
             f"{row.best_arm_rate:.1%}",
         )
-        for row, amount in zip(summary.itertuples(), totals, strict=True)
+        for row, margin, amount in zip(
+            table.itertuples(), margins.where(table.exact.isna(), "exact"), amounts, strict=True
+        )
     ]
-    say("\nAfter {horizon:,} pulls, mean of {runs:,} runs, seed {seed}:\n".format_map(attrs))
-    say_table(("policy", "regret", "± (95%)", "exact", total, "best arm most pulled"), rows)
+    heading = "\nAfter {horizon:,} pulls, mean of {runs:,} runs, seed {seed}:\n"
+    say(heading.format_map(result.data.attrs))
+    say_table(("policy", "regret", "± (95%)", total, "best arm most pulled"), rows)
     say("\nRegret is what a policy loses against always pulling the best arm.")
-    for name, note in summary.note[summary.note != ""].items():
+    for name, note in table.note[table.note != ""].items():
         say(f"Note on {name}: {note}.")
 
 
-def conclude(result: RegretResult, tests: Sequence[str], rivals: Sequence[str]) -> None:
-    """Set the best A/B test against the best of the other policies."""
-    summary = result.summary()
-    # An exact value counts the rare failures that the runs may have missed.
-    expected = summary.exact.fillna(summary.regret)
-    test, rival = expected[list(tests)].idxmin(), expected[list(rivals)].idxmin()
-    lead = expected[test] - expected[rival]
-    margins = (summary.high - summary.regret).where(summary.exact.isna(), 0)[[test, rival]]
-    paired = result.compare(test, rival)
-    margin = margins.sum(skipna=False) if margins.min() == 0 else paired.high - paired.difference
-    digits = _decimals(max(abs(lead), margin), 3)
+def conclude(result: RegretResult, verdict: Verdict, n_tests: int) -> None:
+    """From the very figures that the table shows."""
+    (test, rival, _, margin), table = verdict, _best_known(result)
+    digits = _digits(result, verdict)
+    lead = round(table.regret[test], digits) - round(table.regret[rival], digits)
     amount = f"{abs(lead):,.{digits}f} ± {margin:,.{digits}f}"
+    winner = rival if lead > 0 else test
+    doubt = float(result.unseen_regret.sel(policy=winner)) if table.note[winner] else 0
     if math.isnan(margin):
         say("\nOne run cannot rank the policies: raise --runs.")
-    elif abs(lead) <= margin:
+    elif round(abs(lead), digits) <= round(margin, digits):
         say(f"\nNo clear winner: {rival} and the {test} differ by {amount}.")
+    elif abs(lead) <= margin + doubt:
+        say(
+            f"\nNo clear winner: {rival} and the {test} differ by {amount}, but rare runs of "
+            f"{winner} could undo that. See its note."
+        )
     elif lead > 0:
         say(f"\n{rival} beats the {test}, by {amount}.")
     else:
         say(f"\nThe {test}, beats {rival} by {amount}.")
-    if len(tests) > 1:
+    if n_tests > 1:
         say("That is the best of these test sizes, which is known only in hindsight.")
+
+
+def _digits(result: RegretResult, verdict: Verdict) -> int:
+    regret = _best_known(result).regret
+    usual = _decimals(regret.min() or regret.max(), 3)
+    return min(max(usual, _decimals(np.fmax(abs(verdict.lead), verdict.margin), 2)), usual + 3)
 
 
 def draw(result: RegretResult, ax: Any) -> None:

@@ -53,12 +53,8 @@ def _cluster(address: str | None) -> Iterator[dict[str, Any]]:
     if address is None:
         yield {}
         return
-    try:
-        from distributed import Client
-    except ImportError:
-        raise ValueError(
-            "--scheduler needs Dask: install jaxbandit with its `dask` extra"
-        ) from None
+    from distributed import Client
+
     with Client(address, timeout=10) as client:
         # A batch queue may not have started any worker yet.
         yield {

@@ -12,7 +12,7 @@ from jaxbandit import _checks
 from jaxbandit._load import load
 from jaxbandit.cli._options import Plot
 from jaxbandit.cli._output import check_outputs, save_plot, say
-from jaxbandit.results import Result, replacing
+from jaxbandit.results import Result, not_a_result, replacing
 from jaxbandit.tables import csv_text
 
 
@@ -38,7 +38,10 @@ def show(
         raise ValueError("--field chooses what to export: add --csv FILE.csv")
     result = load(file)
     if not experiment:
-        _describe(result)
+        try:
+            _describe(result)
+        except (LookupError, AttributeError) as error:  # of a file that has no checksum
+            raise not_a_result(file) from error
     elif "experiment" in result.data.attrs:
         say(result.data.attrs["experiment"].removesuffix("\n"))
     else:

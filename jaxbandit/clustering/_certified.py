@@ -10,6 +10,7 @@ from jax.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._parameters import static
+from jaxbandit._users_code import jit_if_ours
 from jaxbandit.clustering._assumptions import against_equal_means, against_sigma, hidden_direction
 from jaxbandit.clustering._fit import (
     START_SWEEPS,
@@ -135,7 +136,7 @@ class Certified(Procedure):
     def labels(self, state: _State) -> Array:
         return best(state.scores + _barred(state.evidence))
 
-    @jax.jit
+    @jit_if_ours
     def status(self, state: _State) -> Array:
         threshold, pool = -jnp.log(_ALARM * self.delta), state.pool
         members = one_hot(self.labels(state), self.n_groups, state.scores)

@@ -5,12 +5,36 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import Array
 
+from jaxbandit._users_code import holds_users_code, overrides
 from jaxbandit.clustering._procedure import MAX_ROUNDS, Procedure
+from jaxbandit.montecarlo import Stream, edition_of, on_host
 
 
-def check_shapes(procedure: Procedure, n_arms: int, dim: int) -> None:
+def procedure_edition(procedure: Procedure, n_arms: int, dim: int) -> str:
+    """See `montecarlo.edition_of`."""
+
+    def probe(procedure: Procedure, word: Array) -> Any:
+        state = procedure.init(n_arms, dim, Stream(word, word).keys())
+        answers = [getattr(procedure, name)(state) for name in ("request", "labels", "done")]
+        after = procedure.update(state, jnp.zeros((n_arms, dim)), jnp.zeros(n_arms))
+        return state, answers, after, procedure.status(state)
+
+    if not holds_users_code(procedure):
+        return ""
+    with on_host():
+        return edition_of(probe, procedure, np.uint32(0))
+
+
+def check_procedure(procedure: Procedure, n_arms: int, dim: int) -> None:
     """Refuse, without compiling, sizes that the procedure rules out and answers of a wrong kind."""
+    replaced = overrides(procedure)
+    if "request" in replaced and "update" not in replaced and procedure._counts_own_requests:
+        raise TypeError(
+            f"{type(procedure).__name__} overrides request, but the update that it inherits would "
+            "divide the sums by the pulls of the original request: override update too."
+        )
 
     def answers() -> tuple[Any, ...]:
         state = procedure.init(n_arms, dim, jax.random.key(0))

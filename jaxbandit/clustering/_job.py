@@ -12,8 +12,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxbandit._users_code import is_ours
 from jaxbandit.clustering._arms import Arms, Sampler
-from jaxbandit.clustering._contract import check_progress
+from jaxbandit.clustering._contract import check_progress, procedure_edition
 from jaxbandit.clustering._error import errors
 from jaxbandit.clustering._procedure import Procedure
 from jaxbandit.montecarlo import Advance, Chunk, Job, Stream, Workload, compiled
@@ -166,7 +167,7 @@ class ClusteringJob(Job):
     @property
     def dtype(self) -> np.dtype:
         """A user's procedure gets float64, which any constant in it will agree with."""
-        built_in = type(self.procedure).__module__.startswith("jaxbandit.")
+        built_in = is_ours(type(self.procedure))
         modest = (getattr(self.procedure, "budget", None) or 0) <= 10**4 * self.arms.n_arms
         return np.dtype("f4" if built_in and modest and self.arms._suits_float32() else "f8")
 
@@ -191,6 +192,9 @@ class ClusteringJob(Job):
     @property
     def kept(self) -> Mapping[str, int | None]:
         return {"error": None, "pulls_used": None, "status": None, "labels": 1, "pulls": 1}
+
+    def current_edition(self) -> str:
+        return procedure_edition(self.procedure, self.arms.n_arms, self.arms.dim)
 
     def start(self, chunk: Chunk) -> _State:
         streams, lots = _lots_kernel(chunk, self.arms.n_arms)

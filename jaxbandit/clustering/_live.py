@@ -12,9 +12,9 @@ from jaxbandit import _checks
 from jaxbandit._checks import Floats
 from jaxbandit.clustering import _plots
 from jaxbandit.clustering._arms import LARGEST
-from jaxbandit.clustering._contract import check_progress, check_shapes
+from jaxbandit.clustering._contract import check_procedure, check_progress, procedure_edition
 from jaxbandit.clustering._procedure import COMPLAINTS, Procedure, Status
-from jaxbandit.montecarlo import Chunk, compiled, pinned_settings, require_memory
+from jaxbandit.montecarlo import Chunk, compiled, pinned_settings, require_memory, under
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -82,11 +82,13 @@ def run(
     seed = _checks.integer("seed", seed, least=0, most=2**64 - 1)
     require_memory(96 * n_arms * dim, "The run", "lower n_arms or dim")
     with pinned_settings():
-        check_shapes(procedure, n_arms, dim)
+        check_procedure(procedure, n_arms, dim)
+    edition = procedure_edition(procedure, n_arms, dim)
+    with pinned_settings(), under(edition):
         state = procedure.init(n_arms, dim, Chunk(np.uint64(seed), 0, 1).keys()[0])
     history, totals, spent = [], np.zeros((n_arms, dim)), 0
     while True:
-        with pinned_settings():
+        with pinned_settings(), under(edition):
             done, counts = map(np.asarray, _ask(procedure, state))
         if done:
             break
@@ -96,9 +98,9 @@ def run(
         # Outside the pinned settings, since the instrument is the user's own code.
         sums, squares = _measured(measure, counts, dim)
         totals += sums
-        with pinned_settings():
+        with pinned_settings(), under(edition):
             state = _update(procedure, state, sums, squares)
-    with pinned_settings():
+    with pinned_settings(), under(edition):
         labels, code = map(np.asarray, _conclude(procedure, state))
     if status := Status(int(code)):
         warnings.warn(f"{procedure!r} {COMPLAINTS[status]}.", stacklevel=2)

@@ -64,6 +64,7 @@ class Procedure(Parameters):
     """
 
     _is_light: ClassVar[bool] = False  # it fits nothing, so a chunk must be wide to be worth a call
+    _counts_own_requests: ClassVar[bool] = True  # `update` takes the pulls from the state
 
     @abc.abstractmethod
     def init(self, n_arms: int, dim: int, key: Array) -> Any:

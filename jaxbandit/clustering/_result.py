@@ -9,7 +9,7 @@ from jaxbandit import _checks
 from jaxbandit.clustering import _plots
 from jaxbandit.clustering._procedure import COMPLAINTS
 from jaxbandit.montecarlo import Moments
-from jaxbandit.results import Result, half_width, spread_note
+from jaxbandit.results import Result, interval, spread_note
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -42,12 +42,12 @@ class ClusteringResult(Result):
         """
         data = self.data
         moments = Moments.of(data.error.values)
-        margin = half_width(moments.standard_error, moments.runs, level)
+        low, high = interval(moments.mean, moments.standard_error, moments.runs, level)
         columns = {
             "error": moments.mean,
             "se": moments.standard_error,
-            "low": np.maximum(moments.mean - margin, 0),
-            "high": np.minimum(moments.mean + margin, 1),
+            "low": low,
+            "high": high,
             "exact": data.exact_error.values,
             "recovery_rate": data.recovery_rate.values,
             "pulls": data.pulls_used.mean("run").values,

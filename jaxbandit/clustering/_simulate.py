@@ -10,8 +10,9 @@ import xarray as xr
 from jaxbandit import montecarlo
 from jaxbandit._files import PathLike
 from jaxbandit._named import named
+from jaxbandit._users_code import refuse_overrides
 from jaxbandit.clustering._arms import Arms
-from jaxbandit.clustering._contract import check_shapes
+from jaxbandit.clustering._contract import check_procedure
 from jaxbandit.clustering._job import ClusteringJob
 from jaxbandit.clustering._procedure import Procedure, Status
 from jaxbandit.clustering._result import ClusteringResult
@@ -50,6 +51,8 @@ def simulate(
     """
     if not isinstance(arms, Arms):
         raise TypeError(f"arms must be GaussianArms or come from from_table, got {arms!r}")
+    reason = "a simulation draws from the arms' own law. To use an instrument, call clustering.run"
+    refuse_overrides(arms, reason, obeyed=["labels", "centers"])
     chosen: dict[str, Procedure] = named("procedures", procedures, Procedure)
     plan = montecarlo.Plan(
         runs=runs,
@@ -67,7 +70,7 @@ def simulate(
     jobs = [ClusteringJob(each._facing(arms), arms) for each in chosen.values()]
     with montecarlo.on_host():
         for job in jobs:
-            check_shapes(job.procedure, arms.n_arms, arms.dim)
+            check_procedure(job.procedure, arms.n_arms, arms.dim)
     outcomes = montecarlo.run(jobs, plan)
 
     def kept(name: str) -> np.ndarray:

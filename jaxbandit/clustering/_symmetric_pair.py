@@ -29,6 +29,7 @@ class SymmetricPair(Procedure):
     """
 
     _is_light: ClassVar[bool] = True
+    _counts_own_requests: ClassVar[bool] = False
 
     def init(self, n_arms: int, dim: int, key: Array) -> _State:
         return _State(jnp.ones(n_arms, int).at[0].add(n_arms), jnp.zeros(n_arms, jnp.int32))

@@ -33,14 +33,27 @@ class Candidates(NamedTuple):
         return values if self.names is None else pd.Series(values, self.names, name=what)
 
 
-def as_frame(argument: str, columns: Mapping[Any, Any]) -> pd.DataFrame:
+def as_frame(argument: str, columns: Mapping[Any, Any], labels: Any = None) -> pd.DataFrame:
+    """Series whose indexes differ are aligned, but only if every column and `labels` has one."""
     lengths = {name: np.size(column) for name, column in columns.items()}
     if len(set(lengths.values())) > 1:
         raise ValueError(
             f"{argument} has columns of different lengths, {lengths}: "
             "evaluate every candidate on the same examples"
         )
-    return pd.DataFrame(columns)
+    together = [*columns.values(), *([] if labels is None else [labels])]
+    indexes = [each.index for each in columns.values() if isinstance(each, pd.Series)]
+    if all(index.equals(indexes[0]) for index in indexes):
+        return pd.DataFrame(columns)
+    if all(isinstance(each, pd.Series) and each.index.is_unique for each in together):
+        order = together[-1].index
+        if all(index.isin(order).all() and len(index) == len(order) for index in indexes):
+            return pd.DataFrame(columns, order)
+    raise ValueError(
+        f"{argument} holds series whose indexes differ, so their examples cannot be matched. Give "
+        "every column, and any labels, as a series with the same entries in its index, or pass "
+        ".to_numpy() of each to pair them by position."
+    )
 
 
 def as_matrix(argument: str, given: Any, column: str, dtype: Any = None) -> np.ndarray:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from jaxbandit import _checks
 from jaxbandit.holdout._losses import Candidates, as_frame, as_matrix
 from jaxbandit.holdout._select import Selection, select
 
@@ -32,7 +33,7 @@ def zero_one_losses(predictions: Any, labels: Any) -> Any:
     [[0.0, 1.0], [1.0, 1.0]]
     """
     if isinstance(predictions, Mapping):
-        predictions = as_frame("predictions", predictions)
+        predictions = as_frame("predictions", predictions, labels)
     values = as_matrix("predictions", predictions, "candidate", _kept_type(predictions))
     candidates = Candidates.of("predictions", getattr(predictions, "columns", None))
     truth, classes = encoded_labels(labels, "predictions", predictions)
@@ -53,12 +54,7 @@ def encoded_labels(labels: Any, argument: str, rows: Any) -> tuple[np.ndarray, n
             f"labels has shape {values.shape}, but {argument} has {len(rows):,} rows: "
             "give one label for each example, so that the lengths match"
         )
-    indexes = [each.index for each in (labels, rows) if isinstance(each, pd.Series | pd.DataFrame)]
-    if len(indexes) == 2 and _reordered(*indexes):
-        raise ValueError(
-            f"labels and {argument} have the same index in different orders: align them with "
-            ".loc, or pass labels.to_numpy() to pair them by position"
-        )
+    _checks.same_order(labels=labels, **{argument: rows})
     codes, classes = _factorized("labels", values.ravel())
     return codes, pd.Index(classes).infer_objects().to_numpy()
 
@@ -66,10 +62,6 @@ def encoded_labels(labels: Any, argument: str, rows: Any) -> tuple[np.ndarray, n
 def _kept_type(given: Any) -> Any:
     """NumPy would turn the numbers and NaNs of a list into text, if any text were among them."""
     return object if isinstance(given, list | tuple) else None
-
-
-def _reordered(first: pd.Index, second: pd.Index) -> bool:
-    return not first.equals(second) and set(first) == set(second)
 
 
 def _factorized(what: str, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -107,7 +107,9 @@ class ShrinkingThresholds(Problem):
         return Thresholds(grid, self.margin, self.alpha)
 
     def _case(self, n: int) -> Case:
-        return self.at(n)._case(n)._replace(names=list(range(-4, 5)))
+        case = self.at(n)._case(n)
+        middle = len(case.names) // 2
+        return case._replace(names=[place - middle for place in range(len(case.names))])
 
 
 def _check_noise(problem: Problem) -> None:

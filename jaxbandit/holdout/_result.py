@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from jaxbandit.results import Result, half_width, spread_note, style
+from jaxbandit.results import Result, interval, spread_note, style
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -45,14 +45,18 @@ class HoldoutResult(Result):
         a `note` if the interval is not to be trusted.
         """
         data, least = self.data, self._least_excess()
-        margin = half_width(data.excess_risk_se, data.sizes["run"], level)
-        # Mirror images about ½ are equally good, but for rounding.
+        most, runs = data.candidate_excess.max("candidate"), data.sizes["run"]
+        # Mirror images about ½ are equally good, but for rounding, which is no spread.
+        error = data.excess_risk_se * (
+            np.isnan(data.excess_risk_se) | (data.excess_risk_se > 1e-12 * least)
+        )
+        low, high = interval(data.excess_risk, error, runs, level, least, most)
         is_best = data.candidate_excess <= least * (1 + 1e-12)
         columns = {
             "excess_risk": data.excess_risk,
             "se": data.excess_risk_se,
-            "low": np.maximum(data.excess_risk - margin, least),
-            "high": data.excess_risk + margin,
+            "low": low,
+            "high": high,
             "exact": data.exact_excess_risk,
             "best_rate": (data.choice_rate * is_best).sum("candidate"),
             **{name: data[name] for name in BOUNDS},

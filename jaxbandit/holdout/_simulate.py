@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from jaxbandit import _checks, montecarlo, theory
 from jaxbandit._files import PathLike
+from jaxbandit._users_code import refuse_overrides
 from jaxbandit.holdout._problems import Case, Problem, Resampled
 from jaxbandit.holdout._result import BOUNDS, HoldoutResult
 from jaxbandit.results import provenance
@@ -46,6 +47,8 @@ def simulate(
             f"matrix of losses, got {problem!r}"
         )
     problem = problem if isinstance(problem, Problem) else Resampled(problem)
+    reason = "the losses are drawn from the problem's arguments. For your own, use Resampled"
+    refuse_overrides(problem, reason, obeyed=["at"])
     sizes = np.unique(_checks.integers("n_validation", n_validation, most=_checks.MAX_HORIZON))
     if sizes.size == 0:
         raise ValueError("n_validation is empty: give at least one size")
@@ -64,6 +67,9 @@ def simulate(
         "lower runs, or give fewer sizes",
     )
     cases = [problem._case(n) for n in sizes.tolist()]
+    if len({len(case.names) for case in cases}) > 1:
+        raise ValueError("at must give the same number of thresholds for every n_validation")
+    _checks.storable("problem", cases[0].names)
     outcomes = montecarlo.run([case.job for case in cases], plan)
 
     data = _fields(cases, np.stack([outcome.kept.pop("choice") for outcome in outcomes]))

@@ -2,6 +2,7 @@
 
 from jaxbandit.montecarlo._binomial import binomial, binomial_attempt
 from jaxbandit.montecarlo._compile import apart, compiled, on_host, pinned_settings, runs_on_cpu
+from jaxbandit.montecarlo._edition import edition_in_force, edition_of, under
 from jaxbandit.montecarlo._gamma import chi_square, gamma, log_gamma
 from jaxbandit.montecarlo._job import Advance, Chunk, Job, Workload
 from jaxbandit.montecarlo._machine import require_memory
@@ -10,7 +11,7 @@ from jaxbandit.montecarlo._plan import Plan, has_gpu
 from jaxbandit.montecarlo._progress import part_of, progress_bar
 from jaxbandit.montecarlo._random import Stream, float32_depth, scattered, threefry, uniform_from
 from jaxbandit.montecarlo._runner import rehearsal, run
-from jaxbandit.montecarlo._task import Outcome
+from jaxbandit.montecarlo._task import Outcome, backends_of
 
 __all__ = [
     "Advance",
@@ -22,10 +23,13 @@ __all__ = [
     "Stream",
     "Workload",
     "apart",
+    "backends_of",
     "binomial",
     "binomial_attempt",
     "chi_square",
     "compiled",
+    "edition_in_force",
+    "edition_of",
     "float32_depth",
     "gamma",
     "has_gpu",
@@ -40,5 +44,6 @@ __all__ = [
     "runs_on_cpu",
     "scattered",
     "threefry",
+    "under",
     "uniform_from",
 ]

@@ -1,12 +1,15 @@
 """Finished chunks on disk, so that a study can resume."""
 
+import contextlib
+import io
 import warnings
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-from jaxbandit._files import replacing
+from jaxbandit._files import replacing, writable
 from jaxbandit.montecarlo._moments import Moments
 from jaxbandit.montecarlo._task import Outcome, Task
 
@@ -14,13 +17,13 @@ FORMAT_VERSION = 1
 
 
 class Shelf:
-    """The chunks of one job: `folder/v1-STUDY-BACKEND-KEY/FIRST-SIZE.npz`, each a NumPy record.
+    """The chunks of one job: `folder/v1-STUDY-BACKEND-WIDTH/FIRST-SIZE.npz`, each a NumPy record.
 
     Whoever writes a chunk writes the same bytes, atomically, so processes can share a folder.
     """
 
-    def __init__(self, folder: Path, study: str, backend: str, key: str) -> None:
-        self._root, self._folder = folder, folder / f"v{FORMAT_VERSION}-{study}-{backend}-{key}"
+    def __init__(self, folder: Path, study: str, backend: str, width: int) -> None:
+        self._root, self._folder = folder, folder / f"v{FORMAT_VERSION}-{study}-{backend}-{width}"
 
     @staticmethod
     def backends(folder: Path, study: str) -> set[str]:
@@ -32,38 +35,33 @@ class Shelf:
         if not path.exists():
             return None
         try:
-            with path.open("rb") as file:
-                record = np.load(file)["chunk"]  # the archive's checksum finds any damage
-        except (
-            OSError,
-            ValueError,
-            EOFError,
-            LookupError,
-            NotImplementedError,
-            zipfile.BadZipFile,
-        ):
+            with zipfile.ZipFile(path) as archive:  # reading it whole checks its checksum
+                return _outcome(np.load(io.BytesIO(archive.read("chunk.npy"))), task)
+        except Exception:  # damage can strike the parser of the archive or of the array
             warnings.warn(
                 f"The checkpoint {path} is damaged, so it is computed again", stacklevel=2
             )
             return None
-        outcome = Outcome({}, {}, task.backend)
-        for field in record.dtype.names:
-            kind, name = field.split(":", 1)
-            if kind == "kept":
-                outcome.kept[name] = record[field]
-            else:
-                outcome.moments[name] = Moments(task.size, *record[field])
-        return outcome
 
     def save(self, task: Task, outcome: Outcome) -> None:
         arrays = {f"moments:{name}": np.stack(each[1:]) for name, each in outcome.moments.items()}
         arrays |= {f"kept:{name}": values for name, values in outcome.kept.items()}
+        arrays[f"backend:{outcome.backend}"] = np.zeros((), np.int8)
         layout = [(field, values.dtype, values.shape) for field, values in arrays.items()]
+        # No wait for the disk: a chunk that a crash truncates is noticed, and computed again.
+        with self._writing(), replacing(self._path(task), durable=False) as scratch:
+            np.savez(scratch, chunk=np.array(tuple(arrays.values()), layout))
+
+    def prepare(self, task: Task) -> None:
+        """Before the task is begun, so that no work is done that cannot be kept."""
+        with self._writing():
+            writable(self._path(task))
+
+    @contextlib.contextmanager
+    def _writing(self) -> Iterator[None]:
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
-            # No wait for the disk: a chunk that a crash truncates is noticed, and computed again.
-            with replacing(self._path(task), durable=False) as scratch:
-                np.savez(scratch, chunk=np.array(tuple(arrays.values()), layout))
+            yield
         except (OSError, ValueError) as error:
             raise OSError(
                 f"Cannot write a checkpoint in {self._root} ({error}). What is already there is "
@@ -72,3 +70,18 @@ class Shelf:
 
     def _path(self, task: Task) -> Path:
         return self._folder / f"{task.chunk.first}-{task.size}.npz"
+
+
+def _outcome(record: np.ndarray, task: Task) -> Outcome:
+    moments, kept, backend = {}, {}, task.backend
+    for field in record.dtype.names or ():
+        kind, name = field.split(":", 1)
+        if kind == "kept":
+            kept[name] = record[field]
+        elif kind == "moments":
+            moments[name] = Moments(task.size, *record[field])
+        else:
+            backend = name
+    if moments.keys() != set(task.job.averaged):
+        raise LookupError
+    return Outcome(moments, kept, backend)

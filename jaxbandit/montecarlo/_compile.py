@@ -2,9 +2,8 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextvars import ContextVar
-from types import MappingProxyType
 from typing import Any, TypeVar
 
 import jax
@@ -24,33 +23,16 @@ _CPU_OPTIONS = {
 
 _Tree = TypeVar("_Tree")
 
-#: For each kernel, a name for the state of the user's code in it. JAX reuses a compilation even
-#: after a global that the code reads has changed, so each edition is compiled apart.
-editions: ContextVar[Mapping[str, str]] = ContextVar("editions", default=MappingProxyType({}))
-#: When set, it gets each kernel's name and a fresh trace, and returns the edition to run.
-trace_listener: ContextVar[Callable[[str, Any], str] | None] = ContextVar("listener", default=None)
-
 
 def compiled(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """`jax.jit` for a kernel. Call it once, at module level, so that compilations are reused."""
 
-    def jitted(on_cpu: bool) -> Any:
-        # JAX keys its caches on the function object, so a new object starts with none.
-        fresh = functools.wraps(function)(lambda *args, **kwargs: function(*args, **kwargs))
-        return jax.jit(fresh, compiler_options=_CPU_OPTIONS if on_cpu else None, **options)
-
-    name, usual = f"{function.__module__}.{function.__qualname__}", (jitted(False), jitted(True))
-    by_edition = functools.lru_cache(32)(lambda _, on_cpu: jitted(on_cpu))
+    usual = jax.jit(function, **options)
+    on_cpu = jax.jit(function, compiler_options=_CPU_OPTIONS, **options)
 
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
-        listener, on_cpu = trace_listener.get(), runs_on_cpu()
-        edition = (
-            listener(name, jitted(on_cpu).trace(*args, **kwargs))
-            if listener
-            else editions.get().get(name)
-        )
-        return (by_edition(edition, on_cpu) if edition else usual[on_cpu])(*args, **kwargs)
+        return (on_cpu if runs_on_cpu() else usual)(*args, **kwargs)
 
     return call
 

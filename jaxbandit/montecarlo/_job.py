@@ -2,6 +2,7 @@
 
 import abc
 import dataclasses
+import functools
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -84,6 +85,15 @@ class Job(abc.ABC):
     def workload(self) -> Workload:
         """It is asked for only where there is a GPU. By default, too little to be worth one."""
         return Workload(0.0)
+
+    @functools.cached_property
+    def edition(self) -> str:
+        """Of the user's code when the job was made. The job's methods are called `under` it."""
+        return self.current_edition()
+
+    def current_edition(self) -> str:
+        """`edition_of` any user's code in the job, traced now and here."""
+        return ""
 
     @property
     def averaged(self) -> tuple[str, ...]:

@@ -1,6 +1,5 @@
 """The cores, devices and memory that a study can use."""
 
-import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,10 +8,10 @@ import psutil
 
 
 def core_count() -> int:
-    # A batch scheduler or `taskset` may have given this process only some of the cores.
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """Within the affinity and the quota that a batch scheduler or a container has set."""
+    from dask.system import cpu_count
+
+    return cpu_count()
 
 
 def devices_of(backend: str | None) -> list[Any]:
@@ -49,10 +48,21 @@ def device_memory(device: Any) -> int:
     return int((device.memory_stats() or {}).get("bytes_limit", 2**32))
 
 
+def gpu_memory() -> int:
+    """Of the first GPU here, or 0 if there is none."""
+    gpus = devices_of("gpu")
+    return device_memory(gpus[0]) if gpus else 0
+
+
 def free_memory() -> int:
-    free = psutil.virtual_memory().available
+    """Within the limit of a container or a batch job, which kills a process that goes over it."""
+    from distributed.system import memory_limit
+
+    process = psutil.Process()
+    free = min(
+        psutil.virtual_memory().available, max(memory_limit() - process.memory_info().rss, 0)
+    )
     if hasattr(psutil, "RLIMIT_AS"):
-        process = psutil.Process()
         cap = process.rlimit(psutil.RLIMIT_AS)[0]
         if cap != psutil.RLIM_INFINITY:
             free = min(free, max(cap - process.memory_info().vms, 0))

@@ -12,19 +12,24 @@ _NARROWEST_BATCH, _WIDEST_BATCH = 128, 2**20
 # What starting a GPU and compiling for it take, beyond compiling for a CPU. On an H100, first
 # calls took 3 to 7 s, against 1 s on its machine's CPU.
 _GPU_DELAY_SECONDS = 4.0
+_CLEARLY = 1.5  # the estimates are rough, so a close call goes to the CPU, whose bits are portable
 
 
 class Placement(NamedTuple):
+    """A device of None is left to the worker, which has its own."""
+
     backend: str
     devices: Sequence[Any]
     width: int
 
     @classmethod
-    def on(cls, backend: str, devices: Sequence[Any], job: Job, runs: int) -> "Placement":
+    def on(
+        cls, backend: str, devices: Sequence[Any], job: Job, runs: int, memory: int = 0
+    ) -> "Placement":
         """A chunk is a block that stays in a CPU's cache, or an accelerator's wide batch."""
         if backend == "cpu":
             return cls(backend, devices, job.width)
-        room = max(device_memory(devices[0]) // (4 * job.bytes_per_run), 1)
+        room = max((memory or device_memory(devices[0])) // (4 * job.bytes_per_run), 1)
         return cls(backend, devices, min(_batch(runs, len(devices)), 1 << (room.bit_length() - 1)))
 
     def chunks(self, seed: int, runs: int) -> Iterator[Chunk]:
@@ -38,7 +43,7 @@ def gpus_finish_first(workload: Workload, width: int, runs: int, cores: int, gpu
     batch = _batch(runs, gpus)
     busy = batch * workload.core_seconds / workload.cores_per_gpu
     on_gpu = _turns(runs, batch, gpus) * max(workload.gpu_seconds, busy)
-    return _GPU_DELAY_SECONDS + on_gpu < on_cpu
+    return _GPU_DELAY_SECONDS + _CLEARLY * on_gpu < on_cpu
 
 
 def _batch(runs: int, devices: int) -> int:

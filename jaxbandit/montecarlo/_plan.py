@@ -1,8 +1,10 @@
 """The arguments that every study shares, checked, and the devices that follow from them."""
 
+import functools
 import os
+import uuid
 from collections.abc import Collection
-from concurrent.futures import Executor
+from concurrent.futures import Executor, ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,7 @@ from jaxbandit.montecarlo._job import Job
 from jaxbandit.montecarlo._placement import Placement, gpus_finish_first
 
 _MAX_RUNS = 2**40  # the positions of a stream
+_UNKNOWN_MEMORY = 2**32
 _LEAST_FOR_EXECUTOR = 8  # an executor does not tell its size
 
 
@@ -32,18 +35,17 @@ class Plan:
     ) -> None:
         self.runs = _checks.integer("runs", runs, most=_MAX_RUNS)
         self.seed = _checks.integer("seed", seed, least=0, most=2**64 - 1)
-        given = _machine.host_devices() if device is None else _machine.find_devices(device)
-        self._devices = {given[0].platform: given}
-        # Every study adds up in float64, which other accelerators lack, so they must be asked for.
-        if device is None and (gpus := _machine.devices_of("gpu")):
-            self._devices["gpu"] = gpus
-        if workers is None:
-            workers = _machine.core_count() if self.may_use_cpu else len(given)
-            workers = workers if executor is None else max(workers, _LEAST_FOR_EXECUTOR)
-        self.workers = _checks.integer("workers", workers)
         if executor is not None and not isinstance(executor, Executor):
             raise TypeError(f"executor must be a concurrent.futures.Executor, got {executor!r}")
         self.executor = executor
+        #: Whether the workers are other processes, whose devices need not be those of this one.
+        self.is_remote = executor is not None and not isinstance(executor, ThreadPoolExecutor)
+        self._devices = _remote_devices(device) if self.is_remote else _local_devices(device)
+        if workers is None:
+            first = next(iter(self._devices.values()))
+            workers = _machine.core_count() if self.may_use_cpu else len(first)
+            workers = workers if executor is None else max(workers, _LEAST_FOR_EXECUTOR)
+        self.workers = _checks.integer("workers", workers)
         self.checkpoint = None if checkpoint is None else _folder(checkpoint)
         self.progress = None if progress is None else _checks.flag("progress", progress)
 
@@ -58,15 +60,55 @@ class Plan:
         if len(backends) > 1:
             # Not `workers`, unless it counts a cluster's cores: it must not change a run's bits.
             cores = _machine.core_count() if self.executor is None else self.workers
-            gpus = len(self._devices["gpu"])
+            gpus = self.workers if self.is_remote else len(self._devices["gpu"])
             if gpus_finish_first(job.workload, job.width, self.runs, cores, gpus):
                 backend = "gpu"
-        return Placement.on(backend, self._devices[backend], job, self.runs)
+        if not self.is_remote or backend == "cpu":
+            return Placement.on(backend, self._devices[backend], job, self.runs)
+        if self.may_use_cpu and not self._workers_gpu_memory:
+            return Placement.on("cpu", [None], job, self.runs)
+        memory = self._workers_gpu_memory or _UNKNOWN_MEMORY
+        return Placement.on(backend, [None] * self.workers, job, self.runs, memory)
+
+    @functools.cached_property
+    def _workers_gpu_memory(self) -> int:
+        """The least among the workers that answer and have a GPU, or 0."""
+        assert self.executor is not None
+        asked = [self.executor.submit(_survey, uuid.uuid4().hex) for _ in range(self.workers)]
+        try:
+            wait(asked)
+            found = [each.result() for each in asked if not (each.cancelled() or each.exception())]
+        finally:
+            for future in asked:
+                future.cancel()
+        return min(filter(None, found), default=0)
 
     def workers_on(self, backend: str) -> int:
         """A GPU that works beside the CPU takes one chunk at a time, which is sized to fill it."""
         is_beside = backend != "cpu" and self.may_use_cpu
         return min(self.workers, len(self._devices[backend])) if is_beside else self.workers
+
+
+def _local_devices(device: Any) -> dict[str, list[Any]]:
+    given = _machine.host_devices() if device is None else _machine.find_devices(device)
+    devices = {given[0].platform: given}
+    # Every study adds up in float64, which other accelerators lack, so they must be asked for.
+    if device is None and (gpus := _machine.devices_of("gpu")):
+        devices["gpu"] = gpus
+    return devices
+
+
+def _remote_devices(device: Any) -> dict[str, list[Any]]:
+    if device is None:
+        return {"cpu": [None], "gpu": [None]}
+    if device in ("gpu", "cuda", "rocm"):
+        return {"gpu": [None]}
+    return {_machine.find_devices(device)[0].platform: [None]}
+
+
+def _survey(_: str) -> int:
+    """The argument keeps Dask from answering many such calls with one."""
+    return _machine.gpu_memory()
 
 
 def has_gpu() -> bool:
@@ -77,6 +119,7 @@ def _folder(checkpoint: PathLike) -> Path:
     if not isinstance(checkpoint, str | os.PathLike):
         raise TypeError(f"checkpoint must be the path of a folder, got {checkpoint!r}")
     folder = Path(checkpoint).expanduser()
-    if not next(place for place in (folder, *folder.absolute().parents) if place.exists()).is_dir():
+    nearest = next(place for place in (folder, *folder.absolute().parents) if place.exists())
+    if not nearest.is_dir():
         raise ValueError(f"checkpoint must be a folder, but a file is in the way of {folder}")
     return folder

@@ -11,14 +11,16 @@ import numpy as np
 
 from jaxbandit.montecarlo._checkpoint import Shelf
 from jaxbandit.montecarlo._compile import holding
-from jaxbandit.montecarlo._fingerprint import Fingerprint
+from jaxbandit.montecarlo._edition import under
+from jaxbandit.montecarlo._fingerprint import fingerprint
 from jaxbandit.montecarlo._job import Job
 from jaxbandit.montecarlo._machine import require_memory
 from jaxbandit.montecarlo._plan import Plan
 from jaxbandit.montecarlo._progress import progress_bar
-from jaxbandit.montecarlo._task import Control, Outcome, Task, perform
+from jaxbandit.montecarlo._task import Control, Outcome, Task, backends_of, is_jobs_own, perform
 
 _POLL_SECONDS = 0.1
+_MOST_FAILURES = 3  # of an executor, on one chunk
 _CHUNKS_PER_WORKER = 4  # in flight: enough to hide a slow chunk, few enough to bound memory
 
 _rehearsing = ContextVar("rehearsing", default=False)
@@ -42,14 +44,13 @@ class _Series:
         self.job, self.runs, self.gathered = job, plan.runs, 0
         self.waiting: dict[int, tuple[Task, Outcome]] = {}
         self.control, self.shelf = Control(), None
-        if plan.checkpoint is None:
-            self.placement = plan.place(job)
-        else:
-            mark = Fingerprint(job, plan.seed)
-            self.placement = plan.place(job, Shelf.backends(plan.checkpoint, mark.study))
-            key, self.control.editions = mark.placed(self.placement)
-            self.shelf = Shelf(plan.checkpoint, mark.study, self.placement.backend, key)
-        self.total = Outcome({}, {}, self.placement.backend)
+        study = "" if plan.checkpoint is None else fingerprint(job, plan.seed)
+        with under(job.edition):
+            begun_on = Shelf.backends(plan.checkpoint, study) if plan.checkpoint else ()
+            self.placement = plan.place(job, begun_on)
+        if plan.checkpoint is not None:
+            self.shelf = Shelf(plan.checkpoint, study, self.placement.backend, self.placement.width)
+        self.total = Outcome({}, {}, "")
 
     @property
     def runs_done(self) -> float:
@@ -70,6 +71,7 @@ class _Series:
                 size = min(self.runs, self.job.kept[name] or self.runs)
                 kept[name] = np.empty((*values.shape[:-1], size), values.dtype)
             kept[name][..., first : first + values.shape[-1]] = values
+        self.total = self.total._replace(backend=backends_of([self.total, part]))
         self.control.runs_in_progress.pop(first, None)
         self.gathered += task.size
 
@@ -83,25 +85,32 @@ def run(jobs: Sequence[Job], plan: Plan) -> list[Outcome]:
     upcoming = _tasks(every, plan)
     running: dict[Future, tuple[_Series, Task]] = {}
     with _executors(plan) as executor_on, progress_bar(plan.progress) as report:
+
+        def submit(series: _Series, task: Task) -> None:
+            if series.shelf:
+                series.shelf.prepare(task)
+            # As a partial, since Dask would take a task apart if it were an argument.
+            work = functools.partial(perform, task)
+            running[executor_on(task.backend).submit(work)] = series, task
+
         try:
             while any(series.gathered < plan.runs for series in every):
                 in_flight = len(running) + sum(len(series.waiting) for series in every)
-                pause = _POLL_SECONDS
-                for series, task in itertools.islice(
-                    upcoming, _CHUNKS_PER_WORKER * plan.workers - in_flight
-                ):
+                room, pause = _CHUNKS_PER_WORKER * plan.workers - in_flight, _POLL_SECONDS
+                for series, task in itertools.islice(upcoming, room):
                     if series.shelf and (saved := series.shelf.load(task)):
                         series.receive(task, saved)
                         pause = 0
                     else:
-                        # As a partial, since Dask would take a task apart if it were an argument.
-                        work = functools.partial(perform, task)
-                        running[executor_on(task.backend).submit(work)] = series, task
+                        submit(series, task)
                 for future in wait(running, pause, FIRST_COMPLETED).done:
                     series, task = running.pop(future)
+                    if (outcome := _outcome_unless_lost(future, task)) is None:
+                        submit(series, task._replace(failures=task.failures + 1))
+                        continue
                     if series.shelf:
-                        series.shelf.save(task, future.result())
-                    series.receive(task, future.result())
+                        series.shelf.save(task, outcome)
+                    series.receive(task, outcome)
                 report(sum(series.runs_done for series in every) / (plan.runs * len(every)))
         finally:
             for series in every:
@@ -109,6 +118,21 @@ def run(jobs: Sequence[Job], plan: Plan) -> list[Outcome]:
             for future in running:
                 future.cancel()
     return [series.total for series in every]
+
+
+def _outcome_unless_lost(future: Future, task: Task) -> Outcome | None:
+    """When a worker dies, Dask may cancel its tasks or fail them with errors of any type."""
+    error = None if future.cancelled() else future.exception()
+    if error is None and not future.cancelled() and future.result() is not None:
+        return future.result()
+    if error is not None and (is_jobs_own(error) or not isinstance(error, Exception)):
+        raise error
+    if task.failures < _MOST_FAILURES:
+        return None
+    raise error or OSError(
+        f"The executor lost the same runs {task.failures + 1} times. See that its workers are "
+        "alive and have enough memory, and run again: a checkpoint keeps what was finished."
+    )
 
 
 def _require_working_memory(jobs: Sequence[Job], plan: Plan) -> None:
@@ -130,8 +154,13 @@ def _tasks(every: Sequence[_Series], plan: Plan) -> Iterator[tuple[_Series, Task
         for series, chunk in zip(every, turn, strict=True):
             if chunk is not None:
                 size, backend = min(chunk.width, plan.runs - chunk.first), series.placement.backend
-                device = next(devices[backend])
-                yield series, Task(series.job, chunk, size, backend, device.id, series.control)
+                device = getattr(next(devices[backend]), "id", None)
+                yield (
+                    series,
+                    Task(
+                        series.job, chunk, size, backend, device, series.control, plan.may_use_cpu
+                    ),
+                )
 
 
 @contextlib.contextmanager

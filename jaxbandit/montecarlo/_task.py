@@ -2,26 +2,37 @@
 
 import collections
 import dataclasses
+import functools
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxbandit.montecarlo import _machine
-from jaxbandit.montecarlo._compile import editions, holding, pinned_settings
+from jaxbandit.montecarlo import _worker
+from jaxbandit.montecarlo._compile import pinned_settings
+from jaxbandit.montecarlo._edition import under
 from jaxbandit.montecarlo._job import Chunk, Job
 from jaxbandit.montecarlo._moments import Moments
 
 _CALL_SECONDS = 0.2
+_RAISED_BY_JOB = "_jaxbandit_raised_by_job"
 
 
 class Outcome(NamedTuple):
-    """A job's `averaged` fields, and its `kept` fields with the runs on the last axis."""
+    """A job's `averaged` fields, and its `kept` fields with the runs on the last axis.
+
+    `backend` is where they were made: "cpu", "gpu", or on a mixed cluster "cpu and gpu".
+    """
 
     moments: dict[str, Moments]
     kept: dict[str, np.ndarray]
     backend: str
+
+
+def backends_of(outcomes: Iterable[Outcome]) -> str:
+    names = {name for each in outcomes for name in each.backend.split(" and ") if name}
+    return " and ".join(sorted(names))
 
 
 @dataclasses.dataclass
@@ -30,38 +41,79 @@ class Control:
 
     effort: int = 1
     cancelled: bool = False
-    editions: Mapping[str, str] = dataclasses.field(default_factory=dict)
     runs_in_progress: dict[int, float] = dataclasses.field(default_factory=dict)
 
 
 class Task(NamedTuple):
-    """The first `size` runs of `chunk` count. A device travels by name, as it does not pickle."""
+    """The first `size` runs of `chunk` count.
+
+    A device travels by name, as it does not pickle. With no `device_id` the worker chooses among
+    its own, and takes its CPU if it has no such `backend` and the task `may_use_cpu`.
+    """
 
     job: Job
     chunk: Chunk
     size: int
     backend: str
-    device_id: int
+    device_id: int | None
     control: Control
+    may_use_cpu: bool = True
+    failures: int = 0  # of the executor, so far
 
 
 def perform(task: Task) -> Outcome | None:
     """Run a task to its end, or return None as soon as it is cancelled."""
-    job, control = task.job, task.control
-    device = next(d for d in _machine.devices_of(task.backend) if d.id == task.device_id)
-    pieces = _Pieces(task)
-    with pinned_settings(device), holding(editions, control.editions):
-        state, done = job.start(task.chunk), 0.0
-        while done < 1:
-            if control.cancelled:
-                return None
-            effort, began = control.effort, time.perf_counter()
-            state, done, spent, rows = job.advance(state, effort)
-            control.effort = _next_effort(effort, spent, time.perf_counter() - began)
-            control.runs_in_progress[task.chunk.first] = done * task.size
-            pieces.add(rows)
-        pieces.add(job.finish(state))
+    try:
+        turn = task.chunk.first // task.chunk.width
+        backend, device = _worker.device_for(task.backend, task.device_id, turn, task.may_use_cpu)
+        if task.device_id is None:
+            _worker.require_same_code(task.job)
+        with pinned_settings(device), under(task.job.edition):
+            if backend == task.backend:
+                return _work(task)
+            return _in_narrow_chunks(task._replace(backend=backend))
+    except Exception as error:
+        setattr(error, _RAISED_BY_JOB, True)
+        raise
+
+
+def is_jobs_own(error: BaseException) -> bool:
+    """Whether a task raised it, and so would raise it again, unlike a worker that died."""
+    return hasattr(error, _RAISED_BY_JOB)
+
+
+def _work(task: Task) -> Outcome | None:
+    job, control, pieces = task.job, task.control, _Pieces(task)
+    state, done = job.start(task.chunk), 0.0
+    while done < 1:
+        if control.cancelled or _worker.is_cancelled():
+            return None
+        effort, began = control.effort, time.perf_counter()
+        state, done, spent, rows = job.advance(state, effort)
+        control.effort = _next_effort(effort, spent, time.perf_counter() - began)
+        control.runs_in_progress[task.chunk.first] = done * task.size
+        pieces.add(rows)
+    pieces.add(job.finish(state))
     return pieces.outcome()
+
+
+def _in_narrow_chunks(task: Task) -> Outcome | None:
+    """A batch that was sized for a GPU, on a CPU."""
+    width, end, parts = task.job.width, task.chunk.first + task.size, []
+    for first in range(task.chunk.first, end, width):
+        chunk, size = Chunk(task.chunk.seed, first, width), min(width, end - first)
+        if (part := _work(task._replace(chunk=chunk, size=size, control=Control()))) is None:
+            return None
+        parts.append(part)
+    moments = {
+        name: functools.reduce(Moments.merged, (part.moments[name] for part in parts))
+        for name in parts[0].moments
+    }
+    kept = {
+        name: np.concatenate([part.kept[name] for part in parts if name in part.kept], axis=-1)
+        for name in parts[0].kept
+    }
+    return Outcome(moments, kept, task.backend)
 
 
 def _next_effort(effort: int, spent: int, seconds: float) -> int:

@@ -2,14 +2,15 @@
 
 import math
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 
 from jaxbandit import _checks
+from jaxbandit._users_code import jit_if_ours
 from jaxbandit.montecarlo import Stream
 from jaxbandit.policies._index import RandomIndexPolicy
-from jaxbandit.policies._scoring import unpulled_first
+from jaxbandit.policies._sampling import own_clocks
+from jaxbandit.policies._scoring import keeps, unpulled_first
 from jaxbandit.policies._stats import Stats
 
 
@@ -41,8 +42,14 @@ class EpsilonGreedy(RandomIndexPolicy):
         rate = jnp.where((state.counts == 0).any(), 0, self._rate(state))
         return (1 - rate) * best / best.sum() + rate / len(best)
 
-    @jax.jit
+    @property
+    def unpulled_go_first(self) -> bool:
+        return keeps(self, EpsilonGreedy, "probabilities")  # a subclass's own have the last word
+
+    @jit_if_ours
     def index(self, stats: Stats, key: Array) -> Array:
+        if not keeps(self, EpsilonGreedy, "probabilities"):
+            return own_clocks(self.probabilities(stats), key)
         means = stats.means
         explores = Stream.of(key).uniform(0, 0, means.dtype) < self._rate(stats)
         # Equal scores leave the choice to the uniform tie-break.

@@ -2,10 +2,10 @@
 
 import abc
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxbandit._users_code import jit_if_ours
 from jaxbandit.montecarlo import Stream, uniform_from
 from jaxbandit.policies._index import RandomIndexPolicy
 from jaxbandit.policies._scoring import keeps
@@ -17,23 +17,37 @@ class SamplingPolicy(RandomIndexPolicy):
     def unpulled_go_first(self) -> bool:
         return False
 
-    @jax.jit
+    @jit_if_ours
     def probabilities(self, state: Stats) -> Array:
         """The chance that `select` returns each arm, shape (K,)."""
         weights = self._weights(state)
         return weights / weights.sum()
 
-    @jax.jit
+    @jit_if_ours
     def index(self, stats: Stats, key: Array) -> Array:
-        # Of exponential clocks with these rates, each rings first with the wanted probability.
-        needs_no_total = keeps(self, SamplingPolicy, "probabilities")
-        rates = self._weights(stats) if needs_no_total else self.probabilities(stats)
-        uniform = uniform_from(Stream.of(key).cheap_bits(arm_numbers(rates)), rates.dtype)
-        return rates / -jnp.log1p(-uniform)
+        if keeps(self, SamplingPolicy, "probabilities"):
+            return clocks(self._weights(stats), key)  # which need no total
+        return own_clocks(self.probabilities(stats), key)
 
     @abc.abstractmethod
     def _weights(self, stats: Stats) -> Array:
         """Proportional to the probabilities of the arms, and at most about 1."""
+
+
+def clocks(rates: Array, key: Array) -> Array:
+    """An index whose largest entry falls on each arm with a chance in proportion to its rate.
+
+    Of exponential clocks with these rates, that one rings first.
+    """
+    uniform = uniform_from(Stream.of(key).cheap_bits(arm_numbers(rates)), rates.dtype)
+    return rates / -jnp.log1p(-uniform)
+
+
+def own_clocks(probabilities: Array, key: Array) -> Array:
+    """For a user's probabilities, which give NaN if they are none."""
+    probabilities = jnp.asarray(probabilities)
+    are_valid = (probabilities >= -1e-6).all() & (probabilities > 0).any()
+    return clocks(jnp.where(are_valid, probabilities, jnp.nan), key)
 
 
 def at_arm(values: Array, arm: Array) -> Array:

@@ -9,13 +9,16 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxbandit import _checks
+from jaxbandit._users_code import jit_if_ours
 from jaxbandit.bandits._internal import Support
 from jaxbandit.montecarlo import Stream
 from jaxbandit.policies._argmax import random_argmax
 from jaxbandit.policies._policy import Policy
 from jaxbandit.policies._stats import Stats, blank_stats, folded
 
-NAN_ADVICE = "Look for 0/0, or the root or logarithm of a negative number."
+NAN_ADVICE = (
+    "Look for 0/0, the root or logarithm of a negative number, or probabilities that are none."
+)
 
 
 class ScoringPolicy(Policy):
@@ -116,8 +119,9 @@ def _two_keys(key: Array) -> tuple[Array, Array]:
     return Stream.from_key(for_index).keys(), for_ties
 
 
-@jax.jit
-def _update(policy: ScoringPolicy, stats: Stats, arm: Array, reward: Array) -> Stats:
+@jit_if_ours
+def _update(policy: ScoringPolicy, stats: Stats, arm: ArrayLike, reward: ArrayLike) -> Stats:
+    arm, reward = jnp.asarray(arm), jnp.asarray(reward)
     if arm.shape or reward.shape:
         raise ValueError(
             f"update takes one arm and one reward, got shapes {arm.shape} and {reward.shape}. "

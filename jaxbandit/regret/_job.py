@@ -10,12 +10,12 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxbandit._checks import Floats
-from jaxbandit.bandits import RewardTable
-from jaxbandit.montecarlo import Advance, Job, Outcome, compiled, on_host, runs_on_cpu
+from jaxbandit.bandits import FromPrior, RewardTable
+from jaxbandit.montecarlo import Advance, Job, Outcome, compiled, on_host, runs_on_cpu, under
 from jaxbandit.policies import Policy
 from jaxbandit.regret._study import Study
 from jaxbandit.regret._window import SLOTS, Records, Window
-from jaxbandit.step import DRIVERS, Totals, state_size
+from jaxbandit.step import DRIVERS, Totals, policy_edition, state_size
 
 #: What can play the runs. A chunk reports its place in this list, which a checkpoint can keep.
 _DRIVER_NAMES = ("leaps", *DRIVERS)
@@ -37,6 +37,7 @@ class State(NamedTuple):
     done: float = 0.0
     totals: Any = None
     last_regret: Any = None
+    order: np.ndarray | None = None  # of the arms in each run, if they are shuffled
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,10 +51,16 @@ class RegretJob(Job):
 
     def __post_init__(self) -> None:
         n_arms = self.study.bandit.n_arms
-        with on_host():
+        with on_host(), under(self.edition):
             size = state_size(self._traced_policy, n_arms, self.study.horizon, self.dtype)
         # A usual policy has up to 12 numbers for each arm.
         object.__setattr__(self, "_cells", max(n_arms, size // 4 - 2 * n_arms))
+
+    def current_edition(self) -> str:
+        bandit, horizon = self.study.bandit, self.study.horizon
+        with on_host():
+            own = policy_edition(self._traced_policy, bandit.n_arms, horizon, self.dtype)
+        return own + bandit._current_edition()
 
     @abc.abstractmethod
     def _work(self, state: State, effort: int) -> tuple[State, int]:
@@ -74,7 +81,8 @@ class RegretJob(Job):
 
     @property
     def averaged(self) -> tuple[str, ...]:
-        return "regret", "realised_regret", "pulls", "best_arm_rate", "total_reward", "arm_mean"
+        usual = "regret", "realised_regret", "pulls", "best_arm_rate", "total_reward", "arm_mean"
+        return (*usual, "ranked_pulls") if self._is_bayesian else usual
 
     @property
     def kept(self) -> Mapping[str, int | None]:
@@ -93,8 +101,13 @@ class RegretJob(Job):
         return Advance(state, state.done, spent, {"regret": regret, "realised_regret": realised})
 
     def finish(self, state: State) -> Mapping[str, Any]:
-        totals = nearest(state.totals)
-        fields = (_final_fields if runs_on_cpu() else _compiled_final_fields)(totals, state.means)
+        totals, means = nearest(state.totals), state.means
+        if state.order is not None:
+            places = state.order.argsort(axis=0)
+            totals, means = totals._replace(pulls=_at(totals.pulls, places)), _at(means, places)
+        fields = (_final_fields if runs_on_cpu() else _compiled_final_fields)(totals, means)
+        if self._is_bayesian:
+            fields["ranked_pulls"] = _at(totals.pulls, np.argsort(-means, axis=0, kind="stable"))
         driver = _DRIVER_NAMES.index(getattr(state.runs, "driver", "leaps"))
         return {
             **fields,
@@ -102,6 +115,10 @@ class RegretJob(Job):
             "final_regret": state.last_regret,
             "driver": np.full(totals.reward.shape, driver, np.int8),
         }
+
+    @property
+    def _is_bayesian(self) -> bool:
+        return isinstance(self.study.bandit, FromPrior)
 
     @property
     def _in_hindsight(self) -> bool:
@@ -130,6 +147,11 @@ def drivers_of(outcome: Outcome) -> str:
 def blank_records(width: int) -> Records:
     rows = (np if runs_on_cpu() else jnp).zeros((SLOTS, width), np.float64)
     return Records(rows, rows)
+
+
+def _at(values: Any, places: np.ndarray) -> Any:
+    """Each run's values of the arms, shape (K, W), in another order."""
+    return (np if isinstance(values, np.ndarray) else jnp).take_along_axis(values, places, axis=0)
 
 
 def _final_fields(totals: Totals, means: Any) -> dict[str, Any]:

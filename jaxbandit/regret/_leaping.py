@@ -126,7 +126,7 @@ def _advance(
 
 @dataclasses.dataclass(frozen=True)
 class IndexLeapingJob(RegretJob):
-    """A unit of effort is a round of leaps."""
+    """A unit of effort is a round of leaps. A monotone index needs no shuffle: it sees no order."""
 
     method = "leap"
     _widest = 64  # a chunk lasts as long as its slowest run
@@ -145,7 +145,7 @@ class IndexLeapingJob(RegretJob):
         return State(means, self._window(means), runs)
 
     def _work(self, state: State, effort: int) -> tuple[State, int]:
-        bandit, horizon, times, _ = self.study
+        bandit, horizon, times = self.study[:3]
         inputs = self._traced_policy, sums_of(bandit, horizon), float(horizon)
         spent, runs, totals = _advance(*inputs, state.runs, state.window, effort)
         filled = int(np.min(jax.device_get(runs.slots)))

@@ -1,6 +1,7 @@
 """Choose between stepping and leaping, from a study's parameters alone."""
 
 from jaxbandit import _checks
+from jaxbandit.montecarlo import under
 from jaxbandit.policies import ETC, Policy, Uniform
 from jaxbandit.policies._internal import built_in_policies, is_monotone, is_plain, keeps
 from jaxbandit.regret._job import RegretJob
@@ -30,11 +31,12 @@ def job_for(policy: Policy, study: Study, method: str) -> RegretJob:
             f"It supports {', '.join(able)} and any @monotone index, on Bernoulli and Gaussian "
             'bandits: use method="auto".'
         )
-    if kind is IndexLeapingJob and type(policy) not in built_in_policies().values():
-        check_monotone(policy, study)
-    if method == "leap" or _STEPS_PER_LEAP * _leaps(kind, policy, study) < study.horizon:
-        return kind(policy, study)
-    return SteppingJob(policy, study)
+    job = kind(policy, study)
+    with under(job.edition):
+        if kind is IndexLeapingJob and type(policy) not in built_in_policies().values():
+            check_monotone(policy, study)
+        pays = method == "leap" or _STEPS_PER_LEAP * _leaps(kind, policy, study) < study.horizon
+    return job if pays else SteppingJob(policy, study)
 
 
 def _leaping_job(kind: type[Policy]) -> type[RegretJob] | None:

@@ -87,15 +87,19 @@ def curves(
 
 
 def pulls(data: xr.Dataset, ax: "Axes | None", logx: bool) -> "Axes":
-    order = np.argsort(-data.arm_mean.values, kind="stable")
-    shown, rest = order[:_MOST_ARMS], order[_MOST_ARMS:]
-    labels = [style.shortened(name, 32) for name in data["arm"].values[shown]]
-    counts = data.pulls.values[:, shown]
+    if "ranked_pulls" in data:
+        names, ranked = data["arm_rank"].values, data.ranked_pulls.values
+        axis = "rank of the arm in its own run (1 is the best)"
+    else:
+        order, axis = np.argsort(-data.arm_mean.values, kind="stable"), "arm, best first"
+        names, ranked = data["arm"].values[order], data.pulls.values[:, order]
+    labels = [style.shortened(name, 32) for name in names[:_MOST_ARMS]]
+    counts, rest = ranked[:, :_MOST_ARMS], names[_MOST_ARMS:]
     if len(rest):
         labels.append(f"the other {len(rest):,}, in all")
-        counts = np.column_stack([counts, data.pulls.values[:, rest].sum(axis=1)])
+        counts = np.column_stack([counts, ranked[:, _MOST_ARMS:].sum(axis=1)])
     title = f"Pulls in {data.attrs['horizon']:,} steps, mean of {data.sizes['run']:,} runs"
-    ax = style.axes(ax, "pulls", "arm, best first", title)
+    ax = style.axes(ax, "pulls", axis, title)
     rows, height = np.arange(len(labels)), 0.8 / len(counts)
     handles = []
     for number, name in enumerate(data["policy"].values):

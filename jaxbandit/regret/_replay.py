@@ -39,6 +39,7 @@ def replay(
     seed: int = 0,
     *,
     steps: int | None = None,
+    shuffle: bool = False,
 ) -> pd.DataFrame:
     """Run number `run` of `simulate(..., method="step")` on a CPU, with the same arguments.
 
@@ -52,7 +53,7 @@ def replay(
     """
     if not isinstance(policy, Policy):
         raise TypeError(f"policy must be one policy, such as UCB(), got {policy!r}")
-    study = Study.checked(bandit, [policy], horizon, times=[])
+    study = Study.checked(bandit, [policy], horizon, [], shuffle)
     steps = _checks.integer("steps", study.horizon if steps is None else steps, most=study.horizon)
     plan = montecarlo.Plan(runs=_checks.integer("run", run, least=0) + 1, seed=seed, device="cpu")
     montecarlo.require_memory(100 * steps, f"A replay of {steps:,} steps", "lower steps")
@@ -61,7 +62,7 @@ def replay(
     lane = (plan.runs - 1) % job.width
     chunk = Chunk(np.uint64(plan.seed), plan.runs - 1 - lane, job.width)
     arms, rewards, logged = [], [], np.zeros((1, job.width))
-    with montecarlo.on_host():
+    with montecarlo.on_host(), montecarlo.under(job.edition):
         state = job.start(chunk)
         sampler, stream = state.runs.rules.world, state.runs.streams.rewards
         for first in range(0, steps, SLOTS):
@@ -72,12 +73,13 @@ def replay(
             arms.append(pulled[:, lane].copy())
             rewards.append(np.asarray(paid)[:, lane].astype(np.float64))
     arm, reward = np.concatenate(arms)[:steps], np.concatenate(rewards)[:steps]
-    means = np.broadcast_to(state.means, (bandit.n_arms, job.width))[:, lane]
+    means = np.broadcast_to(state.means, (study.bandit.n_arms, job.width))[:, lane]
     if isinstance(study.bandit, RewardTable):
         regret = study.bandit._best_total(times, means)[0] - reward.cumsum()
     else:
         regret = (means.max() - means)[arm].cumsum()
-    columns = {"arm": np.array(bandit.names)[arm], "reward": reward, "regret": regret}
+    arm = arm if state.order is None else state.order[arm, lane]
+    columns = {"arm": np.array(study.bandit.names)[arm], "reward": reward, "regret": regret}
     return pd.DataFrame(columns, index=pd.Index(times, name="t"))
 
 

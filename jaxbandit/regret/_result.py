@@ -1,6 +1,7 @@
 """The result of a regret study."""
 
 import math
+import warnings
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
@@ -9,15 +10,19 @@ import pandas as pd
 import xarray as xr
 
 from jaxbandit import _checks
-from jaxbandit.bandits import Bandit
+from jaxbandit.bandits import Bandit, FromPrior
 from jaxbandit.montecarlo import Moments
 from jaxbandit.policies import Policy
 from jaxbandit.regret import _known, _plots, _record
+from jaxbandit.regret._lock_in import unseen_regret
 from jaxbandit.regret._replay import replay
-from jaxbandit.results import Result, half_width, spread_note
+from jaxbandit.results import Result, half_width, spread_note, unseen_share
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+# An unseen lock-in is worth a note at this many margins, and at this share of the mean.
+_FAR, _NOTABLE = 3, 0.1
 
 
 class Comparison(NamedTuple):
@@ -39,6 +44,8 @@ class RegretResult(Result):
     | `realised_regret`, `realised_regret_se` | policy, t | mean of t μ* − Σ rewards |
     | `final_regret` | policy, run | each run's pseudo-regret at the horizon |
     | `pulls`, `pulls_se` | policy, arm | mean pulls at the horizon |
+    | `ranked_pulls` | policy, arm_rank | on `FromPrior`: the same by rank in each run, best first |
+    | `unseen_regret` | policy | roughly the most that lock-ins too rare for the runs could add |
     | `best_arm_rate` | policy | share of runs in which a best arm is the most pulled |
     | `exact_regret` | policy | the expected regret at the horizon, or NaN if no formula is known |
     | `total_reward` | policy | the expected sum of the rewards |
@@ -78,7 +85,7 @@ class RegretResult(Result):
             "regret": regret,
             "se": data.regret_se,
             "low": np.maximum(regret - margin, _plots.least_regret(data)),
-            "high": regret + margin,
+            "high": regret + margin + [self._widening(name, level) for name in self._names()],
             "exact": data.exact_regret,
             "total_reward": data.total_reward,
             "best_arm_rate": data.best_arm_rate,
@@ -95,8 +102,13 @@ class RegretResult(Result):
         moments = Moments.of(first - second)
         mean, error = float(moments.mean), float(moments.standard_error)
         margin = half_width(error, moments.runs, level)
+        below = above = margin
+        if error == 0 and a != b:
+            below, above = self._unseen(b), self._unseen(a)
+            if mean == 0 and self.is_random.sel(policy=[a, b]).any():
+                below = above = self._worst_unseen(level)
         notes = (f"{name}: {note}" for name in (a, b) if (note := self._note(name)))
-        return Comparison(mean, error, mean - margin, mean + margin, "; ".join(notes))
+        return Comparison(mean, error, mean - below, mean + above, "; ".join(notes))
 
     def plot(
         self,
@@ -129,8 +141,15 @@ class RegretResult(Result):
     def plot_pulls(self, ax: "Axes | None" = None, *, logx: bool = False) -> "Axes":
         """Draw each policy's mean pulls of each arm, best arm first, and return the axes.
 
-        Beyond 20 arms, the rest are added up in one row.
+        Beyond 20 arms, the rest are added up in one row. On a `FromPrior` bandit the arms differ
+        from run to run, so they are shown by their rank in each run.
         """
+        if self.regret.long_name == FromPrior._regret_name and "ranked_pulls" not in self.data:
+            warnings.warn(
+                "This file has the pulls by position only, and the arms differ from run to run, so "
+                "every policy may look uniform. Simulate again to see them by rank.",
+                stacklevel=2,
+            )
         return _plots.pulls(self.data, ax, logx)
 
     def plot_distribution(self, ax: "Axes | None" = None, *, logx: bool = False) -> "Axes":
@@ -157,13 +176,14 @@ class RegretResult(Result):
         )
         if device != "cpu":
             raise ValueError(f'{policy!r} ran on a {device}, and a replay needs device="cpu"')
-        pulls = replay(self._bandit(), algorithm, attrs["horizon"], run, attrs["seed"], steps=steps)
+        options = {"steps": steps, "shuffle": self.parameters.get("shuffle", False)}
+        pulls = replay(self._bandit(), algorithm, attrs["horizon"], run, attrs["seed"], **options)
         recorded = float(self.final_regret.sel(policy=policy, run=run))
         whole = len(pulls) == attrs["horizon"]
         if whole and not math.isclose(pulls.regret.iloc[-1], recorded, rel_tol=1e-7, abs_tol=1e-9):
             raise ValueError(
-                f"Run {run} cannot be reproduced here. It was made with {attrs['versions']}: "
-                "simulate it again on this CPU, and replay that."
+                f"Run {run} cannot be reproduced here. It was made with {attrs['versions']}, and "
+                "your own code may have changed since: simulate it again, and replay that."
             )
         return pulls
 
@@ -195,7 +215,37 @@ class RegretResult(Result):
         own = self.data.sel(policy=name)
         if not own.is_random:
             return ""
-        return spread_note(own.final_regret.values, float(own.exact_regret))
+        finals, exact = own.final_regret.values, float(own.exact_regret)
+        note, unseen = spread_note(finals, exact), self._unseen(name)
+        margin = half_width(float(own.regret_se[-1]), len(finals))
+        if math.isnan(exact) and unseen > max(_FAR * margin, _NOTABLE * finals.mean()):
+            lock_in = (
+                "it can lock on a wrong arm, and a lock-in too rare for these runs could add up to "
+                f"about {float(f'{unseen:.2g}'):,g} to the mean, so raise runs"
+            )
+            return "; ".join(filter(None, [note, lock_in]))
+        return note
+
+    def _unseen(self, name: str) -> float:
+        own = self.data.sel(policy=name)
+        if "unseen_regret" in own:
+            return float(own.unseen_regret)
+        bandit = _record.restored_bandit(self.parameters["bandit"], self.data)  # of an older file
+        return 0.0 if bandit is None else unseen_regret(bandit, self._policy(name), own)
+
+    def _widening(self, name: str, level: float) -> float:
+        """Runs that all agree give an interval of no width, though a rarer outcome may exist."""
+        own = self.data.sel(policy=name)
+        if not own.is_random or own.regret_se[-1] != 0:
+            return 0.0
+        mean = float(own.regret[-1])
+        known = float(np.fmax(self._unseen(name), own.exact_regret - mean))
+        return known if known or mean else self._worst_unseen(level)
+
+    def _worst_unseen(self, level: float) -> float:
+        cost = self.data.attrs["horizon"] * np.ptp(self.arm_mean.values)
+        cost = max(cost, np.abs(self.final_regret.values).max())
+        return float(cost) * unseen_share(self.data.sizes["run"], level)
 
     def _theorems(self) -> list[_plots.Overlay]:
         bandit, times = self._bandit(), self.data["t"].values

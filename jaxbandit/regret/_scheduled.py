@@ -34,15 +34,22 @@ class _Runs(NamedTuple):
     streams: Streams
 
 
-def _in_turn(stream: Stream, t: Array, numbers: Array, shuffled: Array) -> Array:
+class _Turns(NamedTuple):
+    """Whether the arms take turns in a random order, and whether each round draws it afresh."""
+
+    shuffled: Any
+    afresh: Any
+
+
+def _in_turn(stream: Stream, t: Array, numbers: Array, turns: _Turns) -> Array:
     """Each arm's pulls after t steps of taking turns."""
     rounds, begun = jnp.divmod(t, len(numbers))
 
     def first_in_random_order() -> Array:
-        keys = random_priorities(stream, rounds, numbers, len(numbers))
+        keys = random_priorities(stream, rounds * turns.afresh, numbers, len(numbers))
         return keys < lax.dynamic_index_in_dim(jnp.sort(keys, axis=0), begun)
 
-    extra = lax.cond(shuffled & (begun > 0), first_in_random_order, lambda: numbers < begun)
+    extra = lax.cond(turns.shuffled & (begun > 0), first_in_random_order, lambda: numbers < begun)
     return (rounds + extra).astype(jnp.float64)
 
 
@@ -50,7 +57,7 @@ def _in_turn(stream: Stream, t: Array, numbers: Array, shuffled: Array) -> Array
 def _advance(
     law: Sums,
     commit_at: Array,
-    shuffled: Array,
+    turns: _Turns,
     runs: _Runs,
     window: Window,
     slots: tuple[Array, Array],
@@ -64,7 +71,7 @@ def _advance(
         t = jnp.where(exploring, jnp.minimum(stop, commit_at), stop)
         kept = runs.counts + jnp.where(numbers == runs.chosen, t - runs.t, 0)
         counts = lax.cond(
-            exploring, lambda: _in_turn(streams.policy, t, numbers, shuffled), lambda: kept
+            exploring, lambda: _in_turn(streams.policy, t, numbers, turns), lambda: kept
         )
         fresh = streams.rewards.at(runs.t, channel=numbers)
         sums = runs.sums + law.draw(fresh, lambda values: values[:, None], counts - runs.counts)
@@ -100,9 +107,11 @@ class ScheduledLeapingJob(RegretJob):
         return State(means, self._window(means), runs)
 
     def _work(self, state: State, effort: int) -> tuple[State, int]:
-        (bandit, horizon, times, _), policy = self.study, self.policy
+        (bandit, horizon, times), policy = self.study[:3], self.policy
         commit_at = int(policy.m) * bandit.n_arms if isinstance(policy, ETC) else horizon + 1
-        inputs = sums_of(bandit, horizon), commit_at, not isinstance(policy, ETC)
+        is_uniform = not isinstance(policy, ETC)
+        turns = _Turns(is_uniform or self.study.shuffle, is_uniform)
+        inputs = sums_of(bandit, horizon), commit_at, turns
         filled = min(state.filled + effort, state.window.size)
         runs, totals = jax.block_until_ready(
             _advance(*inputs, state.runs, state.window, (state.filled, filled))

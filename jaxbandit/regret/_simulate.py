@@ -16,6 +16,7 @@ from jaxbandit.bandits import Bandit
 from jaxbandit.policies import Policy
 from jaxbandit.regret import _known, _record
 from jaxbandit.regret._job import drivers_of
+from jaxbandit.regret._lock_in import unseen_regret
 from jaxbandit.regret._methods import job_for
 from jaxbandit.regret._result import RegretResult
 from jaxbandit.regret._study import Study
@@ -35,6 +36,7 @@ def simulate(
     keep_runs: bool = False,
     quantiles: ArrayLike | None = None,
     method: str = "auto",
+    shuffle: bool = False,
     workers: int | None = None,
     device: Any = None,
     executor: Executor | None = None,
@@ -52,6 +54,8 @@ def simulate(
             runs, so that memory stays bounded.
         method: "step" makes every pull. "leap" draws long stretches of pulls at once, with the same
             law. "auto" chooses for each policy, from the study's parameters.
+        shuffle: Each run sees the arms in its own random order, so that a policy which favours the
+            first arm gains nothing by it. The result's arms keep the bandit's order.
         workers: Chunks of runs to work on at once. By default, one for each core.
         device: "cpu", "gpu", a `jax.Device` or a list of them. By default, the CPU or the GPUs,
             whichever should finish first. Only "cpu" gives the same bits on every machine.
@@ -66,7 +70,8 @@ def simulate(
     (('policy', 't'), (1, 100))
     """
     chosen: dict[str, Policy] = named("policies", policies, Policy)
-    study = Study.checked(bandit, chosen.values(), horizon, times)
+    study = Study.checked(bandit, chosen.values(), horizon, times, shuffle)
+    _checks.storable("The bandit", study.bandit.names)
     plan = montecarlo.Plan(
         runs=runs,
         seed=seed,
@@ -89,6 +94,8 @@ def simulate(
         study.warn_of_scale(policy)
 
     bandit, horizon = study.bandit, study.horizon
+    parameters = {"bandit": _record.bandit_record(bandit), "policies": chosen, "horizon": horizon}
+    parameters |= {"shuffle": True} if study.shuffle else {}
     outcomes = montecarlo.run(jobs, plan)
     data = _fields(outcomes, bandit._regret_name, keep_runs, levels)
     data = data.assign(
@@ -102,7 +109,8 @@ def simulate(
     ).assign_coords(
         policy=list(chosen), t=study.times, run=np.arange(plan.runs), arm=list(bandit.names)
     )
-    parameters = {"bandit": _record.bandit_record(bandit), "policies": chosen, "horizon": horizon}
+    unseen = [unseen_regret(bandit, job.policy, data.isel(policy=i)) for i, job in enumerate(jobs)]
+    data["unseen_regret"] = "policy", unseen
     methods = " and ".join(sorted({job.method for job in jobs}))
     data.attrs = provenance(RegretResult._study, plan, outcomes, methods, parameters) | {
         "horizon": horizon
@@ -152,6 +160,9 @@ def _fields(
             "best_arm_rate": ("policy", mean("best_arm_rate"), about("best arm most pulled")),
         }
     )
+    if "ranked_pulls" in outcomes[0].moments:
+        data["ranked_pulls"] = ("policy", "arm_rank"), mean("ranked_pulls"), about("mean pulls")
+        data.coords["arm_rank"] = 1 + np.arange(data.sizes["arm"])
     if keep_runs or levels is not None:
         curves = kept("regret").swapaxes(1, 2)
         if keep_runs:

@@ -7,6 +7,7 @@ import numpy as np
 from jaxbandit import step
 from jaxbandit.montecarlo import Chunk, Workload, on_host
 from jaxbandit.regret._job import RegretJob, State, blank_records, nearest
+from jaxbandit.regret._shuffle import arm_order, shuffled
 from jaxbandit.step import STRETCH, Game, Rules, Span, Totals
 
 # Fitted to UCB1 on an H100 and on its machine's cores, which are half as fast as a desktop's.
@@ -33,12 +34,14 @@ class SteppingJob(RegretJob):
 
     def start(self, chunk: Chunk) -> State:
         sampler, means = self.study.bandit._instances(chunk, self.dtype)
+        order = arm_order(chunk, len(means)) if self.study.shuffle else None
+        if order is not None:
+            sampler, means = shuffled(sampler, means, order)
         window, streams = self._window(means), step.streams_of(chunk)
         whole = Span(0, int(window.stops[-1]), 0, window)
         records = blank_records(chunk.width)
-        return State(
-            means, window, step.begin(self._game, self._rules(sampler), streams, whole, records)
-        )
+        play = step.begin(self._game, self._rules(sampler), streams, whole, records)
+        return State(means, window, play, order=order)
 
     def _work(self, state: State, effort: int) -> tuple[State, int]:
         window, t = state.window, state.runs.t

@@ -22,20 +22,31 @@ class Study(NamedTuple):
     horizon: int
     times: NDArray[np.int64]
     curves: int | None = 0
+    shuffle: bool = False
 
     @classmethod
     def checked(
-        cls, bandit: Bandit, policies: Iterable[Policy], horizon: int, times: ArrayLike | None
+        cls,
+        bandit: Bandit,
+        policies: Iterable[Policy],
+        horizon: int,
+        times: ArrayLike | None,
+        shuffle: bool,
     ) -> "Study":
         if not isinstance(bandit, Bandit):
             raise TypeError(
                 f"bandit must come from jaxbandit.bandits, such as Gaussian(means), got {bandit!r}"
             )
         horizon = _checks.horizon(horizon)
-        bandit = bandit._for_horizon(horizon)
+        bandit = bandit._for_study(horizon)
         for policy in policies:
             policy.check_study(bandit, horizon)
-        return cls(bandit, horizon, _recorded_steps(times, horizon))
+        return cls(
+            bandit,
+            horizon,
+            _recorded_steps(times, horizon),
+            shuffle=_checks.flag("shuffle", shuffle),
+        )
 
     @property
     def stepping_dtype(self) -> np.dtype:

@@ -1,16 +1,20 @@
 """The base result, its file and the plot style. Internal: it may change between releases."""
 
 from jaxbandit._files import replacing, writable
-from jaxbandit.results._file import read_dataset
-from jaxbandit.results._intervals import half_width, spread_note
+from jaxbandit.results._file import file_image, not_a_result, read_dataset
+from jaxbandit.results._intervals import half_width, interval, spread_note, unseen_share
 from jaxbandit.results._result import Result, provenance
 
 __all__ = [
     "Result",
+    "file_image",
     "half_width",
+    "interval",
+    "not_a_result",
     "provenance",
     "read_dataset",
     "replacing",
     "spread_note",
+    "unseen_share",
     "writable",
 ]

@@ -1,5 +1,6 @@
 """Confidence intervals for a mean over runs, and warnings for when they mislead."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,20 @@ def half_width(standard_error: Any, runs: int, level: float = 0.95) -> Any:
     """Of Student's interval. It is NaN for a single run."""
     quantile = special.stdtrit(max(runs - 1, 1), (1 + _checks.fraction("level", level)) / 2)
     return float(quantile) * standard_error
+
+
+def unseen_share(runs: int, level: float) -> float:
+    """Clopper and Pearson's upper limit for the chance of an event that no run saw."""
+    return -math.expm1(math.log((1 - level) / 2) / runs)
+
+
+def interval(
+    mean: Any, error: Any, runs: int, level: float, least: Any = 0.0, most: Any = 1.0
+) -> tuple[Any, Any]:
+    """For a mean of values in [least, most]. If the runs all agree, it allows for unseen ones."""
+    margin, unseen = half_width(error, runs, level), (error == 0) * unseen_share(runs, level)
+    low, high = mean - margin - unseen * (mean - least), mean + margin + unseen * (most - mean)
+    return np.maximum(low, least), np.minimum(high, most)
 
 
 def spread_note(values: Floats, exact: float = np.nan) -> str:

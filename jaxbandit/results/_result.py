@@ -16,7 +16,7 @@ import xarray as xr
 from jaxbandit._files import PathLike
 from jaxbandit._parameters import describe
 from jaxbandit._version import __version__
-from jaxbandit.montecarlo import Outcome, Plan
+from jaxbandit.montecarlo import Outcome, Plan, backends_of
 from jaxbandit.results._file import FORMAT_VERSION, write_dataset
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def provenance(
         "runs": plan.runs,
         "seed": plan.seed if plan.seed < 2**63 else np.uint64(plan.seed),
         "method": method,
-        "backend": " and ".join(sorted({outcome.backend for outcome in outcomes})),
+        "backend": backends_of(outcomes),
         "parameters": json.dumps(describe(dict(parameters))),
         "versions": _versions(),
     }

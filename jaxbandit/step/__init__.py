@@ -4,6 +4,7 @@ Internal, but for `rollout` and `Rollout`, which `jaxbandit` itself exports.
 """
 
 from jaxbandit.step._drivers import DRIVERS, Play, begin, step_cost
+from jaxbandit.step._edition import policy_edition
 from jaxbandit.step._faults import choice_fault, reward_fault
 from jaxbandit.step._noise import Streams, streams_of
 from jaxbandit.step._player import state_size
@@ -23,6 +24,7 @@ __all__ = [
     "Totals",
     "begin",
     "choice_fault",
+    "policy_edition",
     "reward_fault",
     "rollout",
     "state_size",

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxbandit.batching import NoLanesError, one_run, operation_count
-from jaxbandit.montecarlo import Stream, runs_on_cpu
+from jaxbandit.montecarlo import Stream, edition_in_force, runs_on_cpu
 from jaxbandit.step import _attempt, _blocks, _fused, _mosaic, _scanned
 from jaxbandit.step._noise import Streams
 from jaxbandit.step._schedule import STRETCH, Span
@@ -58,7 +58,7 @@ def begin(game: Game, rules: Rules, streams: Streams, span: Span, records: Any) 
     if not (fits and _mosaic.supports(device)):
         return scanned
     leaves, structure = jax.tree.flatten(one_run((rules, scanned.carry, records, span)))
-    case = device, game, width, structure, tuple(leaves)
+    case = edition_in_force(), device, game, width, structure, tuple(leaves)
     with _on_trial:
         if case not in _verdicts:
             _verdicts[case] = _passes_trial(scanned, span, device)

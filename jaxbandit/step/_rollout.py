@@ -11,9 +11,10 @@ from jax import Array, lax
 
 from jaxbandit import _checks
 from jaxbandit.bandits import Bandit, RewardTable
-from jaxbandit.montecarlo import Stream, require_memory
+from jaxbandit.montecarlo import Stream, require_memory, under
 from jaxbandit.policies import Policy
 from jaxbandit.policies._internal import folded
+from jaxbandit.step._edition import policy_edition
 from jaxbandit.step._faults import choice_fault, reward_fault
 from jaxbandit.step._noise import Streams, noise_at
 from jaxbandit.step._step import Carry, Game, Rules, first_carry, step
@@ -57,17 +58,18 @@ def rollout(bandit: Bandit, policy: Policy, horizon: int, key: Array) -> Rollout
         raise TypeError("horizon sets the shape of the result, so it must be a Python int")
     horizon, dtype = _checks.horizon(horizon), jnp.result_type(float)
     require_memory(24 * horizon, f"A rollout of {horizon:,} steps", "use simulate")
-    bandit = bandit._for_horizon(horizon)
+    bandit = bandit._for_study(horizon)
     if not _checks.is_traced(policy):
         policy.check_study(bandit, horizon)
     if dtype == np.float32:
         _check_float32(bandit, horizon)
 
     for_bandit, for_run = jax.random.split(_checked_key(key))
-    world, gaps = bandit._instance(for_bandit, dtype)
-    trace, earned = _play(
-        Game(bandit.n_arms, dtype), Rules(world, policy, horizon), horizon, gaps, for_run
-    )
+    with under(bandit._edition):
+        world, gaps = bandit._instance(for_bandit, dtype)
+    game, rules = Game(bandit.n_arms, dtype), Rules(world, policy, horizon)
+    with under(policy_edition(policy, bandit.n_arms, horizon, dtype) + bandit._edition):
+        trace, earned = _play(game, rules, horizon, gaps, for_run)
     if isinstance(bandit, RewardTable):
         best = bandit._best_total(np.arange(1, horizon + 1), bandit.means)[0].astype(dtype)
         trace = trace._replace(regret=jnp.where(jnp.isnan(trace.regret), jnp.nan, best - earned))

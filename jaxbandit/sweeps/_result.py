@@ -1,9 +1,10 @@
 """The result of a sweep."""
 
 import itertools
+import math
+import numbers
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from jaxbandit import _checks
@@ -84,8 +85,12 @@ class SweepResult(Result):
 def _place(name: str, value: Any, labels: list[Any]) -> int:
     if isinstance(labels[0], str):
         return labels.index(_checks.choice(name, str(value), labels))
-    nearest = int(np.abs(np.subtract(labels, float(value))).argmin())
-    # 0.3 is meant to find the 0.30000000000000004 of a grid.
-    if not np.isclose(labels[nearest], value, rtol=1e-9, atol=0):
-        _checks.choice(name, value, labels)
-    return nearest
+    value = value.item() if getattr(value, "shape", None) == () else value
+    value = value if isinstance(value, numbers.Integral) else float(value)
+    if value in labels:  # Python compares whole numbers exactly, even with floats
+        return labels.index(value)
+    # 0.3 is meant to find the 0.30000000000000004 of a grid, but no whole number finds another.
+    nearest = min(labels, key=lambda label: abs(label - value))
+    if (nearest % 1 or value % 1) and math.isclose(nearest, value, rel_tol=1e-9):
+        return labels.index(nearest)
+    return _checks.choice(name, value, labels)

@@ -19,7 +19,7 @@ from jaxbandit.montecarlo import require_memory
 STUDY = "sweep"
 
 
-def stacked(datasets: Sequence[xr.Dataset], axes: Mapping[str, list[Any]]) -> xr.Dataset:
+def stacked(datasets: Sequence[xr.Dataset], axes: Mapping[str, np.ndarray]) -> xr.Dataset:
     """`datasets` are in the order of `itertools.product` over the axes."""
     shape, first = tuple(map(len, axes.values())), datasets[0]
     models = {name: variable for data in datasets for name, variable in data.data_vars.items()}
@@ -64,7 +64,7 @@ def stacked(datasets: Sequence[xr.Dataset], axes: Mapping[str, list[Any]]) -> xr
             whole[f"place_in_{dim}"] = (*axes, dim), order.reshape(*shape, -1)
     records = np.array([json.dumps(describe(_record(data))) for data in datasets], object)
     whole["point_record"] = tuple(axes), records.reshape(shape)
-    parameters = json.dumps({"study": first.attrs["study"], "axes": axes})
+    parameters = json.dumps({"study": first.attrs["study"], "axes": describe(dict(axes))})
     whole.attrs = _shared_attrs(datasets) | {"study": STUDY, "parameters": parameters}
     return whole
 

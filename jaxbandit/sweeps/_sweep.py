@@ -7,13 +7,17 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
+import xarray as xr
 
 from jaxbandit import _checks, montecarlo
-from jaxbandit.results import Result
+from jaxbandit._users_code import refuse_overrides
+from jaxbandit.results import Result, file_image
 from jaxbandit.sweeps._result import SweepResult
 from jaxbandit.sweeps._stacking import stacked
 
 _MOST_POINTS = 100_000
+# Fields that are newer than users' sweeps. One is left out if an axis has its name.
+_YIELDING = {"device", "driver", "ranked_pulls", "unseen_regret"}
 
 
 def sweep(
@@ -38,6 +42,7 @@ def sweep(
         )
     grid = checked_axes(axes)
     coordinates = {name: _coordinate(name, values) for name, values in grid.items()}
+    _require_savable(coordinates)
     size = math.prod(map(len, grid.values()))
     results: list[Result] = []
     with montecarlo.progress_bar(
@@ -53,7 +58,8 @@ def sweep(
                     needed, f"{size:,} points", "lower runs, or use a coarser grid"
                 )
             report((number + 1) / size)
-    return SweepResult(stacked([result.data for result in results], coordinates))
+    datasets = [result.data.drop_vars(list(grid), errors="ignore") for result in results]
+    return SweepResult(stacked(datasets, coordinates))
 
 
 def checked_axes(axes: Mapping[str, Iterable[Any]]) -> dict[str, list[Any]]:
@@ -82,13 +88,37 @@ def points(grid: Mapping[str, list[Any]]) -> Iterator[dict[str, Any]]:
     return (dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values()))
 
 
-def _coordinate(name: str, values: list[Any]) -> list[Any]:
-    """Numbers stay numbers, and anything else is labelled by its text."""
-    numeric = all(isinstance(value, numbers.Real) for value in values)
-    labels = np.array(values).tolist() if numeric else [str(value) for value in values]
-    if len(set(labels)) < len(labels):
+def _coordinate(name: str, values: list[Any]) -> np.ndarray:
+    """Numbers stay numbers if one type holds them all exactly. Anything else becomes its text."""
+    labels = _numbers(values)
+    if labels is None:
+        _checks.storable(f"Axis {name!r}", map(str, values))
+        labels = np.array([str(value) for value in values])
+    if len(np.unique(labels)) < len(labels):
         raise ValueError(f"Axis {name!r} repeats a value: give each one once")
     return labels
+
+
+def _numbers(values: list[Any]) -> np.ndarray | None:
+    if not all(isinstance(value, numbers.Real) for value in values):
+        return None
+    if all(isinstance(value, bool) for value in values):
+        return np.array(values)
+    if all(isinstance(value, int) for value in values):
+        fitting = (each for each in (np.int64, np.uint64) if np.iinfo(each).min <= min(values))
+        dtype = next((each for each in fitting if max(values) <= np.iinfo(each).max), None)
+        return None if dtype is None else np.array(values, dtype)
+    are_exact = all(abs(value) <= 2**53 for value in values if isinstance(value, int))
+    return np.array(values, float) if are_exact and all(x == x for x in values) else None
+
+
+def _require_savable(coordinates: Mapping[str, np.ndarray]) -> None:
+    _checks.storable("axes", coordinates)
+    for name, labels in coordinates.items():
+        try:
+            file_image(xr.Dataset({"point_record": (name, labels)}, {name: labels}))
+        except Exception:  # of xarray, netCDF or HDF5, which each have rules for names
+            raise ValueError(f"Axis {name!r} has a name that cannot be saved: rename it") from None
 
 
 def _check_point(first: Result, result: Result, point: dict[str, Any]) -> None:
@@ -97,7 +127,9 @@ def _check_point(first: Result, result: Result, point: dict[str, Any]) -> None:
         raise TypeError(
             f"study must return the result of one simulation, got {type(result).__name__}"
         )
-    if taken := point.keys() & {*result.data.variables, *result.data.dims}:
+    refuse_overrides(result, "a sweep keeps only the data. Wrap sel(...).data in your class")
+    places = (f"place_in_{dim}" for dim in result.data.dims)
+    if taken := point.keys() & {*result.data.variables, *result.data.dims, *places} - _YIELDING:
         raise ValueError(f"Axis {taken.pop()!r} has the name of a field of the result: rename it")
     if type(result) is not type(first):
         raise ValueError(f"study gives another kind of result at {point}: sweep one kind at a time")

@@ -46,7 +46,9 @@ def _whole(source: Source, request: Request) -> Table:
         raise TypeError(f"source must be a path or a data frame, got {type(source).__name__}")
     ending = "" if isinstance(source, pd.DataFrame) else Path(source).suffix.lower()
     if request.sheet is not None and ending not in _workbook.ENDINGS:
-        raise ValueError(f"sheet is {request.sheet!r}, but only an .xlsx file has any: leave it out")
+        raise ValueError(
+            f"sheet is {request.sheet!r}, but only an .xlsx file has any: leave it out"
+        )
     if isinstance(source, pd.DataFrame):
         return _from_frame("The data frame", source, request)
     path = Path(source).expanduser()

@@ -1,7 +1,7 @@
 """Rows that sum up other rows, and so would count them twice.
 
-A word such as "all" or "average" can also name an arm, a segment or a class. A row with one is taken
-for a total only if its numbers bear that out.
+A word such as "all" or "average" can also name an arm, a segment or a class. A row with one is
+taken for a total only if its numbers bear that out.
 """
 
 import re
@@ -101,7 +101,9 @@ def _groups_of_totals(codes: np.ndarray, names: list[str], values: Floats, count
     if not suspect[codes].any():
         return np.zeros(len(codes), bool)
     rows = np.bincount(codes, minlength=len(names))
-    sums = pd.DataFrame(values).groupby(codes).sum(min_count=1).reindex(range(len(names))).to_numpy()
+    sums = (
+        pd.DataFrame(values).groupby(codes).sum(min_count=1).reindex(range(len(names))).to_numpy()
+    )
     plain, places = ~suspect & (rows > 0), {word: place for place, word in enumerate(words)}
     means = pd.DataFrame(values[plain[codes]]).mean().to_numpy()
     of_plain, of_all = np.nansum(sums[plain], axis=0), np.nansum(sums, axis=0)
@@ -124,7 +126,7 @@ def _groups_of_totals(codes: np.ndarray, names: list[str], values: Floats, count
         return (is_named and is_repeated) or _are_equal(own, means, rounded=True)
 
     totals = np.zeros(len(names), bool)
-    for group in np.flatnonzero(suspect & (rows > 0)):
+    for group in np.flatnonzero(suspect & (rows > 0)).tolist():
         totals[group] = is_one(group)
     found = totals[codes]
     if counted and len(codes) > 2:  # ROLLUP has one NULL for the total, and may have a real one
@@ -156,7 +158,7 @@ def _subtotals(
         elif np.nansum(counts[rows, -1]) >= _NEARLY_ALL * np.nansum(counts[beside, -1]):
             raise ValueError(
                 f"{table.source}, {table.places(rows)}: these look like totals, but the other rows "
-                "do not add up to them. Delete either the totals or their parts, or else rename them."
+                "do not add up to them. Delete either the totals or their parts, or rename them."
             )
     return totals
 

@@ -71,9 +71,9 @@ def test_list_shows_every_policy_with_its_rule_and_assumptions(command):
 
 @pytest.mark.parametrize(("flags", "total"), [([], 9290), (["--minimise"], 6310)])
 def test_totals_are_in_the_files_own_terms(command, flags, total):
-    _, out, _ = command(*LOG, "--test-size", 1, "--policy", "ucb1", *flags)
+    _, out, err = command(*LOG, "--test-size", 1, "--policy", "ucb1", *flags)
     assert re.search(rf"ETC\(m=1\) +10.0 +0.0 +{total:,}.0 +100.0%", out)
-    assert "Skipped 1 row with no minutes" in out
+    assert ("Warning: Skipped 1 row with no minutes" in err, "Warning" in out) == (True, False)
     assert "UCB1(sigma=0.816)" in out
 
 
@@ -121,5 +121,6 @@ def test_policy_specs(spec, policy):
 )
 def test_bad_input_gets_one_line_and_status_2(command, arguments, message):
     status, _, err = command(*arguments)
-    assert (status, err.count("\n")) == (2, 1)
+    errors = [line for line in err.splitlines() if not line.startswith("Warning: Skipped")]
+    assert (status, len(errors)) == (2, 1)
     assert message in err
