@@ -40,6 +40,20 @@ def _close_figures():
 
 
 @pytest.fixture
+def compilations():
+    """A list that grows with each program that JAX hands to the compiler."""
+    seen = []
+
+    def listen(event, seconds, **details):
+        if event.endswith("jaxpr_to_mlir_module_duration"):
+            seen.append(details)
+
+    jax.monitoring.register_event_duration_secs_listener(listen)
+    yield seen
+    jax.monitoring.unregister_event_duration_listener(listen)
+
+
+@pytest.fixture
 def command(capsys):
     """Run the command line in this process: gives its exit status, output and errors."""
 

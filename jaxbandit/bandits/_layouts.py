@@ -36,7 +36,7 @@ def from_log(
     tables.warn_of_codes(table, reward, rewards, arm)
     arms = table.groups(arm, ~np.isnan(rewards), reward, _advice(rewards))
     rewards, sizes = rewards[arms.rows], np.bincount(arms.codes)
-    if sizes.max() == 1 and len(sizes) > 1:
+    if len(table.cells) == len(sizes) > 1:
         raise ValueError(
             f"{table.source} has one value of {reward!r} for each arm, so their noise is unknown. "
             f"A log needs a row for each observation. {_FOR_SUMMARIES}"

@@ -139,7 +139,8 @@ def conclude(result: RegretResult, verdict: Verdict, n_tests: int) -> None:
 def _digits(result: RegretResult, verdict: Verdict) -> int:
     regret = _best_known(result).regret
     usual = _decimals(regret.min() or regret.max(), 3)
-    return min(max(usual, _decimals(np.fmax(abs(verdict.lead), verdict.margin), 2)), usual + 3)
+    lead = abs(verdict.lead)
+    return min(max(usual, _decimals(lead, 2)), usual + 3) if lead > verdict.margin else usual
 
 
 def draw(result: RegretResult, ax: Any) -> None:

@@ -12,7 +12,6 @@ _NARROWEST_BATCH, _WIDEST_BATCH = 128, 2**20
 # What starting a GPU and compiling for it take, beyond compiling for a CPU. On an H100, first
 # calls took 3 to 7 s, against 1 s on its machine's CPU.
 _GPU_DELAY_SECONDS = 4.0
-_CLEARLY = 1.5  # the estimates are rough, so a close call goes to the CPU, whose bits are portable
 
 
 class Placement(NamedTuple):
@@ -43,7 +42,7 @@ def gpus_finish_first(workload: Workload, width: int, runs: int, cores: int, gpu
     batch = _batch(runs, gpus)
     busy = batch * workload.core_seconds / workload.cores_per_gpu
     on_gpu = _turns(runs, batch, gpus) * max(workload.gpu_seconds, busy)
-    return _GPU_DELAY_SECONDS + _CLEARLY * on_gpu < on_cpu
+    return _GPU_DELAY_SECONDS + on_gpu < on_cpu
 
 
 def _batch(runs: int, devices: int) -> int:

@@ -70,4 +70,4 @@ def test_bad_input_gets_one_line(command, file, options, message):
     status, _, errors = command("cluster", file, "--item", "vial", "--encoding", "cp1252", *options)
     assert status == 2
     assert message in errors
-    assert errors.count("\n") == 1
+    assert errors.count("\n") - errors.count("Warning: ") == 1

@@ -1,9 +1,11 @@
+import io
 import re
 
 import matplotlib.image
 import pytest
 
 import jaxbandit as jb
+from jaxbandit.cli import main
 from jaxbandit.cli._specs import parse_policy
 from jaxbandit.policies import ETC, UCB, UCB1
 from jaxbandit.policies._policy import built_in_policies
@@ -112,7 +114,7 @@ def test_policy_specs(spec, policy):
         ([*LOG, "--out", "log.csv"], "overwrite"),
         ([*LOG, "--out", "nowhere/r.nc"], "no folder"),
         ([*LOG, "--plot", "r.doc"], "--plot"),
-        (LOG[:2], "--arm"),
+        ([*LOG[:2], *LOG[4:]], "--arm"),
         (["compare", "missing.csv", *LOG[2:]], "does not exist"),
         (["show", "log.csv"], "not a jaxbandit result"),
         (["demo", "--out", "log.csv"], "log.csv"),
@@ -124,3 +126,21 @@ def test_bad_input_gets_one_line_and_status_2(command, arguments, message):
     errors = [line for line in err.splitlines() if not line.startswith("Warning: Skipped")]
     assert (status, len(errors)) == (2, 1)
     assert message in err
+
+
+def test_a_summary_of_amounts_can_be_minimised(command, tmp_path):
+    (tmp_path / "sums.csv").write_text("route,m,s,n\nbus,31,1,90\nbike,21,1,90\n")
+    columns = "--arm route --mean m --sd s --trials n --horizon 300 --runs 20 --minimise"
+    _, out, err = command(
+        "compare", "sums.csv", *columns.split(), "--test-size", 1, "--policy", "greedy"
+    )
+    assert re.search(r"ETC\(m=1\) +10.0 +exact +6,310.0", out)
+    assert not err
+
+
+def test_output_survives_a_narrow_encoding(monkeypatch):
+    narrow = io.TextIOWrapper(io.BytesIO(), "cp1252")
+    monkeypatch.setattr("sys.stdout", narrow)
+    with pytest.raises(SystemExit, match="0"):
+        main(["list"])
+    assert b"UCB1" in narrow.buffer.getvalue()

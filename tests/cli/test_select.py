@@ -44,10 +44,10 @@ def test_classes_as_people_spell_them(select, text):
 
 def test_a_spreadsheet_with_an_index_and_a_tie(select):
     text = ";forêt;b\n0;0,5;1\n1;0,5;0\n"
-    status, out, _ = select(text, "--losses", "--encoding", "cp1252", encoding="cp1252")
+    status, out, err = select(text, "--losses", "--encoding", "cp1252", encoding="cp1252")
     assert (status, risks(out)) == (0, {"forêt": 0.5, "b": 0.5})
     assert "Chosen: forêt (the first of 2 that tie)" in out
-    assert "Left out column 1" in out
+    assert "Left out column 1" in err
 
 
 @pytest.mark.parametrize(

@@ -95,3 +95,48 @@ def test_the_next_budget_is_shared_out_exactly(items, budget):
     shares = assignment(*zip(*items, strict=True)).next(budget)
     assert shares.sum() == budget
     assert shares.min() >= 0
+
+
+@pytest.fixture
+def vials():
+    rng = np.random.default_rng(0)
+    level = np.repeat([1.0, 9.0] * 3, 3) + rng.normal(0, 0.1, 18).round(2)
+    return pd.DataFrame({"vial": np.repeat(list("abcdef"), 3), "level": level})
+
+
+def levels(frame):
+    return clustering.from_table(frame, item="vial", standardize=False)
+
+
+@pytest.mark.parametrize("code", [-999, 9999, -99.9])
+def test_a_code_for_no_data_is_named_and_left_out(vials, code):
+    right = vials.level[[3, 5]].mean()
+    vials.loc[4, "level"] = code
+    with pytest.warns(UserWarning, match="level|Filled") as caught:
+        assert levels(vials).means[1, 0] == pytest.approx(right)
+    assert f"column 'level': {code}, for vial 'b'" in str(caught[0].message)
+
+
+def test_keys_and_times_are_no_features(vials):
+    rising = np.arange(18) ** 2
+    arms = levels(vials.assign(orderKey=rising % 7, taken=1.7e9 + 60 * rising, ticket=500 + rising))
+    assert arms.left_out == {
+        "orderKey": "an identifier",
+        "taken": "a time",
+        "ticket": "a serial number",
+    }
+
+
+@pytest.mark.parametrize(("name", "reduce"), [("Total", "sum"), ("", "sum"), ("Average", "mean")])
+def test_a_total_is_no_item(vials, name, reduce):
+    vials.loc[18] = name, vials.level.agg(reduce)
+    with pytest.warns(UserWarning, match="totals at row 18"):
+        assert levels(vials).n_arms == 6
+
+
+@pytest.mark.parametrize("column", ["vial", "level"])
+def test_a_spreadsheets_error_is_refused(vials, column):
+    vials = vials.astype(object)
+    vials.loc[[2, 7, 9], column] = "#DIV/0!"
+    with pytest.raises(ValueError, match=f"row 2, column '{column}'"):
+        levels(vials)

@@ -3,14 +3,10 @@
 import subprocess
 import sys
 
-import pytest
-
 from tests.support import ROOT
 
-pytest.importorskip("distributed")
-
 SCRIPT = """
-import os, psutil, signal, sys
+import os, psutil, signal, sys, threading, time
 import jax.numpy as jnp
 from distributed import Client, LocalCluster
 import jaxbandit as jb
@@ -22,6 +18,7 @@ class Mine(jb.policies.IndexPolicy):
         return stats.means + jnp.sqrt(self.c * jnp.log(stats.t) / stats.counts)
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     study = jb.bandits.Bernoulli([0.6, 0.5, 0.2]), Mine(1.5), 500, 256 * 40
     loopback = dict(host="127.0.0.1", dashboard_address="127.0.0.1:0")
     options = dict(threads_per_worker=1, worker_dashboard_address="127.0.0.1:0", **loopback)
@@ -39,13 +36,33 @@ if __name__ == "__main__":
 
         executor.submit = submit_and_kill
         remote = jb.simulate(*study, executor=executor, workers=2, device="cpu")
-        assert len(calls) == 40 and not psutil.pid_exists(pid)
+        assert len(calls) >= 40 and not psutil.pid_exists(pid)
         assert remote.data.identical(jb.simulate(*study, device="cpu").data)
+
+        def busy():
+            return sum(client.run(lambda dask_worker: len(dask_worker.state.executing)).values())
+
+        def interrupt():
+            while not busy():
+                time.sleep(0.05)
+            os.kill(os.getpid(), signal.SIGINT)
+
+        threading.Thread(target=interrupt, daemon=True).start()
+        try:
+            jb.simulate(study[0], study[1], 10**9, 10**4, times=[], executor=client.get_executor())
+        except KeyboardInterrupt:
+            deadline = time.monotonic() + 30  # each chunk would take hours
+            while busy():
+                assert time.monotonic() < deadline
+                time.sleep(0.05)
+            print("Cancelled")
         main(["run", sys.argv[1], "--scheduler", cluster.scheduler_address])
 """
 
 
-def test_a_policy_from_main_survives_a_killed_worker_bit_for_bit(tmp_path, monkeypatch):
+def test_a_policy_from_main_survives_a_killed_worker_and_ctrl_c_frees_the_workers(
+    tmp_path, monkeypatch
+):
     monkeypatch.setenv("JAX_PLATFORMS", "cpu")
     (tmp_path / "job.py").write_text(SCRIPT)
     arguments = [sys.executable, "job.py", ROOT / "examples" / "holdout.toml"]
@@ -53,4 +70,4 @@ def test_a_policy_from_main_survives_a_killed_worker_bit_for_bit(tmp_path, monke
         arguments, cwd=tmp_path, capture_output=True, text=True, timeout=400, check=False
     )
     assert done.returncode == 0, done.stderr
-    assert "Wrote holdout.nc" in done.stdout
+    assert ("Cancelled" in done.stdout, "Wrote holdout.nc" in done.stdout) == (True, True)

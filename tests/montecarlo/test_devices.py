@@ -50,7 +50,7 @@ def test_each_policy_goes_where_it_should_finish_first(chosen):
     assert (
         chosen(jb.simulate, COINS, policies, 10**4, 2**20, workers=1, device="cpu") == ["cpu"] * 4
     )
-    assert chosen(jb.simulate, COINS, UCB1(0.15), 10**8, 8, method="step") == ["cpu"]
+    assert chosen(jb.simulate, COINS, UCB1(0.15), 10**6, 8, method="step") == ["cpu"]
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,16 @@
+import json
+
+import jax
 import numpy as np
 import pytest
 import xarray as xr
+from hypothesis import given
+from hypothesis import strategies as st
 
 import jaxbandit as jb
+from jaxbandit._parameters import describe
 from jaxbandit.results import replacing, spread_note
+from tests.support import ROOT
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_scraps(tmp_path):
@@ -43,3 +50,50 @@ def test_spread_notes():
     assert spread_note(normal) == spread_note(normal[:10]) == spread_note(normal, exact=0) == ""
     assert "exact" in spread_note(normal, exact=1)
     assert "few runs" in spread_note(np.append(normal, 1000))
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    path = tmp_path_factory.mktemp("saved") / "r.nc"
+    jb.load(ROOT / "tests/results/saved/v1-regret.nc").save(path)
+    return path
+
+
+@given(st.floats(0, 1, exclude_max=True), st.integers(0, 7))
+def test_no_flipped_bit_changes_a_loaded_result(saved, place, bit):
+    image, damaged = bytearray(saved.read_bytes()), saved.with_name("damaged.nc")
+    image[int(place * (len(image) - 48))] ^= 1 << bit
+    damaged.write_bytes(image)
+    with pytest.raises(ValueError, match=r"damaged\.nc is damaged"):
+        jb.load(damaged)
+
+
+def test_other_programs_notice_a_flipped_bit_too(saved):
+    image, damaged = bytearray(saved.read_bytes()), saved.with_name("damaged.nc")
+    assert xr.load_dataset(saved, engine="h5netcdf").identical(jb.load(saved).data)
+    image[image.index(jb.load(saved).regret.values.tobytes()) + 3] ^= 1
+    damaged.write_bytes(image)
+    with pytest.raises(OSError, match="filter"):
+        xr.load_dataset(damaged, engine="h5netcdf")
+
+
+@pytest.mark.parametrize("share", [0, 0.01, 0.5, 0.99])
+def test_a_cut_file_gets_a_message(saved, share, command):
+    image, cut = saved.read_bytes(), saved.with_name("cut.nc")
+    cut.write_bytes(image[: int(share * len(image))])
+    status, _, err = command("show", cut)
+    assert (status, "damaged" in err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("policy", "arms"), [("a\0b", "xy"), ("\udce9", "xy"), ("a", ["x\0", "y"]), ("a", [0, 2**70])]
+)
+def test_a_name_that_cannot_be_saved_is_refused_before_the_study(policy, arms):
+    bandit = jb.bandits.Bernoulli([0.1, 0.2], names=list(arms))
+    with pytest.raises(ValueError, match="save"):
+        jb.simulate(bandit, {policy: jb.policies.UCB1()}, 10**11, method="step")
+
+
+@pytest.mark.parametrize("value", [jax.random.key(1), np.array([1j]), np.datetime64("2026"), b"x"])
+def test_any_field_can_be_recorded(value):
+    assert json.loads(json.dumps(describe(value))) == describe(value)

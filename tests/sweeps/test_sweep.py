@@ -6,6 +6,7 @@ import pytest
 import jaxbandit as jb
 from jaxbandit.bandits import Empirical, Gaussian
 from jaxbandit.policies import ETC, UCB1
+from tests.support import ROOT
 
 
 def study(gap=0.5, horizon=100):
@@ -43,23 +44,20 @@ def test_points_may_differ_in_their_arms_and_runs():
     assert "seed 0" in repr(whole)
 
 
-def test_a_numeric_sweep_compiles_once_under_one_bar(capsys):
-    traces = []
-
+def test_a_numeric_sweep_compiles_once_under_one_bar(capsys, compilations):
     class Counted(jb.policies.IndexPolicy):
         c: float
 
         def index(self, stats):
-            traces.append(None)
             return stats.means + self.c / stats.counts
 
     def counted(c, gap, horizon):
         return jb.simulate(Gaussian([gap, 0]), {"c": Counted(c)}, horizon, 10, progress=True)
 
     counted(1.0, 1.0, 10)
-    once, _ = len(traces), capsys.readouterr()
+    once, _ = len(compilations), capsys.readouterr()
     jb.sweep(counted, {"c": [1, 2.5], "gap": [0.1, 1], "horizon": [10, 500]}, progress=True)
-    assert len(traces) == once
+    assert len(compilations) == once > 0
     assert capsys.readouterr().err.count("\n") == 1
 
 
@@ -102,3 +100,41 @@ def test_the_worst_case_over_a_family_lies_above_theorem_22():
 def test_mistakes_are_named(function, axes, message):
     with pytest.raises((ValueError, TypeError), match=message):
         jb.sweep(function, axes)
+
+
+@pytest.fixture(scope="module")
+def marked():
+    """A study whose result says which point it was made for."""
+    data = jb.load(ROOT / "tests/results/saved/v1-holdout.nc").data.assign(device="cpu")
+    return lambda **point: jb.holdout.HoldoutResult(data.assign_attrs(comment=repr(point)))
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [2**60, 2**60 + 1],
+        [1, 2**64 - 2, 2**64 - 1],
+        [-1, 2**63],
+        [0.5, 2**60, 2**60 + 1],
+        [1e10, 1e10 + 1, np.inf],
+        [0.1, np.nan],
+    ],
+    ids=str,
+)
+def test_each_value_selects_its_own_point_even_after_saving(marked, values, tmp_path):
+    jb.sweep(marked, {"x": values}).save(tmp_path / "s.nc")
+    grid = jb.load(tmp_path / "s.nc")
+    for value in values:
+        assert grid.sel(x=value).data.attrs["comment"] == repr({"x": value})
+    with pytest.raises(ValueError, match="Choose from"):
+        grid.sel(x=2**60 + 2)
+
+
+@pytest.mark.parametrize("axes", [{"x\0": [1]}, {"point_record": [1]}, {".": [1]}, {"x": ["\0a"]}])
+def test_a_sweep_that_cannot_be_saved_never_starts(axes):
+    with pytest.raises(ValueError, match="saved"):
+        jb.sweep(lambda **point: 1 / 0, axes)
+
+
+def test_an_axis_may_have_the_name_of_a_newer_field(marked):
+    assert jb.sweep(marked, {"device": ["a", "b"]}).excess_risk.dims[0] == "device"

@@ -1,0 +1,88 @@
+"""Events that no run saw."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from scipy import stats
+
+import jaxbandit as jb
+from jaxbandit import clustering, holdout
+from jaxbandit.bandits import Bernoulli, Gaussian
+from jaxbandit.cli import _compare_report as report
+from jaxbandit.policies import ETC, UCB1, Greedy, IndexPolicy
+from jaxbandit.results import interval
+
+RARELY_FAILS = Bernoulli([0.9999, 0.5, 0.2])
+
+
+class OwnGreedy(IndexPolicy):
+    def index(self, stats):
+        return stats.means
+
+
+def test_a_lock_in_that_no_run_saw_is_noted_in_old_files_too():
+    # The best arm fails its first pull once in 10,000 runs, and then loses at least half of them.
+    result = jb.simulate(RARELY_FAILS, {"greedy": Greedy(), "ucb": UCB1()}, 10**6, 64)
+    table = result.summary()
+    assert table.high["greedy"] < 5 < 1e-4 * 0.5 * 0.4999 * 10**6 < result.unseen_regret[0]
+    assert ("lock on a wrong arm" in table.note["greedy"], table.note["ucb"]) == (True, "")
+    old = jb.RegretResult(result.data.drop_vars("unseen_regret"))
+    pd.testing.assert_frame_equal(old.summary(), table)
+
+
+def test_a_users_policy_is_judged_by_its_curve():
+    result = jb.simulate(RARELY_FAILS, OwnGreedy(), 5000, 64)
+    assert "lock on a wrong arm" in result.summary().note.item()
+
+
+def test_lock_ins_that_the_runs_show_need_no_note():
+    assert not jb.simulate(Gaussian([0.5, 0.0, 0.0]), Greedy(), 1000, 256).summary().note.item()
+
+
+def test_runs_that_all_agree_get_clopper_and_pearsons_limit():
+    limit = stats.binomtest(0, 50).proportion_ci(0.9).high
+    assert interval(0.0, 0.0, 50, 0.9) == pytest.approx((0, limit))
+    assert interval(3.0, 0.0, 50, 0.9, 1, 7) == pytest.approx((3 - 2 * limit, 3 + 4 * limit))
+
+
+def test_no_study_gives_an_interval_from_zero_to_zero():
+    arms = clustering.GaussianArms.symmetric(4, 2, 6.0)
+    for table in (
+        clustering.simulate(arms, clustering.SymmetricPair(), runs=50).summary(),
+        holdout.simulate(holdout.Thresholds([0.1, 0.5], 0.9), 30, runs=50).summary(),
+    ):
+        assert table.iloc[0, 0] == table.low.item() == 0 < table.exact.item() < table.high.item()
+
+
+def test_two_policies_that_never_differed_are_not_proved_equal():
+    result = jb.simulate(Gaussian([9.0, 0.0, 0.0]), {"a": Greedy(), "b": ETC(1)}, 1000, 256)
+    assert result.compare("a", "b").low < 0 == result.compare("a", "a").high
+
+
+@pytest.mark.parametrize(
+    ("exact", "unseen", "row", "verdict"),
+    [
+        (500, 0, "test 500.0 exact", "rival beats the test, by 400.0 ± 2.0"),
+        (np.nan, 0, "test 10.0 2.0", "The test, beats rival by 90.0 ± 4.0"),
+        (np.nan, 700, "Note on test: it can lock", "No clear winner"),
+    ],
+)
+def test_the_verdict_follows_from_the_table(capsys, exact, unseen, row, verdict):
+    noise = np.resize([-1.0, 1.0], 100) * np.sqrt(99)
+    fields = {
+        "regret": (("policy", "t"), [[10.0], [100.0]]),
+        "regret_se": (("policy", "t"), [[1.0], [1.0]]),
+        "final_regret": (("policy", "run"), [10 + noise, 100 - noise]),
+        "exact_regret": ("policy", [exact, np.nan]),
+        "unseen_regret": ("policy", [unseen, 0.0]),
+        **dict.fromkeys(("total_reward", "best_arm_rate", "is_random"), ("policy", [1, 1])),
+    }
+    coords, attrs = {"policy": ["test", "rival"], "t": [9]}, {"horizon": 9, "runs": 100, "seed": 0}
+    result = jb.RegretResult(xr.Dataset(fields, coords, attrs))
+    found = report.Verdict.of(result, ["test"], ["rival"])
+    report.tabulate(result, found, None)
+    report.conclude(result, found, 1)
+    out = " ".join(capsys.readouterr().out.split())
+    assert row in out
+    assert verdict in out
