@@ -63,7 +63,7 @@ def test_two_policies_that_never_differed_are_not_proved_equal():
 @pytest.mark.parametrize(
     ("exact", "unseen", "row", "verdict"),
     [
-        (500, 0, "test 500.0 exact", "rival beats the test, by 400.0 ± 2.0"),
+        (500, 0, "test 500 exact", "rival beats the test, by 400 ± 2"),
         (np.nan, 0, "test 10.0 2.0", "The test, beats rival by 90.0 ± 4.0"),
         (np.nan, 700, "Note on test: it can lock", "No clear winner"),
     ],
