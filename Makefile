@@ -5,13 +5,16 @@ BENCHMARKS ?= regret stepping policies own_policies leaping scale classification
 INSTALL ?= $(BIN)/python -m pip install
 READY = $(VENV)/.installed
 
-.PHONY: demo test notebooks lint benchmark gpu
+.PHONY: demo test test-all notebooks lint benchmark gpu
 
 demo: $(READY)
 	$(BIN)/jaxbandit demo --out demo
 
 test: $(READY)
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
+
+test-all: $(READY)
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal --thorough
 
 notebooks: $(READY)
 	$(BIN)/python notebooks/run.py

@@ -1,3 +1,5 @@
+import re
+
 import jax
 import matplotlib
 import matplotlib.pyplot as plt
@@ -16,6 +18,21 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--thorough", action="store_true", help="also run the tests marked thorough")
+
+
+def pytest_collection_modifyitems(config, items):
+    def is_usual(item):
+        mark = item.get_closest_marker("thorough")
+        kept = mark and mark.kwargs.get("unless")
+        return not mark or (kept and re.search(kept, item.callspec.id))
+
+    if not config.getoption("--thorough"):
+        config.hook.pytest_deselected(items=[item for item in items if not is_usual(item)])
+        items[:] = filter(is_usual, items)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -37,10 +37,13 @@ def from_log(
     arms = table.groups(arm, ~np.isnan(rewards), reward, _advice(rewards))
     rewards, sizes = rewards[arms.rows], np.bincount(arms.codes)
     if len(table.cells) == len(sizes) > 1:
-        raise ValueError(
+        complaint = (
             f"{table.source} has one value of {reward!r} for each arm, so their noise is unknown. "
             f"A log needs a row for each observation. {_FOR_SUMMARIES}"
         )
+        if not np.isin(rewards, (0, 1)).all():
+            raise ValueError(complaint)
+        warnings.warn(complaint, stacklevel=4)  # 0s and 1s are no averages, only very few
     if _AVERAGE.search(reward) and (size := next(filter(_SIZE.fullmatch, table.columns), None)):
         warnings.warn(
             f"Each row of {table.source} is taken for one pull, but {reward!r} looks like an "

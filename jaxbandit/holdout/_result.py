@@ -51,6 +51,8 @@ class HoldoutResult(Result):
             np.isnan(data.excess_risk_se) | (data.excess_risk_se > 1e-12 * least)
         )
         low, high = interval(data.excess_risk, error, runs, level, least, most)
+        proved = data[list(BOUNDS)].to_dataarray().min("variable")
+        high = high.where(error != 0, np.minimum(high, np.maximum(proved, data.excess_risk)))
         is_best = data.candidate_excess <= least * (1 + 1e-12)
         columns = {
             "excess_risk": data.excess_risk,

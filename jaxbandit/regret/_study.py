@@ -31,7 +31,7 @@ class Study(NamedTuple):
         policies: Iterable[Policy],
         horizon: int,
         times: ArrayLike | None,
-        shuffle: bool,
+        shuffle: bool = False,
     ) -> "Study":
         if not isinstance(bandit, Bandit):
             raise TypeError(

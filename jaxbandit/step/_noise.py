@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbandit.bandits._internal import Sampler
-from jaxbandit.montecarlo import Chunk, Stream, compiled
+from jaxbandit.montecarlo import Chunk, Stream, compiled, under
 from jaxbandit.policies._internal import quick_priorities
 
 
@@ -27,8 +27,13 @@ class Noise(NamedTuple):
     priorities: Array
 
 
-@compiled
 def streams_of(chunk: Chunk) -> Streams:
+    with under(""):  # it holds no user's code, so every edition can share one compilation
+        return _streams_of(chunk)
+
+
+@compiled
+def _streams_of(chunk: Chunk) -> Streams:
     purposes = chunk.streams().at(jnp.arange(3)[:, None])
     rewards, policy, ties = (Stream(*words) for words in zip(*purposes, strict=True))
     return Streams(rewards, policy, ties, chunk.common_stream())

@@ -105,6 +105,7 @@ def test_bad_arguments_are_refused(build, message):
     ],
     ids=lambda each: repr(each) if isinstance(each, Bandit) else "",
 )
+@pytest.mark.thorough(unless=r"Poisson|Beta|Student")
 def test_further_laws_at_small_and_large_parameters(bandit, law):
     rewards = draws(bandit, 1, "f8" if bandit._needs_float64(1000) else "f4")
     levels = law.cdf(rewards)

@@ -96,6 +96,7 @@ def irregular(k, dim, spread):
         (irregular(3, 9, 0.7), False),
     ],
 )
+@pytest.mark.thorough(unless=r"mixture[01]")
 def test_agrees_with_whole_samples(mixture, balanced):
     kinds = {name: ALL[name] for name in ALL if name != "plug-in" or mixture.n_groups == 2}
     n = 4 * mixture.n_groups + 1

@@ -34,6 +34,7 @@ def _in_a_folder_with_a_log(tmp_path, monkeypatch):
     (tmp_path / "log.csv").write_text("\n".join(["route,minutes", *rows, "bus,"]))
 
 
+@pytest.mark.thorough
 def test_a_good_ab_test_beats_ucb_on_the_headlines(command):
     columns = "--arm headline --successes clicks --trials impressions --horizon 1e5 --runs 601"
     file = shared_data("upworthy_5_headlines.csv")
@@ -47,6 +48,7 @@ def test_a_good_ab_test_beats_ucb_on_the_headlines(command):
     assert matplotlib.image.imread("r.png").std() > 0.05
 
 
+@pytest.mark.thorough
 def test_close_arms_get_a_warning(command):
     columns = "--arm item_id --reward click --horizon 100 --runs 5 --policy UCB1 --test-size 1"
     _, out, _ = command("compare", shared_data("obd_random_men.csv"), *columns.split())

@@ -20,6 +20,7 @@ def errors(separation, budget, weights=None):
 
 
 @pytest.mark.parametrize(("s", "pulls", "prototype"), [(1.1, 3, 0.0180), (0.6, 10, 0.0151)])
+@pytest.mark.thorough(unless=r"^1\.1")
 def test_it_beats_the_oracle_that_samples_evenly(s, pulls, prototype):
     mean = errors(s, 1000 * pulls).mean()
     assert 0.7 * prototype < mean < 1.3 * prototype
@@ -54,6 +55,7 @@ def test_scores_are_the_densities_that_the_other_arms_predict():
         assert scores[k, i] == pytest.approx(density + np.log1p(members[k].sum()))
 
 
+@pytest.mark.thorough
 def test_live_it_copes_with_any_unit_an_offset_no_noise_and_a_lone_arm():
     truth, line = np.repeat([0, 1, 2], [12, 7, 1]), np.array([[0, 0], [1.0, 0], [2, 0]])
     for scale, offset, sigma in [

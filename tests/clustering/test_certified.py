@@ -44,6 +44,7 @@ def test_an_understated_sigma_is_reported_and_an_overstated_one_is_safe():
 
 
 @pytest.mark.parametrize("n_groups", [4, 60])
+@pytest.mark.thorough
 def test_further_true_groups_are_reported(n_groups):
     if n_groups == 4:
         arms = GaussianArms.simplex(60, 4, 40, 2.0, 2.0)

@@ -2,7 +2,6 @@
 
 import pickle
 
-import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -92,15 +91,11 @@ def test_a_pickled_job_gives_the_same_runs_a_round_at_a_time(result):
     assert pulls.tolist() == result.pulls_used.values[0, : job.width].tolist()
 
 
-def test_new_numbers_do_not_recompile():
-    class Counted(Walk):
-        @chex.assert_max_traces(n=1)
-        def update(self, state, sums, squares):
-            return state + sums[:, 0]
-
+def test_new_numbers_do_not_recompile(compilations):
     for height, separation in [(1, 1.0), (2.5, 2.0)]:
-        result = clustering.simulate(GaussianArms.symmetric(20, 2, separation), Counted(height), 8)
-    assert result.error.max() == 0
+        compilations.clear()
+        result = clustering.simulate(GaussianArms.symmetric(20, 2, separation), Walk(height), 8)
+    assert (result.error.max(), compilations) == (0, [])
 
 
 @pytest.mark.parametrize(

@@ -33,6 +33,7 @@ def representatives(s, assumed, sigma=1.0, runs=64):
 
 
 @pytest.mark.parametrize("sigma", [0.1, 1, 5])
+@pytest.mark.thorough
 def test_representatives_err_alike_in_every_unit(sigma):
     result = representatives(3.2, 3.2, sigma, runs=1000)
     errors = result.error.values[0]
@@ -51,6 +52,7 @@ def test_representatives_report_too_few_and_too_many():
     assert (many.status == Status.TOO_MANY_REPRESENTATIVES).all()
 
 
+@pytest.mark.thorough
 def test_the_oracle_has_the_bayes_risk_of_its_averages_even_far_from_the_origin():
     base = GaussianArms.simplex(60, 3, 4, 1.0, sigma=2.0)
     arms = GaussianArms(base.centers + 1e9, base.labels, 2.0)

@@ -78,6 +78,7 @@ def test_progress_bar(progress, shown, capsys):
     assert (out, "100%" in err) == ("", shown)
 
 
+@pytest.mark.thorough
 def test_several_devices_share_the_chunks_and_give_the_same_bits():
     script = """
 import jax

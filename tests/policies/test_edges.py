@@ -19,6 +19,7 @@ def play(case, means, horizon, runs=256):
 
 
 @every_policy
+@pytest.mark.thorough(unless=r"^(UCB1|ETC|Exp3|AdaUCB)$")
 def test_one_arm(case):
     assert play(case, [0.5], 20).regret[-1] == 0
 
@@ -38,6 +39,7 @@ def test_three_arms_at_the_edges(case):
 
 # The others have no code that depends on the number of arms, beyond what they share with these.
 @cases(lambda name, case: name in ("UCB1", "ETC", "AdaUCB", "Thompson", "TsallisINF", "Softmax"))
+@pytest.mark.thorough(unless=r"UCB1")
 def test_a_thousand_arms(case):
     assert play(case, np.linspace(0, 1, 1000), 8, runs=2).regret[-1] > 0
 

@@ -76,26 +76,23 @@ def test_a_general_policy_gets_fresh_keys_and_a_state_that_is_not_truncated():
     assert result.pulls_se[1] == pytest.approx(np.sqrt(100 * 2 / 9 / 1000), rel=0.1)
 
 
-def test_numbers_and_the_horizon_are_traced_and_the_rest_recompiles():
-    traces = []
-
+def test_numbers_and_the_horizon_are_traced_and_the_rest_recompiles(compilations):
     class Counted(IndexPolicy):
         c: float = 1.0
         style: str = "a"
         size: int = jb.static(1)
 
         def index(self, stats):
-            traces.append(jnp.zeros(self.size))
-            return stats.means + self.c / stats.counts
+            return stats.means + self.c / stats.counts * jnp.ones(self.size).sum()
 
     jb.simulate(BANDIT, Counted(), 50, 10)
-    once = len(traces)
+    once = len(compilations)
     jb.simulate(
         jb.bandits.Gaussian([1, 2, 3], 2), [Counted(2), Counted(np.float32(3))], 999, 600, 5
     )
-    assert len(traces) == once
+    assert len(compilations) == once
     jb.simulate(BANDIT, Counted(style="b", size=2), 50, 10)
-    assert len(traces) == 2 * once
+    assert len(compilations) > once
 
 
 def test_a_nan_index_is_an_error_or_minus_one_under_a_trace():

@@ -16,6 +16,7 @@ def matches_twin(policy, case, horizon=100, runs=3000):
 
 
 @cases(lambda name, case: case.twin)
+@pytest.mark.thorough(unless=r"^[A-Za-z0-9]+$")
 def test_regret_is_that_of_a_numpy_twin(case):
     assert matches_twin(case.policy, case)
 
@@ -65,6 +66,7 @@ def test_the_tsallis_normaliser_converges(n_arms):
     [(KLUCB(), 42.14, 0.48), (Thompson(), 33.42, 0.56), (MOSS(0.5), 57.16, 0.38)],
     ids=str,
 )
+@pytest.mark.thorough
 def test_regret_measured_with_other_packages(policy, value, se):
     row = (
         jb.simulate(jb.bandits.Bernoulli(np.arange(1, 10) / 10), policy, 2000, 2048)

@@ -56,6 +56,7 @@ def same_law(bandit, leaper, stepper, runs=1024):
 
 
 @pytest.mark.parametrize(("bandit", "policy"), PAIRS, ids=str)
+@pytest.mark.thorough(unless=r"Bernoulli.*(UCB1|ETC|Uniform)|Gaussian.*UCB1")
 def test_leaping_has_the_law_of_stepping(bandit, policy):
     assert same_law(bandit, policy, policy)
 
@@ -73,6 +74,7 @@ def test_without_noise_the_curves_are_those_of_stepping(policy):
     np.testing.assert_allclose(leapt[:, 2:], stepped[:, 2:], atol=1e-9)  # once each arm is tried
 
 
+@pytest.mark.thorough
 def test_counts_are_exact_at_the_horizon_limit():
     horizon = 10**12
     policies = {"even": Uniform(), "etc": ETC(10**11 + 1), "ucb": UCB1(0.4)}

@@ -96,6 +96,7 @@ def test_sums_do_not_drift():
     assert agrees(result.realised_regret, 0, result.realised_regret_se)
 
 
+@pytest.mark.thorough
 def test_a_stepped_run_past_two_to_the_24_is_right(monkeypatch):
     monkeypatch.setattr("jaxbandit.regret._job.RegretJob._widest", 1)
     horizon = 2**24 + 1001

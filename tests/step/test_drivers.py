@@ -93,6 +93,7 @@ def pulls_in_lanes(play):
 
 
 @pytest.mark.parametrize("policy", POLICIES.values(), ids=POLICIES)
+@pytest.mark.thorough(unless=r"^(UCB1|ETC|Thompson|Exp3|Forgetful|Scratch)$")
 def test_the_rewritten_step_makes_the_pulls_of_the_ordinary_one(policy):
     play, _ = begun(policy)
     clocks, pulls = jax.device_get(jax.jit(lambda: pulls_in_lanes(play))())
@@ -118,6 +119,7 @@ def lowered_for_cuda(function, play, span):
         if name != "BayesUCB"  # Mosaic has no log-gamma function
     ],
 )
+@pytest.mark.thorough(unless=r"^(UCB1|ETC|KLUCB|Thompson|Exp3|Forgetful|Perturbed)$")
 def test_the_kernel_lowers_for_cuda(name):
     assert "mosaic_gpu" in lowered_for_cuda(_fused.play, *begun(POLICIES[name]))
 
@@ -147,6 +149,7 @@ def test_a_round_of_the_scanned_driver_has_one_loop_of_fixed_length():
     ],
     ids=["loops", "no lanes", "a table", "many arms"],
 )
+@pytest.mark.thorough(unless=r"lanes")
 def test_a_scanned_study_has_the_law_of_the_blocks(bandit, policy, monkeypatch):
     study = functools.partial(jb.simulate, bandit, policy, 200, 512, quantiles=[0.5], device="cpu")
     scanned = study().data

@@ -44,6 +44,7 @@ def test_it_is_pure_and_maps_over_keys_and_fields():
 
 
 @pytest.mark.parametrize("policy", [Forgetful(), Perturbed()], ids=str)
+@pytest.mark.thorough(unless=r"UCB")
 def test_it_has_the_law_of_simulate(policy):
     regret = np.asarray(many(COINS, policy, 150).regret[:, -1])
     row = jb.simulate(COINS, policy, 150, 2000).summary().iloc[0]
@@ -71,6 +72,7 @@ def posterior(**columns):
     ids=["poisson", "student", "empirical", "custom", "prior", "shifted", "rates"],
 )
 @pytest.mark.filterwarnings("error")
+@pytest.mark.thorough(unless=r"custom|poisson")
 def test_any_bandit_pays_its_means_in_float32(build):
     bandit = build()
     trace = jax.device_get(many(bandit, Uniform(), 20))
