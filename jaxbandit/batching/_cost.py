@@ -14,7 +14,6 @@ _WEIGHTS = (
     dict.fromkeys(REARRANGING | RESHAPING | {"iota", "optimization_barrier"}, 0)
     | dict.fromkeys(("div", "sqrt", "rsqrt"), 4)
     | dict.fromkeys(TRANSCENDENTAL | {"sort"}, 40)
-    | {"random_gamma": 10_000}
 )
 _USUAL_TURNS = 3  # of a loop of traced length, over a block of runs
 

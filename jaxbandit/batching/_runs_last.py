@@ -11,16 +11,18 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
-from jax.extend.core import JaxprEqn
+from jax.extend.core import JaxprEqn, Literal
 
-from jaxbandit.batching._graph import Graph, Scan, While, bind, branches_of, shape_of
+from jaxbandit.batching import _elementary, _reducing
+from jaxbandit.batching._graph import Graph, Scan, While, bind, branches_of, dtype_of, shape_of
 from jaxbandit.batching._indexing import Access
 from jaxbandit.batching._per_run import PerRun, Unused, marked_leaves, per_run, spread
 from jaxbandit.batching._primitives import ELEMENTWISE, REARRANGING, REDUCTIONS, RUNNING_TOTALS
 from jaxbandit.batching._tracing import traced
+from jaxbandit.montecarlo import apart
 
 _Value = Array | PerRun
-_BY_NAMED_AXES = {*REARRANGING, *REDUCTIONS, *RUNNING_TOTALS, "argmax", "argmin", "sort"}
+_BY_NAMED_AXES = {*REARRANGING, *REDUCTIONS, *RUNNING_TOTALS, "sort"}
 
 
 def across_runs(function: Callable[..., Any], *arguments: Any, like: Any = None) -> Any:
@@ -89,9 +91,18 @@ def _apply(equation: JaxprEqn, inputs: list[Any]) -> list[Any]:
         return across_runs(access.masked, *inputs)
     if access and access.writes:
         return [_scattered(access, inputs, width)]
+    if (quicker := _quicker(equation)) is not None:
+        return [PerRun(apart(quicker(inputs[0].values)))]
     if name in ELEMENTWISE:
         shape = shape_of(equation.outvars[0])
         return per_run(bind(equation, [_broadcast(each, shape, width) for each in inputs]))
+    if name in ("argmax", "argmin"):
+        return [PerRun(_reducing.first_extreme(name, inputs[0].values, **params))]
+    if name in REDUCTIONS and _is_long(equation):
+        combine = getattr(lax, f"{REDUCTIONS[name]}_p").bind
+        return [PerRun(_reducing.in_stages(combine, inputs[0].values, *params["axes"]))]
+    if name == "dot_general" and _reducing.is_small_product(equation):
+        return across_runs(functools.partial(_reducing.written_out, equation), *inputs)
     if name in _BY_NAMED_AXES:
         return per_run(bind(equation, spread(inputs, width)))
     if name == "reduce":  # the operands, and then their starting values
@@ -106,6 +117,20 @@ def _apply(equation: JaxprEqn, inputs: list[Any]) -> list[Any]:
     axes = [-1 if mark else None for mark in _marks(inputs)]
     mapped = jax.vmap(functools.partial(bind, equation), (axes,), -1)
     return per_run(mapped([getattr(each, "values", each) for each in inputs]))
+
+
+def _quicker(equation: JaxprEqn) -> Callable[[Array], Array] | None:
+    """The same function of the first operand, in a form that a CPU vectorises."""
+    name, operands = equation.primitive.name, equation.invars
+    if name == "pow" and isinstance(operands[1], Literal):
+        return _elementary.POWERS.get(float(operands[1].val))
+    is_wide = name in _elementary.IN_FLOAT64 and dtype_of(operands[0]) == jnp.float64
+    return _elementary.IN_FLOAT64[name] if is_wide else None
+
+
+def _is_long(equation: JaxprEqn) -> bool:
+    lengths = [shape_of(equation.invars[0])[axis] for axis in equation.params["axes"]]
+    return len(lengths) == 1 and lengths[0] > _reducing.LONGEST
 
 
 def _broadcast(

@@ -1,7 +1,8 @@
 """Trace a function of one run into a flat graph: calls are inlined, and keys become plain words.
 
 `jax.random` hashes in a loop that fuses with nothing, on keys that are pairs on a last axis. Here
-its draws are spelt out, bit for bit, so that they are elementwise like everything else.
+its draws are spelt out, bit for bit, so that they are elementwise like everything else. Only its
+gamma sampler is replaced.
 """
 
 import functools
@@ -17,7 +18,7 @@ from jax.extend.core import JaxprEqn
 from jaxbandit.batching._graph import Graph, Scan, While, bind, branches_of, dtype_of
 from jaxbandit.batching._per_run import one_run
 from jaxbandit.batching._primitives import CALLS, REARRANGING, RESHAPING
-from jaxbandit.montecarlo import Stream, apart, threefry
+from jaxbandit.montecarlo import Stream, apart, log_gamma, threefry
 
 _Value = Array | Stream
 _THREEFRY_KEY = "key<fry>"
@@ -60,6 +61,9 @@ def _apply(equation: JaxprEqn, inputs: list[Any]) -> list[Any]:
             return [_hashed(inputs[0], params["shape"])]
         if name == "random_bits" and params.get("num_streams", 1) == 1:
             return [_bits(_hashed(inputs[0], params["shape"]), params["bit_width"])]
+    if name == "random_gamma" and isinstance(inputs[0], Stream) and not inputs[0].high.ndim:
+        sampler = jax.make_jaxpr(_gamma, static_argnums=2)(*inputs, params["log_space"])
+        return _evaluate(Graph.of(sampler), *inputs[0], inputs[1])
     if name == "random_wrap" and str(dtype_of(equation.outvars[0])) == _THREEFRY_KEY:
         return [Stream(inputs[0][..., 0], inputs[0][..., 1])]
     if name == "random_fold_in" and isinstance(inputs[0], Stream):
@@ -82,6 +86,15 @@ def _scan(loop: Scan) -> list[_Value]:
 
     state, rows = lax.scan(body, loop.state, loop.rows, **loop.options)
     return [*state, *rows]
+
+
+def _gamma(key: Stream, shapes: Array, log_space: bool) -> Array:
+    """Our own sampler, which is many times faster than JAX's. It has the law, but not the bits."""
+    flat = shapes.ravel()
+    is_usual = (flat > 0) & (flat < jnp.inf)
+    logs = log_gamma(key.at(0), jnp.where(is_usual, flat, 1))
+    logs = jnp.where(is_usual, logs, jnp.log(flat)).reshape(shapes.shape)
+    return logs if log_space else jnp.exp(logs)
 
 
 def _hashed(key: Stream, shape: tuple[int, ...]) -> Stream:

@@ -127,5 +127,4 @@ def _update(policy: ScoringPolicy, stats: Stats, arm: ArrayLike, reward: ArrayLi
             f"update takes one arm and one reward, got shapes {arm.shape} and {reward.shape}. "
             "Use jax.vmap for several runs."
         )
-    stats = next_stats(policy, stats, arm.astype(jnp.int32), reward)
-    return stats if stats.horizon.dtype == jnp.float64 else folded(stats)
+    return folded(next_stats(policy, stats, arm.astype(jnp.int32), reward))

@@ -76,7 +76,7 @@ def others(x, i, key):
     square = jnp.outer(x, x) + jnp.eye(4)
     return (
         *(jnp.sort(x), x[jnp.argsort(x)], square @ x, jnp.linalg.solve(square, x)),
-        *(lax.dynamic_slice_in_dim(x, i, 2), x.at[i].apply(jnp.sin), random.gamma(key, 2.0)),
+        *(lax.dynamic_slice_in_dim(x, i, 2), x.at[i].apply(jnp.sin)),
         jax.grad(lambda x: jax.nn.relu(x).sum() * x[i])(x),
     )
 
