@@ -75,6 +75,11 @@ def fraction(name: str, value: Any) -> float:
     return value
 
 
+def share(name: str, value: Any) -> float:
+    """`value` as a float above 0, and at most 1."""
+    return real(name, positive(name, value), 0, 1)
+
+
 def flag(name: str, value: Any) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise TypeError(f"{name} must be True or False, got {reprlib.repr(value)}")

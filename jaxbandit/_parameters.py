@@ -28,7 +28,19 @@ def static(default: Any = dataclasses.MISSING) -> Any:
     return dataclasses.field(default=default, metadata={"static": True})
 
 
-@dataclass_transform(frozen_default=True, field_specifiers=(static, dataclasses.field))
+def later(default: Any, *, kw_only: bool = True) -> Any:
+    """A field added to a released class. Reprs name results, so they leave out its default."""
+    return dataclasses.field(default=default, kw_only=kw_only, metadata={"later": True})
+
+
+def derived(*, init: bool = False) -> Any:
+    """A static field that `__post_init__` sets."""
+    return dataclasses.field(init=init, metadata={"static": True})
+
+
+@dataclass_transform(
+    frozen_default=True, field_specifiers=(static, later, derived, dataclasses.field)
+)
 class Parameters(abc.ABC):  # noqa: B024 - its subclasses declare the abstract methods
     """A subclass is a frozen dataclass and a pytree whose leaves are its numeric fields."""
 
@@ -54,7 +66,12 @@ class Parameters(abc.ABC):  # noqa: B024 - its subclasses declare the abstract m
         return {field.name: field for field in dataclasses.fields(self)}  # type: ignore[arg-type]
 
     def _arguments(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name, field in self._fields().items() if field.init}
+        return {
+            name: getattr(self, name)
+            for name, field in self._fields().items()
+            if field.init
+            and not ("later" in field.metadata and getattr(self, name) is field.default)
+        }
 
     def _require(self, name: str, check: Callable[..., Any], *limits: Any) -> None:
         """Check a field and store its plain form, unless it is being traced."""

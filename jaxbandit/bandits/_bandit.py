@@ -57,6 +57,7 @@ class Bandit(abc.ABC):
     _support = Support()
     _regret_name = "pseudo-regret"
     _prefers_float64 = False  # whatever its parameters
+    _changes = False  # whether `_sampler` gives a `MovingWorld`
     _edition = ""  # of the user's function, when the bandit last looked at it
 
     def __init__(
@@ -106,7 +107,10 @@ class Bandit(abc.ABC):
     def _sampler(self, dtype: Any) -> Sampler: ...
 
     def _instances(self, chunk: Chunk, dtype: Any) -> Instances:
-        return Instances(_on_device(self, dtype, jax.default_device.value), self.means[:, None])
+        return Instances(_on_device(self, dtype, jax.default_device.value), self._means_of(chunk))
+
+    def _means_of(self, chunk: Chunk) -> Floats:
+        return self.means[:, None]
 
     def _instance(self, key: Array, dtype: Any) -> tuple[Sampler, Array]:
         """One run's sampler and gaps. Unlike `_instances`, it works under a trace."""
@@ -135,6 +139,11 @@ class Bandit(abc.ABC):
     @property
     def _law(self) -> type["Bandit"]:
         return type(self)
+
+    @property
+    def _follows_its_law(self) -> bool:
+        """Whether each reward has the `_law`, with a mean that is known before the run."""
+        return not self._changes
 
     @property
     def _subgaussian_scale(self) -> float:

@@ -1,6 +1,5 @@
 """A fresh bandit for each run."""
 
-import functools
 import warnings
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -15,25 +14,11 @@ from jaxbandit import _checks
 from jaxbandit._checks import Floats
 from jaxbandit._users_code import holds_users_code
 from jaxbandit.bandits._bandit import Bandit, Instances, Sampler
-from jaxbandit.bandits._bernoulli import Bernoulli, bernoulli_sampler
-from jaxbandit.bandits._exponential import Exponential, exponential_sampler
-from jaxbandit.bandits._gaussian import Gaussian, gaussian_sampler
+from jaxbandit.bandits._families import Family
 from jaxbandit.bandits._piloted import PILOT, Piloted
-from jaxbandit.bandits._poisson import Poisson, poisson_sampler
 from jaxbandit.batching import PerRun
 from jaxbandit.montecarlo import Chunk, Stream, compiled, edition_of, on_host
 
-_LAWS: dict[str, type[Bandit]] = {
-    "bernoulli": Bernoulli,
-    "gaussian": Gaussian,
-    "poisson": Poisson,
-    "exponential": Exponential,
-}
-_SAMPLERS = {
-    "bernoulli": bernoulli_sampler,
-    "poisson": poisson_sampler,
-    "exponential": exponential_sampler,
-}
 _PILOT_CHUNKS, _PILOT_WIDTH = 4, 256
 _INSTANCE_CHANNEL = 1  # the kernels take their streams from channel 0
 
@@ -74,12 +59,7 @@ class FromPrior(Piloted):
         if not callable(prior):
             raise TypeError(f"prior must be a function from a key to the means, got {prior!r}")
         self._prior = prior if isinstance(prior, Partial) else Partial(prior)
-        self._family = _checks.choice("family", family, _LAWS)
-        self._sigma = _checks.real("sigma", sigma, least=0)
-        if family != "gaussian" and sigma != 1:
-            raise ValueError(
-                f'sigma={sigma:g} would be ignored: leave it out, or use family="gaussian"'
-            )
+        self._family = Family.checked(family, _checks.real("sigma", sigma, least=0))
         self._names = names
         self._run_pilot()
 
@@ -90,7 +70,7 @@ class FromPrior(Piloted):
 
     @property
     def _law(self) -> type[Bandit]:
-        return _LAWS[self._family]
+        return self._family.law
 
     def _current_edition(self) -> str:
         if not holds_users_code(self._prior):
@@ -115,7 +95,11 @@ class FromPrior(Piloted):
             )
 
     def _arguments(self) -> dict[str, Any]:
-        return {"prior": self._prior.func, "family": self._family, "sigma": self._sigma}
+        return {
+            "prior": self._prior.func,
+            "family": self._family.name,
+            "sigma": float(self._family.sigma),
+        }
 
     def _needs_float64(self, horizon: int) -> bool:
         return self._extremes._needs_float64(horizon)
@@ -130,15 +114,7 @@ class FromPrior(Piloted):
 
     def _with_means(self, means: Floats) -> Bandit:
         """One bandit that holds all the arms of (K, W) instances, in a row."""
-        law: Any = (
-            functools.partial(Gaussian, sigma=self._sigma) if self._law is Gaussian else self._law
-        )
-        try:
-            return law(means.ravel())
-        except ValueError as error:
-            raise ValueError(
-                f"prior gave a mean that the {self._family} family forbids: {error}"
-            ) from None
+        return self._family.holding(means, "prior gave")
 
     def _mean_stds(self, pilot: Floats) -> Floats:
         return self._with_means(pilot).stds.reshape(pilot.shape).mean(axis=1)
@@ -148,9 +124,7 @@ class FromPrior(Piloted):
 
     def _sampler_of(self, means: Any, dtype: Any) -> Sampler:
         """For the means of one run, shape (K,), or of several, shape (K, W)."""
-        if self._family == "gaussian":
-            return gaussian_sampler(means, dtype, self._sigma)
-        return _SAMPLERS[self._family](means, dtype)
+        return self._family.sampler(means, dtype)
 
     def _instance(self, key: Array, dtype: Any) -> tuple[Sampler, Array]:
         means = jnp.asarray(jax.tree.map(jnp.asarray, self._prior)(key), dtype)

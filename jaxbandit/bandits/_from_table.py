@@ -18,6 +18,7 @@ def from_table(
     trials: str | None = None,
     mean: str | None = None,
     sd: str | None = None,
+    period: str | None = None,
     wide: bool = False,
     empty_as: float | None = None,
     truth: str = "observed",
@@ -37,6 +38,9 @@ def from_table(
     Arms are named by the text in column `arm`, in order of first appearance. A row whose reward or
     successes are empty is skipped with a warning, unless `empty_as` gives their value.
 
+    With `period`, a column such as the date, the bandit is `Piecewise` instead. Each period lasts
+    for its own trials, with its own means. Rewards other than 0 or 1 are then Gaussian.
+
     Observed means overstate the gaps. With `truth="posterior"`, each run draws its means from a
     posterior that shrinks them towards each other, and the bandit is a `FromPrior`.
 
@@ -50,7 +54,13 @@ def from_table(
     """
     columns = dict(arm=arm, reward=reward, successes=successes, trials=trials, mean=mean, sd=sd)  # noqa: C408
     observed = observe(
-        source, columns, wide, empty_as, decimal=decimal, encoding=encoding, sheet=sheet
+        source,
+        columns | {"period": period},
+        wide,
+        empty_as,
+        decimal=decimal,
+        encoding=encoding,
+        sheet=sheet,
     )
     return observed.under(truth)
 
@@ -74,11 +84,12 @@ def observe(
         if named:
             raise ValueError(f"In a wide table each column is an arm: leave out {', '.join(named)}")
         return _layouts.from_columns(source, reading)
-    if named.keys() == {"arm", "reward"}:
+    roles = named.keys() - {"period"}
+    if roles == {"arm", "reward"}:
         return _layouts.from_log(source, reading, empty_as=empty_as, **named)
-    if named.keys() == {"arm", "successes", "trials"}:
+    if roles == {"arm", "successes", "trials"}:
         return _layouts.from_counts(source, reading, empty_as=empty_as, **named)
-    if named.keys() == {"arm", "mean", "sd", "trials"}:
+    if roles == {"arm", "mean", "sd", "trials"}:
         return _layouts.from_summaries(source, reading, **named)
     given = ", ".join(f"{role}={name!r}" for role, name in named.items()) or "none"
     raise ValueError(

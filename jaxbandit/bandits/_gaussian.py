@@ -27,7 +27,10 @@ class _GaussianSampler(NamedTuple):
 
 
 def gaussian_sampler(means: Any, dtype: Any, sigma: Any) -> Sampler:
-    return _GaussianSampler(means.astype(dtype), np.asarray(sigma, dtype))
+    return _GaussianSampler(
+        means.astype(dtype),
+        (sigma if hasattr(sigma, "astype") else np.asarray(sigma)).astype(dtype),
+    )
 
 
 class Gaussian(Bandit):

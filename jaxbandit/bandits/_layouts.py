@@ -14,6 +14,7 @@ from jaxbandit.bandits._bernoulli import Bernoulli
 from jaxbandit.bandits._empirical import Empirical
 from jaxbandit.bandits._gaussian import Gaussian
 from jaxbandit.bandits._observed import Observed
+from jaxbandit.bandits._periods import Periods
 from jaxbandit.bandits._pooling import PERIOD, Rows, warn_of_changed_split, warn_of_running_totals
 from jaxbandit.tables import Source, Table, read_table
 
@@ -27,9 +28,16 @@ _FOR_ZEROS = " If an empty cell means 0, use --empty-as 0 (in Python, empty_as=0
 
 
 def from_log(
-    source: Source, reading: dict[str, Any], empty_as: float | None, arm: str, reward: str
+    source: Source,
+    reading: dict[str, Any],
+    empty_as: float | None,
+    arm: str,
+    reward: str,
+    period: str | None = None,
 ) -> Observed:
-    table = read_table(source, labels=[arm], numbers=[reward], others=PERIOD, **reading)
+    table = read_table(
+        source, labels=_named(arm, period), numbers=[reward], others=PERIOD, **reading
+    )
     periods = table.others([arm, reward])
     table = tables.without_totals(table, arm, table.numbers(reward)[:, None], periods)
     rewards = _filled(table.numbers(reward), empty_as)
@@ -50,10 +58,12 @@ def from_log(
             f"average over {size!r}, which is far less noisy. {_FOR_SUMMARIES}",
             stacklevel=4,
         )
-    warn_of_changed_split(Rows(table, arms, np.ones(len(rewards)), rewards), periods)
+    rows = Rows(table, arms, np.ones(len(rewards)), rewards)
+    warn_of_changed_split(rows, [] if period else periods)
     # NumPy sorts small integers in linear time.
     order = np.argsort(arms.codes.astype(np.min_scalar_type(len(sizes))), kind="stable")
-    return _resampled(arms.names, np.split(rewards[order], np.cumsum(sizes)[:-1]))
+    samples = np.split(rewards[order], np.cumsum(sizes)[:-1])
+    return _by_period(_resampled(arms.names, samples), rows, period)
 
 
 def from_counts(
@@ -63,6 +73,7 @@ def from_counts(
     arm: str,
     successes: str,
     trials: str,
+    period: str | None = None,
 ) -> Observed:
     def counts(table: Table) -> tuple[Floats, Floats]:
         wins, tries = _filled(table.counts(successes), empty_as), table.counts(trials)
@@ -71,7 +82,9 @@ def from_counts(
 
     if empty_as is not None and (empty_as < 0 or not empty_as.is_integer()):
         raise ValueError(f"empty_as must be a count of successes, such as 0, got {empty_as:g}")
-    table = read_table(source, labels=[arm], numbers=[successes, trials], others=True, **reading)
+    table = read_table(
+        source, labels=_named(arm, period), numbers=[successes, trials], others=True, **reading
+    )
     table = tables.without_total_counts(table.settled_by(counts), arm, [successes, trials])
     wins, tries = counts(table)
     table.refuse((wins > 0) & np.isnan(tries), trials, "has successes beside it. Fill it in.")
@@ -79,15 +92,25 @@ def from_counts(
     advice = _FOR_ZEROS if (np.isnan(wins) & (tries > 0)).any() else ""
     arms = table.groups(arm, usable, lacking, advice)
     wins, tries = wins[usable], tries[usable]
-    _warn_of_pooling(Rows(table, arms, tries, wins / tries), arm, [successes, trials], wins)
+    rows = Rows(table, arms, tries, wins / tries)
+    _warn_of_pooling(rows, arm, [successes, trials], wins, period)
     sizes = np.bincount(arms.codes, tries)
-    return Observed(Bernoulli(np.bincount(arms.codes, wins) / sizes, names=arms.names), sizes)
+    bandit = Bernoulli(np.bincount(arms.codes, wins) / sizes, names=arms.names)
+    return _by_period(Observed(bandit, sizes), rows, period)
 
 
 def from_summaries(
-    source: Source, reading: dict[str, Any], arm: str, mean: str, sd: str, trials: str
+    source: Source,
+    reading: dict[str, Any],
+    arm: str,
+    mean: str,
+    sd: str,
+    trials: str,
+    period: str | None = None,
 ) -> Observed:
-    table = read_table(source, labels=[arm], numbers=[mean, sd, trials], others=True, **reading)
+    table = read_table(
+        source, labels=_named(arm, period), numbers=[mean, sd, trials], others=True, **reading
+    )
     table = table.settled_by(lambda each: (each.counts(trials), *map(each.numbers, (mean, sd))))
     table = tables.without_total_counts(table, arm, [trials])
     means, sds, counts = table.numbers(mean), table.numbers(sd), table.counts(trials)
@@ -97,7 +120,8 @@ def from_summaries(
     table.refuse(given & np.isnan(sds) & (counts > 1), sd, "has a mean beside it. Fill it in.")
     arms = table.groups(arm, given & (counts > 0), f"{mean} or no {trials}")
     means, sds, counts = (column[arms.rows] for column in (means, np.nan_to_num(sds), counts))
-    _warn_of_pooling(Rows(table, arms, counts, means, sds**2), arm, [mean, sd, trials], counts)
+    rows = Rows(table, arms, counts, means, sds**2)
+    _warn_of_pooling(rows, arm, [mean, sd, trials], counts, period)
     sizes = np.bincount(arms.codes, counts)
     if sizes.min() < 2:
         raise ValueError(
@@ -108,7 +132,7 @@ def from_summaries(
     freedom = sizes[arms.codes] - 1
     shares = (counts - 1) / freedom * sds**2 + counts / freedom * (means - pooled[arms.codes]) ** 2
     stds = np.sqrt(np.bincount(arms.codes, shares))
-    return Observed(Gaussian(pooled, stds, names=arms.names), sizes)
+    return _by_period(Observed(Gaussian(pooled, stds, names=arms.names), sizes), rows, period)
 
 
 def from_columns(source: Source, reading: dict[str, Any]) -> Observed:
@@ -156,10 +180,20 @@ def _resampled(names: Sequence[str], samples: Sequence[Floats]) -> Observed:
     return Observed(Empirical(dict(zip(names, samples, strict=True))), sizes)
 
 
-def _warn_of_pooling(rows: Rows, arm: str, figures: list[str], sums: Floats) -> None:
+def _warn_of_pooling(
+    rows: Rows, arm: str, figures: list[str], sums: Floats, period: str | None
+) -> None:
     others = rows.table.others([arm, *figures])
-    if not warn_of_running_totals(rows, sums, figures, others):
+    if not warn_of_running_totals(rows, sums, figures, others) and period is None:
         warn_of_changed_split(rows, others, or_by_turn=True)
+
+
+def _named(arm: str, period: str | None) -> list[str]:
+    return [arm] if period is None else [arm, period]
+
+
+def _by_period(observed: Observed, rows: Rows, period: str | None) -> Observed:
+    return observed if period is None else observed.by(Periods.of(rows, period))
 
 
 def _filled(values: Floats, empty_as: float | None) -> Floats:

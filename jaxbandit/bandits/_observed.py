@@ -11,6 +11,8 @@ from jaxbandit.bandits._bandit import Bandit
 from jaxbandit.bandits._bernoulli import Bernoulli
 from jaxbandit.bandits._empirical import Empirical
 from jaxbandit.bandits._gaussian import Gaussian
+from jaxbandit.bandits._periods import Periods
+from jaxbandit.bandits._piecewise import Piecewise
 from jaxbandit.bandits._posterior import posterior
 
 
@@ -19,10 +21,26 @@ class Observed(NamedTuple):
 
     bandit: Bernoulli | Empirical | Gaussian
     sizes: np.ndarray
+    periods: Periods | None = None
+
+    def by(self, periods: Periods) -> "Observed":
+        """With each arm's mean taken as if it had got all of each period's traffic."""
+        means, names = np.average(periods.means, 0, periods.sizes.sum(axis=1)), self.bandit.names
+        if isinstance(self.bandit, Bernoulli):
+            return Observed(Bernoulli(means, names=names), self.sizes, periods)
+        if not periods.stds.any():
+            raise ValueError(
+                "No arm varies within a period, so its noise is unknown: use longer ones"
+            )
+        return Observed(Gaussian(means, periods.stds, names=names), self.sizes, periods)
 
     def reversed(self) -> "Observed":
         """The bandit whose best arm is this one's worst: it pays 1 − x for 0/1 rewards, or −x."""
         bandit = self.bandit
+        if self.periods is not None:
+            return self.by(
+                self.periods._replace(means=isinstance(bandit, Bernoulli) - self.periods.means)
+            )
         if isinstance(bandit, Bernoulli):
             return self._replace(bandit=Bernoulli(1 - bandit.means, names=bandit.names))
         if isinstance(bandit, Gaussian):
@@ -30,10 +48,21 @@ class Observed(NamedTuple):
         negated = {name: -x for name, x in zip(bandit.names, bandit.samples, strict=True)}
         return self._replace(bandit=Empirical(negated))
 
-    def under(self, truth: str) -> Bandit:
-        if _checks.choice("truth", truth, ("observed", "posterior")) == "observed":
-            return self.bandit
-        return posterior(self.bandit, self.sizes)
+    def under(self, truth: str, horizon: int | None = None) -> Bandit:
+        """Periods are stretched or shrunk to any `horizon`."""
+        is_observed = _checks.choice("truth", truth, ("observed", "posterior")) == "observed"
+        if self.periods is None:
+            return self.bandit if is_observed else posterior(self.bandit, self.sizes)
+        if not is_observed:
+            raise ValueError("There is no posterior for periods: leave out truth, or period")
+        law = (
+            ("bernoulli", 1.0)
+            if isinstance(self.bandit, Bernoulli)
+            else ("gaussian", self.bandit.stds)
+        )
+        return Piecewise(
+            self.periods.means, self.periods.lengths(horizon), *law, names=self.bandit.names
+        )
 
     def rivals(self) -> list[int]:
         """The arms, best first, that a 95% interval does not separate from the leading arm."""

@@ -124,6 +124,10 @@ class ShiftedEmpirical(FromPrior):
         super().__init__(prior, "gaussian", observed.stds.max(), names=observed.names)
         self._support = Support()
 
+    @property
+    def _follows_its_law(self) -> bool:
+        return isinstance(self._observed, Gaussian)
+
     def _stored(self) -> dict[str, Any]:
         return self._observed._stored()
 

@@ -4,11 +4,12 @@ It does what `jax.vmap` does, in the two layouts that are fast: `across_runs` pu
 last axis of each array, and `LaneProgram` gives each element of each array a vector of its own.
 """
 
-from jaxbandit.batching._cost import operation_count
+from jaxbandit.batching._cost import operation_count, reads
 from jaxbandit.batching._lanes import LaneProgram, NoLanesError
 from jaxbandit.batching._per_run import PerRun, is_marked, one_run, per_run, spread
 from jaxbandit.batching._resuming import Suspended, resumable
 from jaxbandit.batching._runs_last import across_runs, loop_state
+from jaxbandit.batching._state import as_dtypes_of, settled_state
 from jaxbandit.batching._vectors import Cell, Vectors
 
 __all__ = [
@@ -19,11 +20,14 @@ __all__ = [
     "Suspended",
     "Vectors",
     "across_runs",
+    "as_dtypes_of",
     "is_marked",
     "loop_state",
     "one_run",
     "operation_count",
     "per_run",
+    "reads",
     "resumable",
+    "settled_state",
     "spread",
 ]

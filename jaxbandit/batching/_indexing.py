@@ -88,26 +88,31 @@ class Access(NamedTuple):
             return [jnp.where(here, self._write[1](array, self._update(rest)), array)]
         found = jnp.where(here, array, _lowest(array.dtype)).max(self.axes)
         if inside is not None:
-            found = jnp.where(inside, found, jnp.asarray(self._fill, array.dtype))
+            found = jnp.where(inside, found, jnp.asarray(self.fill, array.dtype))
         return [found.reshape(shape_of(self.equation.outvars[0]))]
 
     def placed(self, *rest: Array) -> tuple[Array, Array]:
-        """A write's places in the flattened array, or −1 to drop it, and its values for them."""
+        """A write's `places`, and its values for them."""
+        return self.places(*rest), self._update(rest)
+
+    def places(self, *rest: Array) -> Array:
+        """In the flattened array, or −1 for those out of range."""
         indices, inside = self._indices(rest)
         chosen = dict(zip(self.axes, indices, strict=True))
         places = jnp.zeros(self.window, jnp.int64)
         for axis, size in enumerate(self.shape):
             along = chosen.get(axis, lax.broadcasted_iota(jnp.int64, self.window, axis))
             places = places * size + along.astype(jnp.int64)
-        return places if inside is None else jnp.where(inside, places, -1), self._update(rest)
+        return places if inside is None else jnp.where(inside, places, -1)
 
     @property
     def _write(self) -> tuple[str, Callable[[Array, Array], Array]]:
         return _WRITES.get(self.equation.primitive.name, _WRITES["scatter"])
 
     @property
-    def _fill(self) -> Any:
-        return self.equation.params["fill_value"]
+    def fill(self) -> Any:
+        """What a read gives out of range, if it is not clipped."""
+        return self.equation.params.get("fill_value")
 
     def _update(self, rest: tuple[Array, ...]) -> Array:
         return rest[1 if self.equation.primitive.name in _WRITES else 0].reshape(self.window)

@@ -16,7 +16,7 @@ from jax.extend.core import JaxprEqn, Literal
 from jaxbandit.batching import _elementary, _reducing
 from jaxbandit.batching._graph import Graph, Scan, While, bind, branches_of, dtype_of, shape_of
 from jaxbandit.batching._indexing import Access
-from jaxbandit.batching._per_run import PerRun, Unused, marked_leaves, per_run, spread
+from jaxbandit.batching._per_run import PerRun, Unused, marked_leaves, one_run, per_run, spread
 from jaxbandit.batching._primitives import ELEMENTWISE, REARRANGING, REDUCTIONS, RUNNING_TOTALS
 from jaxbandit.batching._tracing import traced
 from jaxbandit.montecarlo import apart
@@ -45,12 +45,12 @@ def across_runs(function: Callable[..., Any], *arguments: Any, like: Any = None)
 def loop_state(
     advance: Callable[..., Any], read: Callable[[Any], Any], state: Any, *inputs: Any
 ) -> Any:
-    """One run's `state`, marked for a loop of `advance(state, *inputs)` over the inputs' runs.
+    """The first `state`, marked for a loop of `advance(state, *inputs)` over the inputs' runs.
 
     What never differs between runs stays shared. What never reaches `read(state)` is `Unused`.
     """
     graph, _ = traced(lambda state, *rest: (advance(state, *rest), read(state)), state, *inputs)
-    leaves, structure = jax.tree.flatten(state)
+    leaves, (forms, structure) = marked_leaves(state), jax.tree.flatten(one_run(state))
     size, given = len(leaves), marked_leaves(inputs)
     results = [True] * (len(graph.outputs) - size)
 
@@ -59,13 +59,13 @@ def loop_state(
         return [each in reads for each in graph.inputs[:size]]
 
     needed = _settled(needed_by, [False] * size)
-    varying = _settled(lambda marks: graph.outputs_reached(marks + _marks(given)), [False] * size)
+    varying = _settled(lambda marks: graph.outputs_reached(marks + _marks(given)), _marks(leaves))
     width = _width(given)
     marked = [
         (PerRun(spread(leaf, width)) if varies else leaf)
         if is_needed
-        else Unused(leaf.shape, leaf.dtype)
-        for leaf, is_needed, varies in zip(leaves, needed, varying, strict=True)
+        else Unused(form.shape, form.dtype)
+        for leaf, form, is_needed, varies in zip(leaves, forms, needed, varying, strict=True)
     ]
     return jax.tree.unflatten(structure, marked)
 
@@ -86,11 +86,17 @@ def _apply(equation: JaxprEqn, inputs: list[Any]) -> list[Any]:
         return _cond(branches, inputs[0], inputs[1:], width)
     if name == "optimization_barrier":
         return lax.optimization_barrier(inputs)
+    if name in ("dynamic_slice", "dynamic_update_slice") and (
+        sliced := _sliced(equation, inputs, width)
+    ):
+        return [sliced]
     access = Access.of(equation)
     if access and access.is_small and (access.writes or isinstance(inputs[0], PerRun)):
         return across_runs(access.masked, *inputs)
     if access and access.writes:
         return [_scattered(access, inputs, width)]
+    if access and isinstance(inputs[0], PerRun):
+        return [_gathered(access, inputs, width)]
     if (quicker := _quicker(equation)) is not None:
         return [PerRun(apart(quicker(inputs[0].values)))]
     if name in ELEMENTWISE:
@@ -141,6 +147,23 @@ def _broadcast(
     runs = [len(shape)] if isinstance(value, PerRun) else []
     own = range(jnp.ndim(array) - len(runs)) if axes is None else axes
     return lax.broadcast_in_dim(array, (*shape, width), (*own, *runs))
+
+
+def _sliced(equation: JaxprEqn, inputs: list[Any], width: int) -> PerRun | None:
+    """A read or a write at a place that all the runs share, and otherwise None."""
+    arrays = 1 if equation.primitive.name == "dynamic_slice" else 2
+    if any(_marks(inputs[arrays:])) or not inputs[arrays:]:
+        return None
+    operands, start = spread(inputs[:arrays], width), [*inputs[arrays:], jnp.zeros_like(inputs[-1])]
+    sizes = {"slice_sizes": (*equation.params["slice_sizes"], width)} if arrays == 1 else {}
+    return PerRun(equation.primitive.bind(*operands, *start, **sizes))
+
+
+def _gathered(access: Access, inputs: list[Any], width: int) -> PerRun:
+    places = spread(across_runs(access.places, *inputs[1:]), width)
+    read = inputs[0].values.ravel().at[places * width + jnp.arange(width)]
+    found = read.get(mode="fill", fill_value=access.fill, wrap_negative_indices=False)
+    return PerRun(found.reshape(*shape_of(access.equation.outvars[0]), width))
 
 
 def _scattered(access: Access, inputs: list[_Value], width: int) -> PerRun:

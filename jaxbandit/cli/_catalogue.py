@@ -5,7 +5,14 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from jaxbandit import bandits, classification, clustering, holdout, policies
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.tree_util import Partial
+from numpy.typing import ArrayLike
+
+from jaxbandit import _checks, bandits, classification, clustering, holdout, policies
 from jaxbandit.regret import simulate
 from jaxbandit.results import Result
 
@@ -30,8 +37,27 @@ def _types(package: ModuleType, base: type, *more: str) -> dict[str, Callable[..
     return types
 
 
+def _drifting(
+    means: ArrayLike,
+    times: ArrayLike,
+    family: str = "bernoulli",
+    sigma: ArrayLike = 1.0,
+    names: list[Any] | None = None,
+) -> bandits.Drifting:
+    """A file holds no function, so the means move in straight lines between their `times`."""
+    table, steps = _checks.array("means", means), _checks.vector("times", times, least=0)
+    if table.ndim != 2 or len(table) != len(steps) or (np.diff(steps) <= 0).any():
+        raise ValueError("means must have a row for each of times, and times must increase")
+    return bandits.Drifting(Partial(_between, steps, table), family, sigma, names=names)
+
+
+def _between(steps: Array, table: Array, t: Array) -> Array:
+    return jax.vmap(jnp.interp, (None, None, 1))(t, steps, table)
+
+
 _BANDITS = _types(bandits, bandits.Bandit, "from_table")
 del _BANDITS["Custom"], _BANDITS["FromPrior"]  # they take functions
+_BANDITS["Drifting"] = _drifting
 
 STUDIES: dict[str, tuple[Callable[..., Result], dict[str, Part]]] = {
     "regret": (

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -37,15 +37,26 @@ def describe_truth(simulated: Observed, truth: str) -> None:
             "other."
         )
         return
-    say("\nThe simulation treats these observed means as the truth.")
+    if simulated.periods is None:
+        say("\nThe simulation treats these observed means as the truth.")
+    else:
+        first, last, count = (
+            *np.take(simulated.periods.names, [0, -1]),
+            len(simulated.periods.names),
+        )
+        say(
+            f"\nThese means weigh each period by its traffic. The simulation replays the {count:,} "
+            f"periods, from {first} to {last},\nand treats each one's observed means as the truth."
+        )
     names, leader = simulated.bandit.names, simulated.bandit.means.argmax()
     if rivals := simulated.rivals():
         others = f" and {len(rivals) - 1:,} more" if len(rivals) > 1 else ""
         say(
             f"But the data cannot tell the leading arm, {names[leader]!r}, apart from "
             f"{names[rivals[0]]!r}{others} (95% level).\nThe observed gaps are partly noise, so "
-            "real gains will probably be smaller than those below.\nUse --truth posterior to "
-            "allow for that."
+            "real gains will probably be smaller than those below."
+            + "\nUse --truth posterior to allow for that."
+            * (simulated.periods is None)
         )
 
 
@@ -56,21 +67,38 @@ def describe_choices(sigma: float | None) -> None:
 
 
 class Verdict(NamedTuple):
-    """The best A/B test, the best other policy, and the second's lead with its 95% margin."""
+    """The best A/B test, the best other policy, and the second's lead with its 95% margin.
+
+    The figures are those that the table shows, to `digits` decimals. Rare runs of the leader could
+    cost it `doubt`.
+    """
 
     test: str
     rival: str
     lead: float
     margin: float
+    doubt: float
+    digits: int
 
     @classmethod
     def of(cls, result: RegretResult, tests: Sequence[str], rivals: Sequence[str]) -> "Verdict":
         table = _best_known(result)
-        test, rival = table.regret[list(tests)].idxmin(), table.regret[list(rivals)].idxmin()
+        regret = table.regret
+        test, rival = regret[list(tests)].idxmin(), regret[list(rivals)].idxmin()
         margins, paired = table.margin[[test, rival]], result.compare(test, rival)
         is_paired = table.exact[[test, rival]].isna().all() and paired.se > 0
         margin = paired.high - paired.difference if is_paired else margins.sum(skipna=False)
-        return cls(test, rival, table.regret[test] - table.regret[rival], margin)
+        digits, gap = _decimals(regret.min() or regret.max(), 3), abs(regret[test] - regret[rival])
+        if gap > margin:
+            digits = min(max(digits, _decimals(gap, 2)), digits + 3)
+        lead = round(regret[test], digits) - round(regret[rival], digits)
+        leader = rival if lead > 0 else test
+        doubt = float(result.unseen_regret.sel(policy=leader)) if table.note[leader] else 0
+        return cls(test, rival, round(lead, digits), round(margin, digits), doubt, digits)
+
+    @property
+    def is_clear(self) -> bool:
+        return abs(self.lead) > self.margin + self.doubt
 
 
 def _best_known(result: RegretResult) -> pd.DataFrame:
@@ -87,7 +115,7 @@ def _best_known(result: RegretResult) -> pd.DataFrame:
 
 def tabulate(result: RegretResult, verdict: Verdict, cost_from: float | None) -> None:
     """If lower is better, the total cost is `cost_from` less the total reward."""
-    table, digits = _best_known(result), _digits(result, verdict)
+    table, digits = _best_known(result), verdict.digits
     total = "total reward" if cost_from is None else "total cost"
     amounts = table.total_reward if cost_from is None else cost_from - table.total_reward
     margins = table.margin.map(lambda x: "" if math.isnan(x) else f"{x:,.{digits}f}")
@@ -105,50 +133,31 @@ def tabulate(result: RegretResult, verdict: Verdict, cost_from: float | None) ->
     ]
     heading = "\nAfter {horizon:,} pulls, mean of {runs:,} runs, seed {seed}:\n"
     say(heading.format_map(result.data.attrs))
-    say_table(("policy", "regret", "± (95%)", total, "best arm most pulled"), rows)
+    say_table(
+        ("policy", "regret", "± (95%)", total, result.best_arm_rate.attrs.get("long_name", "")),
+        rows,
+    )
     say("\nRegret is what a policy loses against always pulling the best arm.")
     for name, note in table.note[table.note != ""].items():
         say(f"Note on {name}: {note}.")
 
 
-def conclude(result: RegretResult, verdict: Verdict, n_tests: int) -> None:
-    """From the very figures that the table shows."""
-    (test, rival, _, margin), table = verdict, _best_known(result)
-    digits = _digits(result, verdict)
-    lead = round(table.regret[test], digits) - round(table.regret[rival], digits)
+def conclude(verdict: Verdict, n_tests: int) -> None:
+    test, rival, lead, margin, _, digits = verdict
     amount = f"{abs(lead):,.{digits}f} ± {margin:,.{digits}f}"
-    winner = rival if lead > 0 else test
-    doubt = float(result.unseen_regret.sel(policy=winner)) if table.note[winner] else 0
+    unclear = f"\nNo clear winner: {rival} and the {test} differ by {amount}"
     if math.isnan(margin):
         say("\nOne run cannot rank the policies: raise --runs.")
-    elif round(abs(lead), digits) <= round(margin, digits):
-        say(f"\nNo clear winner: {rival} and the {test} differ by {amount}.")
-    elif abs(lead) <= margin + doubt:
-        say(
-            f"\nNo clear winner: {rival} and the {test} differ by {amount}, but rare runs of "
-            f"{winner} could undo that. See its note."
-        )
+    elif abs(lead) <= margin:
+        say(f"{unclear}.")
+    elif not verdict.is_clear:
+        say(f"{unclear}, but rare runs of the leader could undo that. See its note.")
     elif lead > 0:
         say(f"\n{rival} beats the {test}, by {amount}.")
     else:
         say(f"\nThe {test}, beats {rival} by {amount}.")
     if n_tests > 1:
         say("That is the best of these test sizes, which is known only in hindsight.")
-
-
-def _digits(result: RegretResult, verdict: Verdict) -> int:
-    regret = _best_known(result).regret
-    usual = _decimals(regret.min() or regret.max(), 3)
-    lead = abs(verdict.lead)
-    return min(max(usual, _decimals(lead, 2)), usual + 3) if lead > verdict.margin else usual
-
-
-def draw(result: RegretResult, ax: Any) -> None:
-    """The even split, which comes first, may leave the top: it would flatten all the others."""
-    result.plot(ax)
-    top = 1.25 * result.summary().regret.iloc[1:].max()
-    if 0 < top < ax.get_ylim()[1]:
-        ax.set_ylim(0, top)
 
 
 def _decimals(size: float, significant: int) -> int:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from jaxbandit import _checks, montecarlo
+from jaxbandit._builder import built
 from jaxbandit.cli._catalogue import STUDIES, Part
 from jaxbandit.results import Result
 from jaxbandit.sweeps import checked_axes, points, sweep
@@ -83,18 +84,21 @@ class Experiment:
             raise ValueError(
                 f"the key {key}.type is missing. {_checks.alternatives('', part.types)}"
             )
-        arguments = dict(table)
-        build = part.types[_checks.choice(f"{key}.type", arguments.pop("type"), part.types)]
-        _check_keys(build, arguments, f"{key}.")
-        for name in arguments.keys() & {"source", "losses"}:
-            if isinstance(arguments[name], str):
-                arguments[name] = self._beside(arguments[name])
+
+        def construct(place: str, kind: Any, arguments: dict[str, Any]) -> Any:
+            build = part.types[_checks.choice(f"{place}.type", kind, part.types)]
+            _check_keys(build, arguments, f"{place}.")
+            for name in arguments.keys() & {"source", "losses"}:
+                if isinstance(arguments[name], str):
+                    arguments[name] = self._beside(arguments[name])
+            try:
+                return build(**arguments)
+            except (ValueError, TypeError) as error:
+                raise ValueError(f"in [{place}], {error}") from None
+
         signature = json.dumps([key, table], default=str)
         if signature not in self._built:  # so that a sweep reads a data file once
-            try:
-                self._built[signature] = build(**arguments)
-            except (ValueError, TypeError) as error:
-                raise ValueError(f"in [{key}], {error}") from None
+            self._built[signature] = built(table, construct, key)
         return self._built[signature]
 
     def _beside(self, path: str) -> Path:

@@ -21,6 +21,16 @@ Plot = Annotated[
 ]
 
 
+def delay_option(text: str) -> int | list[float]:
+    """Accepts 3000, and 0.5,0.3,0.2."""
+    try:
+        return [float(each) for each in text.split(",")] if "," in text else whole_number(text)
+    except ValueError:
+        raise ValueError(
+            f"--delay is {text!r}: give a number of pulls, or probabilities such as 0.5,0.3,0.2"
+        ) from None
+
+
 def whole_number(text: str) -> int:
     """Accepts 100000, 100_000 and 1e5."""
     try:

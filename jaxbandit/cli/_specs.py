@@ -7,7 +7,7 @@ from typing import Any
 from jaxbandit import _checks
 from jaxbandit.bandits import Bandit
 from jaxbandit.policies import Policy
-from jaxbandit.policies._internal import built_in_policies, family_of, noise_scale
+from jaxbandit.policies._internal import ForgettingPolicy, built_in_policies, family_of, noise_scale
 
 _WORDS = {"true": True, "false": False, "none": None}
 
@@ -30,16 +30,20 @@ def parse_policy(spec: str, defaults: dict[str, Any]) -> Policy:
         call = ast.parse(f"f{rest}" if rest.startswith("(") else f"f({rest[1:]})", mode="eval").body
         if not (isinstance(call, ast.Call) and isinstance(call.func, ast.Name)):
             raise SyntaxError
-        keywords = {str(keyword.arg): _value(keyword.value) for keyword in call.keywords}
+        keywords = {str(keyword.arg): _value(keyword.value, defaults) for keyword in call.keywords}
         if len(keywords) < len(call.keywords):
             raise SyntaxError
-        given = signature.bind(*map(_value, call.args), **keywords).arguments
-    except (SyntaxError, ValueError, RecursionError):
+        given = signature.bind(
+            *(_value(each, defaults) for each in call.args), **keywords
+        ).arguments
+    except (SyntaxError, RecursionError):
         raise ValueError(
             f"Cannot read --policy {spec!r}: write {usage}, with plain values"
         ) from None
     except TypeError as error:
         raise ValueError(f"--policy {spec!r}: {error}. Write {usage}") from None
+    if issubclass(kind, ForgettingPolicy):  # their sigma is the width of the rewards' range
+        defaults = {} if defaults.get("family") == "bernoulli" else {"sigma": 2 * defaults["sigma"]}
     arguments = {key: defaults[key] for key in defaults.keys() & signature.parameters} | given
     if arguments.get("family", "gaussian") != "gaussian" and "sigma" not in given:
         del arguments["sigma"]
@@ -50,7 +54,13 @@ def _key(name: str) -> str:
     return name.casefold().replace("-", "").replace("_", "")
 
 
-def _value(node: ast.expr) -> Any:
+def _value(node: ast.expr, defaults: dict[str, Any]) -> Any:
+    named = node.func if isinstance(node, ast.Call) else node
+    if isinstance(named, ast.Name) and _key(named.id) in map(_key, built_in_policies()):
+        return parse_policy(ast.unparse(node), defaults)  # one that a wrapper holds
     if isinstance(node, ast.Name):  # a shell has taken the quotes off a word
         return _WORDS.get(node.id.lower(), node.id)
-    return ast.literal_eval(node)
+    try:
+        return ast.literal_eval(node)
+    except ValueError:
+        raise SyntaxError from None

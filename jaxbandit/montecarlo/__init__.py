@@ -1,6 +1,6 @@
 """The Monte Carlo runner that every study shares. Internal: it may change between releases."""
 
-from jaxbandit.montecarlo._binomial import binomial, binomial_attempt
+from jaxbandit.montecarlo._binomial import binomial, binomial_attempt, multinomial
 from jaxbandit.montecarlo._compile import apart, compiled, on_host, pinned_settings, runs_on_cpu
 from jaxbandit.montecarlo._edition import edition_in_force, edition_of, under
 from jaxbandit.montecarlo._gamma import chi_square, gamma, log_gamma
@@ -10,6 +10,7 @@ from jaxbandit.montecarlo._moments import Moments
 from jaxbandit.montecarlo._plan import Plan, has_gpu
 from jaxbandit.montecarlo._progress import part_of, progress_bar
 from jaxbandit.montecarlo._random import Stream, float32_depth, scattered, threefry, uniform_from
+from jaxbandit.montecarlo._ring import Ring
 from jaxbandit.montecarlo._runner import rehearsal, run
 from jaxbandit.montecarlo._task import Outcome, backends_of
 
@@ -20,6 +21,7 @@ __all__ = [
     "Moments",
     "Outcome",
     "Plan",
+    "Ring",
     "Stream",
     "Workload",
     "apart",
@@ -34,6 +36,7 @@ __all__ = [
     "gamma",
     "has_gpu",
     "log_gamma",
+    "multinomial",
     "on_host",
     "part_of",
     "pinned_settings",

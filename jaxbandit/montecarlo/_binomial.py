@@ -130,3 +130,17 @@ def _stirling_series(k: Array) -> Array:
     x = 1 / (k + 1)
     y = x * x
     return x * (1 / 12 - y * (1 / 360 - y * (1 / 1260 - y * (1 / 1680 - y * (1 / 1188)))))
+
+
+def multinomial(stream: Stream, trials: Array, chances: Array) -> Array:
+    """Share `trials` along the first axis of `chances`, for each key of `stream`, by binomials."""
+    tails = jax.lax.cumsum(chances, 0, reverse=True)
+    shares = jnp.where(tails == 0, 0, jnp.minimum(chances / tails, 1))
+
+    def take(left: Array, inputs: tuple[Array, Array]) -> tuple[Array, Array]:
+        taken = binomial(stream.at(inputs[0]), left, inputs[1])
+        return left - taken, taken
+
+    trials = jnp.broadcast_to(trials, stream.high.shape)
+    left, taken = jax.lax.scan(take, trials, (jnp.arange(len(shares) - 1), shares[:-1]))
+    return jnp.concatenate([taken, left[None]])

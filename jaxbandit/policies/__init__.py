@@ -8,18 +8,26 @@ from jaxbandit.policies._ada_ucb import AdaUCB
 from jaxbandit.policies._anytime_ucb import AnytimeUCB
 from jaxbandit.policies._argmax import argmax
 from jaxbandit.policies._bayes_ucb import BayesUCB
+from jaxbandit.policies._count_pending import CountPending
+from jaxbandit.policies._discounted_thompson import DiscountedThompson
+from jaxbandit.policies._discounted_ucb import DiscountedUCB
 from jaxbandit.policies._epsilon_greedy import EpsilonGreedy
 from jaxbandit.policies._etc import ETC
 from jaxbandit.policies._exp3 import Exp3
 from jaxbandit.policies._exp3ix import Exp3IX
+from jaxbandit.policies._exp3s import Exp3S
+from jaxbandit.policies._glr_klucb import GLRKLUCB
 from jaxbandit.policies._gradient_bandit import GradientBandit
 from jaxbandit.policies._greedy import Greedy
 from jaxbandit.policies._imed import IMED
 from jaxbandit.policies._index import IndexPolicy, RandomIndexPolicy, monotone
 from jaxbandit.policies._klucb import KLUCB
+from jaxbandit.policies._monitored_ucb import MonitoredUCB
 from jaxbandit.policies._moss import MOSS
 from jaxbandit.policies._nonparametric_thompson import NonParametricThompson
-from jaxbandit.policies._policy import Policy
+from jaxbandit.policies._policy import Policy, Ticket
+from jaxbandit.policies._restart_oracle import RestartOracle
+from jaxbandit.policies._sliding_window_ucb import SlidingWindowUCB
 from jaxbandit.policies._softmax import Softmax
 from jaxbandit.policies._stats import Stats
 from jaxbandit.policies._successive_elimination import SuccessiveElimination
@@ -34,6 +42,7 @@ from jaxbandit.policies._uniform import Uniform
 
 __all__ = [
     "ETC",
+    "GLRKLUCB",
     "IMED",
     "KLUCB",
     "MOSS",
@@ -43,19 +52,27 @@ __all__ = [
     "AdaUCB",
     "AnytimeUCB",
     "BayesUCB",
+    "CountPending",
+    "DiscountedThompson",
+    "DiscountedUCB",
     "EpsilonGreedy",
     "Exp3",
     "Exp3IX",
+    "Exp3S",
     "GradientBandit",
     "Greedy",
     "IndexPolicy",
+    "MonitoredUCB",
     "NonParametricThompson",
     "Policy",
     "RandomIndexPolicy",
+    "RestartOracle",
+    "SlidingWindowUCB",
     "Softmax",
     "Stats",
     "SuccessiveElimination",
     "Thompson",
+    "Ticket",
     "TsallisINF",
     "UCBTuned",
     "Uniform",

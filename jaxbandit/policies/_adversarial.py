@@ -15,7 +15,7 @@ class ImportanceWeightedPolicy(SamplingPolicy):
         return WideSum.zeros(stats.counts.shape, stats.t.dtype)
 
     def update_extra(self, stats: Stats, arm: Array, reward: Array) -> Any:
-        chances = self.probabilities(stats)
+        chances = self._chances_at_pull(stats)
         estimate = self._estimate(stats, reward.astype(chances.dtype), chances)
         return stats.extra.plus(at_arm(estimate, arm))
 

@@ -9,12 +9,16 @@ from jax import Array
 from jaxbandit import _checks
 from jaxbandit.bandits import Bandit
 from jaxbandit.policies._index import IndexPolicy
-from jaxbandit.policies._stats import Stats, arm_numbers
+from jaxbandit.policies._policy import Ticket
+from jaxbandit.policies._stats import Stats, arm_numbers, blank_stats, can_be_late, pulls_made
 
 
 class _Phase(NamedTuple):
-    to_explore: Array  # pulls left: 0 at the step of the choice, and −1 from then on
+    to_explore: Array  # rewards awaited: 0 at the step of the choice, and −1 from then on
     chosen: Array
+    trial: Stats | None = (
+        None  # of the first mK pulls alone, where later ones can be delivered first
+    )
 
 
 class ETC(IndexPolicy):
@@ -23,7 +27,8 @@ class ETC(IndexPolicy):
     Assumes mK ≤ n.
 
     This is an A/B test with `m` pulls of each arm, whose winner is then shipped. A tie is broken
-    uniformly, once. Thuot, *Problème de bandit et clustering*, Algorithm 1.
+    uniformly, once. With late feedback it cycles on until its first mK pulls are all delivered, and
+    commits on those alone. Thuot, *Problème de bandit et clustering*, Algorithm 1.
 
     >>> ETC.tuned(gap=0.5, horizon=10_000)
     ETC(m=317)
@@ -58,17 +63,42 @@ class ETC(IndexPolicy):
     def init_extra(self, stats: Stats) -> Any:
         # A study has float32 statistics only if its horizon fits in 32 bits, which a GPU prefers.
         whole = int if stats.t.dtype == jnp.float64 else jnp.int32
-        return _Phase(jnp.array(self.m * stats.n_arms, whole), jnp.int32(0))
+        trial = (
+            blank_stats(stats.n_arms, stats.horizon, stats.t.dtype) if can_be_late(stats) else None
+        )
+        return _Phase(jnp.array(self.m * stats.n_arms, whole), jnp.int32(0), trial)
 
     def index(self, stats: Stats) -> Array:
-        to_explore, chosen = stats.extra
-        counts = stats.counts
+        to_explore, chosen, trial = stats.extra
+        counts, trial = pulls_made(stats), trial or stats
         arms = arm_numbers(counts)
         next_in_cycle = -(counts * len(counts) + arms.astype(counts.dtype))
-        best_mean = jnp.where(counts > 0, stats.means, -jnp.inf)
+        best_mean = jnp.where(trial.counts > 0, trial.means, -jnp.inf)
         kept = (arms == chosen).astype(counts.dtype)
         return jnp.where(to_explore > 0, next_in_cycle, jnp.where(to_explore == 0, best_mean, kept))
 
+    def note(self, stats: Stats, arm: Array) -> Any:
+        """Whether the pull is among the first mK."""
+        return (pulls_made(stats).min() < self.m) & (stats.extra.to_explore > 0)
+
+    def pulled(self, state: Any, arm: Any) -> tuple[Any, Ticket]:
+        state, ticket = super().pulled(state, arm)
+        return state.with_extra(_committed(state.extra, ticket.arm)), ticket
+
     def update_extra(self, stats: Stats, arm: Array, reward: Array) -> Any:
-        to_explore, chosen = stats.extra
-        return _Phase(jnp.maximum(to_explore - 1, -1), jnp.where(to_explore == 0, arm, chosen))
+        to_explore, chosen, trial = (
+            _committed(stats.extra, arm) if stats.note is None else stats.extra
+        )
+        counts = to_explore > 0 if stats.note is None else stats.note
+        trial = trial and trial.after(jnp.where(counts, arm, -1), reward)
+        return _Phase(jnp.where(counts, to_explore - 1, to_explore), chosen, trial)
+
+
+def _committed(phase: _Phase, arm: Array) -> _Phase:
+    """To `arm`, if its pull is the one of the choice."""
+    is_choice = phase.to_explore == 0
+    return _Phase(
+        jnp.where(is_choice, -1, phase.to_explore),
+        jnp.where(is_choice, arm, phase.chosen),
+        phase.trial,
+    )

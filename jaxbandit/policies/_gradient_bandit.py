@@ -57,9 +57,13 @@ class GradientBandit(SamplingPolicy):
         preferences = WideSum.zeros(stats.counts.shape, stats.t.dtype)
         return _Learner(preferences, self._optimizer.init(preferences.value))
 
+    def note(self, stats: Stats, arm: Array) -> Any:
+        """All the probabilities, since a late reward's gradient is that of the policy that pulled."""
+        return self.probabilities(stats)
+
     def update_extra(self, stats: Stats, arm: Array, reward: Array) -> Any:
         preferences, before = stats.extra
-        chances = self.probabilities(stats)
+        chances = self.probabilities(stats) if stats.note is None else stats.note
         advantage = reward.astype(chances.dtype)
         if self.baseline:
             advantage = jnp.where(stats.t > 0, advantage - stats.sums.sum() / stats.t, 0)

@@ -6,7 +6,8 @@ from typing import TypeVar
 
 from jax import Array
 
-from jaxbandit.policies._scoring import ScoringPolicy, is_plain, keeps
+from jaxbandit.policies._policy import Policy
+from jaxbandit.policies._scoring import ScoringPolicy
 from jaxbandit.policies._stats import Stats
 
 _Index = TypeVar("_Index", bound=Callable[..., Array])
@@ -74,11 +75,11 @@ def monotone(index: _Index) -> _Index:
     return index
 
 
-def is_monotone(kind: type) -> bool:
+def is_monotone(policy: Policy) -> bool:
     """The mark is on the function, so a subclass with an index of its own does not inherit it."""
     return (
-        issubclass(kind, IndexPolicy)
-        and hasattr(kind.index, _MONOTONE)
-        and is_plain(kind)
-        and keeps(kind, IndexPolicy, "unpulled_go_first", "init_extra", "update_extra")
+        isinstance(policy, IndexPolicy)
+        and hasattr(policy.index, _MONOTONE)
+        and policy._keeps_only_stats
+        and policy.unpulled_go_first
     )

@@ -1,6 +1,9 @@
 """What other packages use of this one, beyond its public names."""
 
+from jaxbandit.policies._adversarial import ImportanceWeightedPolicy
 from jaxbandit.policies._argmax import best_arm, quick_priorities, random_priorities, scrambled
+from jaxbandit.policies._forgetting import ForgettingPolicy
+from jaxbandit.policies._frozen import frozen_chances, frozen_stats, has_frozen_law, weighted_sums
 from jaxbandit.policies._index import is_monotone
 from jaxbandit.policies._policy import built_in_policies
 from jaxbandit.policies._scoring import (
@@ -17,6 +20,8 @@ from jaxbandit.policies._suited import family_of, noise_scale
 
 __all__ = [
     "NAN_ADVICE",
+    "ForgettingPolicy",
+    "ImportanceWeightedPolicy",
     "ScoringPolicy",
     "WideSum",
     "arm_numbers",
@@ -26,6 +31,9 @@ __all__ = [
     "family_of",
     "first_stats",
     "folded",
+    "frozen_chances",
+    "frozen_stats",
+    "has_frozen_law",
     "is_monotone",
     "is_plain",
     "keeps",
@@ -36,4 +44,5 @@ __all__ = [
     "scores",
     "scrambled",
     "totals_in_float64",
+    "weighted_sums",
 ]

@@ -2,14 +2,22 @@
 
 import abc
 import inspect
-from typing import Any
+from typing import Any, NamedTuple, Self
 
+import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
 from jaxbandit._parameters import Parameters
 from jaxbandit.bandits import Bandit
 from jaxbandit.policies._assumptions import Assumption
+
+
+class Ticket(NamedTuple):
+    """What `Policy.pulled` gives, to hand back with that pull's reward. `note` is any pytree."""
+
+    arm: Array
+    note: Any = None
 
 
 class Policy(Parameters):
@@ -44,10 +52,35 @@ class Policy(Parameters):
     def update(self, state: Any, arm: ArrayLike, reward: ArrayLike) -> Any:
         """The state once `arm` has paid `reward`, both scalars."""
 
+    def pulled(self, state: Any, arm: ArrayLike) -> tuple[Any, Ticket]:
+        """For a reward that will come late: the state once `arm` is pulled, and the pull's ticket.
+
+        By default the state is unchanged, so the policy knows only of delivered rewards.
+        """
+        return state, Ticket(jnp.asarray(arm))
+
+    def delivered(self, state: Any, ticket: Ticket, reward: ArrayLike) -> Any:
+        """The state once the pull of that `ticket` has paid `reward`. By default it is `update`."""
+        return self.update(state, ticket.arm, reward)
+
     def check_study(self, bandit: Bandit, horizon: int) -> None:
         """Raise `ValueError` if the policy's assumptions rule this study out, before it starts."""
         if objection := self._assumption.objection(bandit._support):
             raise ValueError(f"The bandit pays {bandit._support}, but {self!r} {objection}.")
+
+    def _facing(self, bandit: Bandit, horizon: int) -> Self:
+        """The policy that plays this study. Only an oracle may look at the bandit."""
+        return self
+
+    @property
+    def _knows_the_arms(self) -> bool:
+        """Whether `_facing` told it of the arms by their places, so that it cannot be shuffled."""
+        return False
+
+    @property
+    def _is_plain(self) -> bool:
+        """Whether its state is `Stats` that count every pull, and it takes the highest score."""
+        return False
 
     @property
     def _assumption(self) -> Assumption:

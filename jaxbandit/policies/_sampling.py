@@ -1,6 +1,7 @@
 """Policies that work out a distribution over the arms, and draw from it."""
 
 import abc
+from typing import Any
 
 import jax.numpy as jnp
 from jax import Array
@@ -28,6 +29,16 @@ class SamplingPolicy(RandomIndexPolicy):
         if keeps(self, SamplingPolicy, "probabilities"):
             return clocks(self._weights(stats), key)  # which need no total
         return own_clocks(self.probabilities(stats), key)
+
+    def note(self, stats: Stats, arm: Array) -> Any:
+        """The chance with which `arm` was pulled."""
+        return at_arm(self.probabilities(stats), arm).sum()
+
+    def _chances_at_pull(self, stats: Stats) -> Array:
+        """For the pulled arm. A late reward is weighted by the chance that its pull then had."""
+        if stats.note is None:
+            return self.probabilities(stats)
+        return jnp.full_like(stats.counts, stats.note)
 
     @abc.abstractmethod
     def _weights(self, stats: Stats) -> Array:

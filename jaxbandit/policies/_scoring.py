@@ -1,6 +1,7 @@
 """Policies that keep `Stats` and pull the arm of highest score."""
 
 import abc
+import dataclasses
 from typing import Any
 
 import jax
@@ -13,8 +14,8 @@ from jaxbandit._users_code import jit_if_ours
 from jaxbandit.bandits._internal import Support
 from jaxbandit.montecarlo import Stream
 from jaxbandit.policies._argmax import random_argmax
-from jaxbandit.policies._policy import Policy
-from jaxbandit.policies._stats import Stats, blank_stats, folded
+from jaxbandit.policies._policy import Policy, Ticket
+from jaxbandit.policies._stats import Stats, blank_stats, folded, with_pending
 
 NAN_ADVICE = (
     "Look for 0/0, the root or logarithm of a negative number, or probabilities that are none."
@@ -37,12 +38,16 @@ class ScoringPolicy(Policy):
         """The next `stats.extra`, given the `stats` from before `arm` paid `reward`."""
         return stats.extra
 
+    def note(self, stats: Stats, arm: Array) -> Any:
+        """What to remember of a pull until its late reward comes, as `stats.note`. By default None."""
+        return None
+
     def init(self, n_arms: int, horizon: ArrayLike) -> Any:
         """Blank `Stats`, in JAX's default float type."""
         n_arms = _checks.integer("n_arms", n_arms)
         if not _checks.is_traced(horizon):
             horizon = float(_checks.horizon(horizon))
-        return first_stats(self, n_arms, horizon, jnp.result_type(float))
+        return first_stats(self, n_arms, horizon, jnp.result_type(float), can_be_late=True)
 
     def select(self, state: Any, key: Array) -> Array:
         """The arm to pull. A NaN index raises `ValueError`, or gives −1 under a trace."""
@@ -65,13 +70,52 @@ class ScoringPolicy(Policy):
                 raise ValueError(f"reward is {reward!r}, but {self!r} {objection}.")
         return _update(self, state, arm, reward)
 
+    def pulled(self, state: Any, arm: ArrayLike) -> tuple[Any, Ticket]:
+        """The state with one more `pending` pull of `arm`, and a ticket that holds its `note`."""
+        if not isinstance(state, Stats):
+            return super().pulled(state, arm)
+        if not _checks.is_traced(arm):
+            arm = _checks.integer("arm", arm, least=0, most=state.n_arms - 1)
+        arm = jnp.asarray(arm, jnp.int32)
+        return with_pending(state, arm, 1), Ticket(arm, self.note(state, arm))
+
+    def delivered(self, state: Any, ticket: Ticket, reward: ArrayLike) -> Any:
+        """`update`, for a pull that is `pending`. Tickets may come back in any order."""
+        if not isinstance(ticket, Ticket):
+            raise TypeError(f"ticket must be the one that pulled gave, got {ticket!r}")
+        if not isinstance(state, Stats):
+            return super().delivered(state, ticket, reward)
+        if not _checks.is_traced((state, ticket)) and state.pending[ticket.arm] < 1:
+            raise ValueError(
+                f"No pull of arm {ticket.arm} is pending: keep the state that pulled gives, and "
+                "deliver each ticket once"
+            )
+        state = self.update(dataclasses.replace(state, note=ticket.note), ticket.arm, reward)
+        return dataclasses.replace(with_pending(state, ticket.arm, -1), note=None)
+
+    @property
+    def _is_plain(self) -> bool:
+        return keeps(self, ScoringPolicy, "init", "select", "update")
+
+    @property
+    def _keeps_only_stats(self) -> bool:
+        """Whether each arm's count, sum and variance are all that it learns."""
+        return self._keeps_hooks_of(ScoringPolicy)
+
+    def _keeps_hooks_of(self, base: type) -> bool:
+        hooks = "init_extra", "update_extra", "note", "pulled", "delivered"
+        return self._is_plain and keeps(self, base, *hooks)
+
     @abc.abstractmethod
     def _index(self, stats: Stats, key: Array) -> Array:
         """`index`, with the key if it takes one."""
 
 
-def first_stats(policy: ScoringPolicy, n_arms: int, horizon: ArrayLike, dtype: Any) -> Stats:
+def first_stats(
+    policy: ScoringPolicy, n_arms: int, horizon: ArrayLike, dtype: Any, can_be_late: bool
+) -> Stats:
     stats = blank_stats(n_arms, horizon, dtype)
+    stats = dataclasses.replace(stats, _pending=stats.pending) if can_be_late else stats
     return stats.with_extra(policy.init_extra(stats))
 
 
@@ -108,9 +152,8 @@ def keeps(policy: Policy | type[Policy], base: type, *names: str) -> bool:
     return all(getattr(kind, name, None) is getattr(base, name) for name in names)
 
 
-def is_plain(policy: Policy | type[Policy]) -> bool:
-    """Whether its state is `Stats` that count every pull, and its choice is the highest score."""
-    return keeps(policy, ScoringPolicy, "init", "select", "update")
+def is_plain(policy: Policy) -> bool:
+    return policy._is_plain
 
 
 @jax.jit

@@ -28,6 +28,13 @@ class Softmax(SamplingPolicy):
     def __post_init__(self) -> None:
         self._require("temperature", _checks.positive)
 
+    def note(self, stats: Stats, arm: Array) -> None:
+        """Nothing, as it weighs no reward by its chance."""
+
+    @property
+    def _keeps_only_stats(self) -> bool:
+        return self._keeps_hooks_of(Softmax)
+
     def _weights(self, stats: Stats) -> Array:
         behind = stats.means - stats.means.max()
         return unpulled_first(stats, jnp.exp(behind / self.temperature))

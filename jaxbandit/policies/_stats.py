@@ -53,6 +53,9 @@ class Stats:
     are floats. `extra` is any pytree that a subclass wants to carry along. A study computes only
     those that the policy reads.
 
+    With late feedback they are all of the delivered rewards, and `pending` counts the other pulls.
+    While a late reward is being learnt, `note` is what the policy's `note` gave at its pull.
+
     >>> from jaxbandit.policies import UCB
     >>> state = UCB().init(2, horizon=100)
     >>> for reward in (1.0, 3.0):
@@ -67,6 +70,8 @@ class Stats:
     _t: WideSum
     horizon: Array
     extra: Any = None
+    _pending: Array | None = None  # None in a study whose feedback is instant
+    note: Any = None
 
     @property
     def counts(self) -> Array:
@@ -93,6 +98,11 @@ class Stats:
     def t(self) -> Array:
         """The number of completed pulls."""
         return self._t.value
+
+    @property
+    def pending(self) -> Array:
+        """Each arm's pulls whose rewards have not been delivered yet."""
+        return jnp.zeros_like(self._counts.total) if self._pending is None else self._pending
 
     @property
     def n_arms(self) -> int:
@@ -129,6 +139,50 @@ class Stats:
 def blank_stats(n_arms: int, horizon: ArrayLike, dtype: Any) -> Stats:
     counts, sums, squares = (WideSum.zeros((n_arms,), dtype) for _ in range(3))
     return Stats(counts, sums, squares, WideSum.zeros((), dtype), jnp.asarray(horizon, dtype))
+
+
+def can_be_late(stats: Stats) -> bool:
+    return stats._pending is not None
+
+
+def pulls_made(stats: Stats) -> Array:
+    return stats.counts + stats.pending if can_be_late(stats) else stats.counts
+
+
+def with_pending(stats: Stats, arm: ArrayLike, change: int) -> Stats:
+    pending = stats.pending
+    return dataclasses.replace(
+        stats, _pending=pending + jnp.where(arm_numbers(pending) == arm, change, 0)
+    )
+
+
+def as_if_delivered(stats: Stats) -> Stats:
+    """As if each pending pull had paid its arm's mean, and left its variance as it is."""
+    if not can_be_late(stats):
+        return stats
+    pending = stats.pending
+    return Stats(
+        stats._counts.plus(pending),
+        stats._sums.plus(pending * stats.means),
+        stats._squares.plus(pending * stats.variances),
+        stats._t.plus(pending.sum()),
+        stats.horizon,
+        stats.extra,
+        jnp.zeros_like(pending),
+    )
+
+
+def from_totals(counts: Array, sums: Array, squares: Array, horizon: Array, extra: Any) -> Stats:
+    wide = (WideSum(jnp.zeros_like(x), x) for x in (counts, sums, squares, counts.sum()))
+    counts_, sums_, squares_, t = wide
+    return Stats(counts_, sums_, squares_, t, horizon, extra, jnp.zeros_like(counts))
+
+
+def emptied(stats: Stats, arms: Array) -> Stats:
+    """Without the rewards of the `arms` that are true. The clock stays."""
+    sums = stats._counts, stats._sums, stats._squares
+    counts, rewards, squares = jax.tree.map(lambda x: jnp.where(arms, 0, x), sums)
+    return dataclasses.replace(stats, _counts=counts, _sums=rewards, _squares=squares)
 
 
 def at_time(stats: Stats, t: Array) -> Stats:

@@ -1,7 +1,7 @@
 """Policies chosen and scaled for a given bandit."""
 
-from jaxbandit.bandits import Bandit, Exponential, Poisson, RewardTable
-from jaxbandit.bandits._internal import Support
+from jaxbandit.bandits import Bandit, Environment, Exponential, Poisson, RewardTable
+from jaxbandit.bandits._internal import Support, as_bandit
 from jaxbandit.policies._exp3ix import Exp3IX
 from jaxbandit.policies._greedy import Greedy
 from jaxbandit.policies._imed import IMED
@@ -26,7 +26,7 @@ def family_of(bandit: Bandit) -> str:
     return {Poisson: "poisson", Exponential: "exponential"}.get(bandit._law, "gaussian")
 
 
-def suited_to(bandit: Bandit) -> dict[str, Policy]:
+def suited_to(bandit: Bandit | Environment) -> dict[str, Policy]:
     """`Greedy` and the strongest policies for `bandit`, by name, in its family and at its scale.
 
     A σ of 1 explores for ever on clicks, and never on yields in the thousands, so σ is the
@@ -38,8 +38,7 @@ def suited_to(bandit: Bandit) -> dict[str, Policy]:
     >>> suited_to(Bernoulli([0.02, 0.01]))["UCB1"]
     UCB1(sigma=0.14)
     """
-    if not isinstance(bandit, Bandit):
-        raise TypeError(f"bandit must come from jaxbandit.bandits, got {bandit!r}")
+    bandit = as_bandit(bandit)
     sigma, family = noise_scale(bandit), family_of(bandit)
     model = family, sigma if family == "gaussian" else 1.0
     policies: list[Policy] = [Greedy(), UCB1(sigma), IMED(*model), Thompson(*model)]

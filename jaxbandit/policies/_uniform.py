@@ -3,7 +3,7 @@
 from jax import Array
 
 from jaxbandit.policies._index import IndexPolicy
-from jaxbandit.policies._stats import Stats
+from jaxbandit.policies._stats import Stats, pulls_made
 
 
 class Uniform(IndexPolicy):
@@ -18,4 +18,4 @@ class Uniform(IndexPolicy):
     """
 
     def index(self, stats: Stats) -> Array:
-        return -stats.counts
+        return -pulls_made(stats)

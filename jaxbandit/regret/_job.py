@@ -14,8 +14,16 @@ from jaxbandit.bandits import FromPrior, RewardTable
 from jaxbandit.montecarlo import Advance, Job, Outcome, compiled, on_host, runs_on_cpu, under
 from jaxbandit.policies import Policy
 from jaxbandit.regret._study import Study
-from jaxbandit.regret._window import SLOTS, Records, Window
-from jaxbandit.step import DRIVERS, Totals, policy_edition, state_size
+from jaxbandit.regret._window import SLOTS, Window
+from jaxbandit.step import (
+    DRIVERS,
+    Game,
+    Totals,
+    choice_fault,
+    policy_edition,
+    reward_fault,
+    state_size,
+)
 
 #: What can play the runs. A chunk reports its place in this list, which a checkpoint can keep.
 _DRIVER_NAMES = ("leaps", *DRIVERS)
@@ -38,6 +46,7 @@ class State(NamedTuple):
     totals: Any = None
     last_regret: Any = None
     order: np.ndarray | None = None  # of the arms in each run, if they are shuffled
+    fixed: Any = None  # the method's own inputs
 
 
 @dataclasses.dataclass(frozen=True)
@@ -57,10 +66,9 @@ class RegretJob(Job):
         object.__setattr__(self, "_cells", max(n_arms, size // 4 - 2 * n_arms))
 
     def current_edition(self) -> str:
-        bandit, horizon = self.study.bandit, self.study.horizon
         with on_host():
-            own = policy_edition(self._traced_policy, bandit.n_arms, horizon, self.dtype)
-        return own + bandit._current_edition()
+            own = policy_edition(self._game, self._traced_policy, self.study.horizon)
+        return own + self.study.bandit._current_edition()
 
     @abc.abstractmethod
     def _work(self, state: State, effort: int) -> tuple[State, int]:
@@ -77,12 +85,14 @@ class RegretJob(Job):
 
     @property
     def bytes_per_run(self) -> int:
-        return 160 * self._cells + 80 * SLOTS
+        rows = 2 + len(self.study.record.names)
+        rows += self.study.bandit.n_arms * ("arm_pulls" in self.study.record.names)
+        return 160 * self._cells + 40 * SLOTS * rows
 
     @property
     def averaged(self) -> tuple[str, ...]:
         usual = "regret", "realised_regret", "pulls", "best_arm_rate", "total_reward", "arm_mean"
-        return (*usual, "ranked_pulls") if self._is_bayesian else usual
+        return *usual, *self.study.record.names, *["ranked_pulls"] * self._is_bayesian
 
     @property
     def kept(self) -> Mapping[str, int | None]:
@@ -93,12 +103,17 @@ class RegretJob(Job):
         size = state.window.size
         if state.filled < size:  # whole windows only, as an accelerator compiles for each shape
             return Advance(state, state.done, spent)
-        regret, realised = (rows[:size] for rows in nearest(state.runs.records))
-        regret = realised if self._in_hindsight else regret
-        state = state._replace(recorded=state.recorded + size, filled=0, last_regret=regret[-1])
+        rows = {name: rows[:size] for name, rows in nearest(state.runs.records).items()}
+        if self._in_hindsight:  # a table's reward is its own expected value
+            rows["regret"] = rows["realised_regret"]
+            rows |= {"mean_reward": rows["_reward"]} if "mean_reward" in rows else {}
+        if "arm_pulls" in rows and state.order is not None:
+            rows["arm_pulls"] = _at(rows["arm_pulls"], state.order.argsort(axis=0)[None])
+        last_regret = rows["regret"][-1]
+        state = state._replace(recorded=state.recorded + size, filled=0, last_regret=last_regret)
         if state.done < 1:
             state = state._replace(window=self._window(state.means, state.recorded))
-        return Advance(state, state.done, spent, {"regret": regret, "realised_regret": realised})
+        return Advance(state, state.done, spent, rows)
 
     def finish(self, state: State) -> Mapping[str, Any]:
         totals, means = nearest(state.totals), state.means
@@ -115,6 +130,23 @@ class RegretJob(Job):
             "final_regret": state.last_regret,
             "driver": np.full(totals.reward.shape, driver, np.int8),
         }
+
+    @property
+    def _game(self) -> Game:
+        study = self.study
+        room = study.feedback.room(study.horizon) if study.feedback else 0
+        keeps_latest = bool(set(self._curves) - {"arm_pulls"})
+        return Game(study.bandit.n_arms, self.dtype, room, keeps_latest, study.record.own)
+
+    @property
+    def _curves(self) -> tuple[str, ...]:
+        curves = self.study.record.built_in
+        return (*curves, "_reward") if self._in_hindsight and "mean_reward" in curves else curves
+
+    @property
+    def _shuffles(self) -> bool:
+        """An oracle knows the arms by their places. It wraps an index, which needs no shuffle."""
+        return self.study.shuffle and not self.policy._knows_the_arms
 
     @property
     def _is_bayesian(self) -> bool:
@@ -135,7 +167,27 @@ class RegretJob(Job):
         times = self.study.times
         stops = times.take(np.arange(recorded, recorded + SLOTS), mode="clip")
         best_total = self.study.bandit._best_total(stops, means)
-        return Window(stops, min(SLOTS, len(times) - recorded), *best_total, means.max(0) - means)
+        size, gaps = min(SLOTS, len(times) - recorded), means.max(0) - means
+        return Window(stops, size, *best_total, gaps, self._curves)
+
+    def _blank_records(self, width: int) -> dict[str, Any]:
+        names = {"regret", "realised_regret", *self.study.record.names, *self._curves}
+        zeros, per_arm = (
+            (np if runs_on_cpu() else jnp).zeros,
+            (SLOTS, self.study.bandit.n_arms, width),
+        )
+        return {name: zeros(per_arm if name == "arm_pulls" else (SLOTS, width)) for name in names}
+
+    def _check(self, totals: Totals, t: int) -> None:
+        is_counted = (totals.pulls.sum(axis=0) == t).all()
+        sums = totals.reward, *(totals.dynamic or ())
+        # A choice that is NaN makes a leap's rewards NaN too, so it is then the one to blame.
+        if not all((abs(each) < np.inf).all() for each in sums) and (
+            is_counted or self.method == "step"
+        ):
+            raise reward_fault(self.study.bandit, t)
+        if not is_counted:
+            raise choice_fault(self.policy, len(totals.pulls), t)
 
 
 def drivers_of(outcome: Outcome) -> str:
@@ -144,18 +196,17 @@ def drivers_of(outcome: Outcome) -> str:
     return " and ".join(_DRIVER_NAMES[number] for number in used)
 
 
-def blank_records(width: int) -> Records:
-    rows = (np if runs_on_cpu() else jnp).zeros((SLOTS, width), np.float64)
-    return Records(rows, rows)
-
-
 def _at(values: Any, places: np.ndarray) -> Any:
-    """Each run's values of the arms, shape (K, W), in another order."""
-    return (np if isinstance(values, np.ndarray) else jnp).take_along_axis(values, places, axis=0)
+    """Each run's values of the arms, shape (..., K, W), in another order."""
+    return (np if isinstance(values, np.ndarray) else jnp).take_along_axis(values, places, axis=-2)
 
 
 def _final_fields(totals: Totals, means: Any) -> dict[str, Any]:
     pulls = totals.pulls
+    if totals.dynamic is not None:
+        regret, best, hits = totals.dynamic
+        fields = {"best_arm_rate": hits / pulls.sum(axis=0), "total_reward": best - regret}
+        return {"pulls": pulls, "arm_mean": means + 0 * pulls, **fields}
     most_pulled, is_best = pulls == pulls.max(axis=0), means == means.max(axis=0)
     return {
         "pulls": pulls,

@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 from jaxbandit import theory
 from jaxbandit._checks import Floats
 from jaxbandit.bandits import Bandit, Bernoulli, FromPrior, Gaussian, RewardTable
+from jaxbandit.bandits._internal import Hosted
 from jaxbandit.policies import ETC, UCB, AnytimeUCB, Policy, Uniform
+from jaxbandit.regret._study import Study
 
 _AFFORDABLE_TERMS = 1e7
 
@@ -20,15 +22,16 @@ class Bound(NamedTuple):
     values: Floats
 
 
-def exact_regret(bandit: Bandit, policy: Policy, horizon: int) -> float:
+def exact_regret(study: Study, policy: Policy) -> float:
     """NaN where no formula is known, or where it would take longer than a moment."""
-    if isinstance(bandit, FromPrior | RewardTable):
+    bandit, horizon = study.bandit, study.horizon
+    if isinstance(bandit, FromPrior | RewardTable) or bandit._changes:
         return math.nan
     if not bandit.gaps.any():
         return 0.0
     if type(policy) is Uniform:
         return horizon * float(bandit.gaps.mean())
-    if type(policy) is ETC and policy.m * bandit.n_arms <= horizon:
+    if type(policy) is ETC and study.is_classical and policy.m * bandit.n_arms <= horizon:
         shared_noise = bandit.stds.min() == bandit.stds.max() > 0
         if isinstance(bandit, Gaussian) and shared_noise and bandit.n_arms <= 10_000:
             return theory.etc_regret(bandit.means, policy.m, horizon, bandit.sigma)
@@ -40,6 +43,8 @@ def exact_regret(bandit: Bandit, policy: Policy, horizon: int) -> float:
 
 def is_random(bandit: Bandit, policy: Policy) -> bool:
     """False where runs that all agree are to be expected, and so are no cause for a warning."""
+    if isinstance(bandit, Hosted):  # a pilot cannot tell
+        return type(policy) is not Uniform
     noisy = bandit.stds.any() and not isinstance(bandit, RewardTable)
     return bool(noisy and bandit.gaps.any() and type(policy) is not Uniform)
 

@@ -16,10 +16,10 @@ from jax import Array, lax
 from jaxbandit.montecarlo import Chunk, Workload, apart, compiled
 from jaxbandit.policies import IndexPolicy
 from jaxbandit.policies._internal import arm_numbers, best_arm, random_priorities
-from jaxbandit.regret._job import RegretJob, State, blank_records
+from jaxbandit.regret._job import RegretJob, State
 from jaxbandit.regret._monotone import Arms, expected_leaps
 from jaxbandit.regret._sums import Sums, sums_of
-from jaxbandit.regret._window import Records, Window
+from jaxbandit.regret._window import Window
 from jaxbandit.step import Streams, Totals, streams_of
 
 _ROUND = 32  # leaps between two looks at which runs have reached their stop
@@ -36,7 +36,7 @@ class _Runs(NamedTuple):
     boldness: Any  # the share of its lead that a run dares to stake on a leap
     retries: Any
     slots: Any
-    records: Records
+    records: Any
     streams: Streams
 
 
@@ -140,7 +140,7 @@ class IndexLeapingJob(RegretJob):
     def start(self, chunk: Chunk) -> State:
         bandit, lanes = self.study.bandit, np.zeros(chunk.width)
         cells, zeros = np.zeros((bandit.n_arms, chunk.width)), lanes.astype(np.int32)
-        records, means = blank_records(chunk.width), bandit.means[:, None]
+        records, means = self._blank_records(chunk.width), bandit.means[:, None]
         runs = _Runs(cells, cells, lanes, lanes + 0.9, zeros, zeros, records, streams_of(chunk))
         return State(means, self._window(means), runs)
 

@@ -33,7 +33,7 @@ _MOST_ARMS = 10_000
 
 def unseen_regret(bandit: Bandit, policy: Policy | None, own: xr.Dataset) -> float:
     """`own` has the fields of that policy alone. A `policy` of None is a user's, from a file."""
-    if not (own.is_random and _can_lock(bandit, policy, own)):
+    if bandit._changes or not (own.is_random and _can_lock(bandit, policy, own)):
         return 0.0
     means, pulls = bandit.means, own.pulls.values
     best = int(means.argmax())

@@ -7,12 +7,14 @@ import numpy as np
 import xarray as xr
 
 from jaxbandit._checks import Floats
-from jaxbandit.results import half_width, style
+from jaxbandit.results import half_width, interval, style
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_ARMS = 20
+_MOST_BREAKPOINTS = 200  # more would grey the figure
+_ARM_DASHES = "-", "--", ":", "-.", (0, (8, 2)), (0, (4, 1, 1, 1, 1, 1))
 
 
 class Overlay(NamedTuple):
@@ -86,12 +88,58 @@ def curves(
     return ax
 
 
+def recorded(data: xr.Dataset, name: str, ax: "Axes | None", level: float, logx: bool) -> "Axes":
+    times, runs = data["t"].values, data.sizes["run"]
+    title = f"Mean of {runs:,} runs, with {100 * level:g}% confidence bands"
+    ax, handles = style.axes(ax, "step t", "", title), []
+    ax.set_ylabel(data[name].long_name, **style.PLAIN_TEXT)
+    for number, policy in enumerate(data["policy"].values):
+        own = data.isel(policy=number)
+        lines = [(policy, own, style.line(number))]
+        if "arm" in own[name].dims:
+            arms = np.argsort(-data.pulls.values.sum(axis=0), kind="stable")[: len(_ARM_DASHES)]
+            lines = [
+                (
+                    f"{policy}, arm {data['arm'].values[arm]}",
+                    own.isel(arm=arm),
+                    {"color": style.colour(number), "linestyle": dashes},
+                )
+                for arm, dashes in zip(arms, _ARM_DASHES, strict=False)
+            ]
+        for label, fields, look in lines:
+            mean, error = fields[name].values, fields[f"{name}_se"].values
+            margin = half_width(error, runs, level)
+            edges = (
+                interval(mean, error, runs, level)
+                if name == "optimal_rate"
+                else (mean - margin, mean + margin)
+            )
+            handles += ax.plot(
+                times, mean, label=label, marker="o" if len(times) < 10 else None, **look
+            )
+            ax.fill_between(times, *edges, color=style.colour(number), alpha=0.2, linewidth=0)
+    if name == "optimal_rate":
+        ax.set_ylim(0, 1.02)
+    if logx:
+        ax.set_xscale("log")
+    style.legend(ax, handles)
+    return ax
+
+
+def with_breakpoints(ax: "Axes", steps: Floats) -> "Axes":
+    if 0 < len(steps) <= _MOST_BREAKPOINTS:
+        for step in steps:
+            ax.axvline(step, color="0.45", linestyle=":", linewidth=1, label="_breakpoint")
+    return ax
+
+
 def pulls(data: xr.Dataset, ax: "Axes | None", logx: bool) -> "Axes":
     if "ranked_pulls" in data:
         names, ranked = data["arm_rank"].values, data.ranked_pulls.values
         axis = "rank of the arm in its own run (1 is the best)"
     else:
         order, axis = np.argsort(-data.arm_mean.values, kind="stable"), "arm, best first"
+        axis += " on average" if data.regret.long_name == "dynamic regret" else ""
         names, ranked = data["arm"].values[order], data.pulls.values[:, order]
     labels = [style.shortened(name, 32) for name in names[:_MOST_ARMS]]
     counts, rest = ranked[:, :_MOST_ARMS], names[_MOST_ARMS:]

@@ -5,12 +5,16 @@ from typing import Any
 import xarray as xr
 
 from jaxbandit import bandits
+from jaxbandit._builder import built, is_description
 from jaxbandit.bandits import Bandit
+from jaxbandit.bandits._internal import Hosted
 from jaxbandit.policies import Policy
 from jaxbandit.policies._internal import built_in_policies
 
 
-def bandit_record(bandit: Bandit) -> dict[str, Any]:
+def bandit_record(bandit: Bandit) -> Any:
+    if isinstance(bandit, Hosted):
+        return bandit.environment
     return {"type": type(bandit).__name__, "arguments": bandit._arguments()}
 
 
@@ -24,8 +28,15 @@ def restored_bandit(record: dict[str, Any], data: xr.Dataset) -> Bandit | None:
 def restored_policy(record: dict[str, Any]) -> Policy | None:
     if _holds_code(record):
         return None
-    return built_in_policies()[record["type"]](**record["arguments"])
+    return built(_as_table(record), lambda _, kind, given: built_in_policies()[kind](**given))
+
+
+def _as_table(value: Any) -> Any:
+    if not is_description(value):
+        return value
+    return {"type": value["type"]} | {name: _as_table(x) for name, x in value["arguments"].items()}
 
 
 def _holds_code(record: dict[str, Any]) -> bool:
-    return "module" in record or any(isinstance(x, dict) for x in record["arguments"].values())
+    inner = (each for each in record["arguments"].values() if isinstance(each, dict))
+    return "module" in record or any(not is_description(x) or _holds_code(x) for x in inner)

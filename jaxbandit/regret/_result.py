@@ -10,10 +10,12 @@ import pandas as pd
 import xarray as xr
 
 from jaxbandit import _checks
+from jaxbandit._checks import Floats
 from jaxbandit.bandits import Bandit, FromPrior
 from jaxbandit.montecarlo import Moments
 from jaxbandit.policies import Policy
 from jaxbandit.regret import _known, _plots, _record
+from jaxbandit.regret._curves import BUILT_IN
 from jaxbandit.regret._lock_in import unseen_regret
 from jaxbandit.regret._replay import replay
 from jaxbandit.results import Result, half_width, spread_note, unseen_share
@@ -55,7 +57,14 @@ class RegretResult(Result):
     | `is_random` | policy | false where every run is bound to have about the same regret |
     | `regret_quantile` | policy, quantile, t | with `quantiles`; rests on `attrs["runs"]` runs |
     | `run_regret` | policy, run, t | whole curves, with `keep_runs=True` |
+    | `optimal_rate` | policy, t | with `record`: the chance that pull number t is of a best arm |
+    | `mean_reward` | policy, t | with `record`: the expected reward of pull number t |
+    | `arm_pulls` | policy, t, arm | with `record`: mean pulls so far |
+    | a name of your own | policy, t | with `record`: the mean of your function of the state |
 
+    Each recorded curve has its `_se`. On arms that change, regret is dynamic, `best_arm_rate` is the
+    share of pulls that went to a best arm of their time, and `arm_mean` is an average over the
+    horizon (for an `Environment`, the means at the first step, averaged over its pilot).
     On a `RewardTable`, regret is against the best arm in hindsight, as `regret.long_name` says.
     If a policy uses its horizon, its curve at t is not its regret for horizon t.
     """
@@ -64,6 +73,7 @@ class RegretResult(Result):
     _optional_fields: ClassVar[Mapping[str, str]] = {
         "regret_quantile": "quantiles=[0.05, 0.5, 0.95]",
         "run_regret": "keep_runs=True",
+        **{name + ending: f'record=["{name}"]' for name in BUILT_IN for ending in ("", "_se")},
     }
 
     def __init__(self, data: xr.Dataset) -> None:
@@ -136,7 +146,21 @@ class RegretResult(Result):
             overlays = _plots.own_bounds(self.data, bounds)
         else:
             overlays = self._theorems() if _checks.flag("bounds", bounds) else []
-        return _plots.curves(self.data, ax, band, level, logx, logy, overlays)
+        ax = _plots.curves(self.data, ax, band, level, logx, logy, overlays)
+        return _plots.with_breakpoints(ax, self._breakpoints())
+
+    def plot_curve(
+        self, name: str, ax: "Axes | None" = None, *, level: float = 0.95, logx: bool = False
+    ) -> "Axes":
+        """Draw a curve that the study was asked to `record`, with its bands, and return the axes.
+
+        "arm_pulls" has a line for each policy and each of the six most pulled arms.
+        """
+        curves = [n for n, each in self.data.items() if f"{n}_se" in self.data and "t" in each.dims]
+        if name not in curves:
+            raise ValueError(f"{name!r} was not recorded. {_checks.alternatives(name, curves)}")
+        ax = _plots.recorded(self.data, name, ax, level, logx)
+        return _plots.with_breakpoints(ax, self._breakpoints())
 
     def plot_pulls(self, ax: "Axes | None" = None, *, logx: bool = False) -> "Axes":
         """Draw each policy's mean pulls of each arm, best arm first, and return the axes.
@@ -176,7 +200,8 @@ class RegretResult(Result):
         )
         if device != "cpu":
             raise ValueError(f'{policy!r} ran on a {device}, and a replay needs device="cpu"')
-        options = {"steps": steps, "shuffle": self.parameters.get("shuffle", False)}
+        given = self.parameters.keys() & {"shuffle", "batch", "delay"}
+        options = {"steps": steps} | {name: self.parameters[name] for name in given}
         pulls = replay(self._bandit(), algorithm, attrs["horizon"], run, attrs["seed"], **options)
         recorded = float(self.final_regret.sel(policy=policy, run=run))
         whole = len(pulls) == attrs["horizon"]
@@ -190,7 +215,17 @@ class RegretResult(Result):
     def _subject(self) -> str:
         name = self.regret.long_name[0].upper() + self.regret.long_name[1:]
         kind, arms = self.parameters["bandit"]["type"], self.data.sizes["arm"]
-        return f"{name} on {arms:,} {kind} arms at horizon {self.data.attrs['horizon']:,}"
+        subject = f"{name} on {arms:,} {kind} arms at horizon {self.data.attrs['horizon']:,}"
+        batch, delay = self.parameters.get("batch", 1), self.parameters.get("delay", 0)
+        subject += f", in batches of {batch:,}" if batch > 1 else ""
+        if isinstance(delay, list):
+            return f"{subject}, with random delays"
+        return f"{subject}, with a delay of {delay:,}" if delay else subject
+
+    def _breakpoints(self) -> Floats:
+        record = self.parameters["bandit"]
+        is_piecewise = record["type"] == "Piecewise" and "module" not in record
+        return np.cumsum(record["arguments"]["lengths"] if is_piecewise else [])[:-1]
 
     def _names(self) -> list[str]:
         return self.data["policy"].values.tolist()
@@ -248,6 +283,11 @@ class RegretResult(Result):
         return float(cost) * unseen_share(self.data.sizes["run"], level)
 
     def _theorems(self) -> list[_plots.Overlay]:
+        if "batch" in self.parameters or self.regret.long_name == "dynamic regret":
+            raise ValueError(
+                "bounds=True found no theorem that applies, as they assume fixed arms and instant "
+                "feedback. Give your own as a dict."
+            )
         bandit, times = self._bandit(), self.data["t"].values
         overlays = [
             _plots.Overlay(f"{bound.name} for {name}", bound.times, bound.values, number)

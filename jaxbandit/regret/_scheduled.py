@@ -12,11 +12,11 @@ import numpy as np
 from jax import Array, lax
 
 from jaxbandit.montecarlo import Chunk, Stream, Workload, compiled
-from jaxbandit.policies import ETC
-from jaxbandit.policies._internal import arm_numbers, best_arm, random_priorities
-from jaxbandit.regret._job import RegretJob, State, blank_records
+from jaxbandit.policies import ETC, Policy, Uniform
+from jaxbandit.policies._internal import arm_numbers, best_arm, is_plain, keeps, random_priorities
+from jaxbandit.regret._job import RegretJob, State
 from jaxbandit.regret._sums import Sums, sums_of
-from jaxbandit.regret._window import Records, Window
+from jaxbandit.regret._window import Window
 from jaxbandit.step import Streams, Totals, streams_of, written
 
 _CORE_SECONDS_PER_DRAW = 2e-7
@@ -30,18 +30,32 @@ class _Runs(NamedTuple):
     counts: Any
     sums: Any
     chosen: Any
-    records: Records
+    records: Any
     streams: Streams
 
 
-class _Turns(NamedTuple):
+class Turns(NamedTuple):
     """Whether the arms take turns in a random order, and whether each round draws it afresh."""
 
     shuffled: Any
     afresh: Any
 
 
-def _in_turn(stream: Stream, t: Array, numbers: Array, turns: _Turns) -> Array:
+def is_scheduled(policy: Policy) -> bool:
+    """A subclass with rules of its own may break the schedule."""
+    hooks = (
+        "index",
+        "unpulled_go_first",
+        "init_extra",
+        "update_extra",
+        "note",
+        "pulled",
+        "delivered",
+    )
+    return is_plain(policy) and (keeps(policy, ETC, *hooks) or keeps(policy, Uniform, *hooks))
+
+
+def in_turn(stream: Stream, t: Array, numbers: Array, turns: Turns) -> Array:
     """Each arm's pulls after t steps of taking turns."""
     rounds, begun = jnp.divmod(t, len(numbers))
 
@@ -57,7 +71,7 @@ def _in_turn(stream: Stream, t: Array, numbers: Array, turns: _Turns) -> Array:
 def _advance(
     law: Sums,
     commit_at: Array,
-    turns: _Turns,
+    turns: Turns,
     runs: _Runs,
     window: Window,
     slots: tuple[Array, Array],
@@ -71,7 +85,7 @@ def _advance(
         t = jnp.where(exploring, jnp.minimum(stop, commit_at), stop)
         kept = runs.counts + jnp.where(numbers == runs.chosen, t - runs.t, 0)
         counts = lax.cond(
-            exploring, lambda: _in_turn(streams.policy, t, numbers, turns), lambda: kept
+            exploring, lambda: in_turn(streams.policy, t, numbers, turns), lambda: kept
         )
         fresh = streams.rewards.at(runs.t, channel=numbers)
         sums = runs.sums + law.draw(fresh, lambda values: values[:, None], counts - runs.counts)
@@ -100,7 +114,7 @@ class ScheduledLeapingJob(RegretJob):
 
     def start(self, chunk: Chunk) -> State:
         means = self.study.bandit.means[:, None]
-        cells, records = np.zeros((len(means), chunk.width)), blank_records(chunk.width)
+        cells, records = np.zeros((len(means), chunk.width)), self._blank_records(chunk.width)
         runs = _Runs(
             np.int64(0), cells, cells, cells[0].astype(np.int32), records, streams_of(chunk)
         )
@@ -110,7 +124,7 @@ class ScheduledLeapingJob(RegretJob):
         (bandit, horizon, times), policy = self.study[:3], self.policy
         commit_at = int(policy.m) * bandit.n_arms if isinstance(policy, ETC) else horizon + 1
         is_uniform = not isinstance(policy, ETC)
-        turns = _Turns(is_uniform or self.study.shuffle, is_uniform)
+        turns = Turns(is_uniform or self.study.shuffle, is_uniform)
         inputs = sums_of(bandit, horizon), commit_at, turns
         filled = min(state.filled + effort, state.window.size)
         runs, totals = jax.block_until_ready(

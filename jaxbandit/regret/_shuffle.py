@@ -7,7 +7,7 @@ import numpy as np
 from jax import Array
 
 from jaxbandit._checks import Floats
-from jaxbandit.bandits._internal import Sampler, per_arm
+from jaxbandit.bandits._internal import MovingWorld, moves, per_arm
 from jaxbandit.batching import PerRun
 from jaxbandit.montecarlo import Chunk, Stream, compiled
 
@@ -25,13 +25,33 @@ class _ShuffledSampler(NamedTuple):
         return self.listed.reward(noise, per_arm(self.order, arm))
 
 
+class _ShuffledWorld(NamedTuple):
+    listed: MovingWorld
+    order: Any
+
+    def init(self, stream: Stream) -> Any:
+        return self.listed.init(stream)
+
+    def noise(self, stream: Stream, steps: Array) -> Any:
+        return self.listed.noise(stream, steps)
+
+    def expected(self, state: Any, t: Array) -> Array:
+        return jnp.broadcast_to(
+            per_arm(self.listed.expected(state, t), self.order), self.order.shape
+        )
+
+    def pull(self, state: Any, t: Array, arm: Array, noise: Any) -> tuple[Any, Array]:
+        return self.listed.pull(state, t, per_arm(self.order, arm), noise)
+
+
 def arm_order(chunk: Chunk, n_arms: int) -> np.ndarray:
     """Shape (K, W): the arm of the bandit that stands at each place of each run."""
     return np.asarray(_lots(chunk, n_arms)).argsort(axis=0).astype(np.int32)
 
 
-def shuffled(sampler: Sampler, means: Floats, order: np.ndarray) -> tuple[Sampler, Floats]:
-    return _ShuffledSampler(sampler, PerRun(order)), np.take_along_axis(means, order, axis=0)
+def shuffled(world: Any, means: Floats, order: np.ndarray) -> tuple[Any, Floats]:
+    kind = _ShuffledWorld if moves(world) else _ShuffledSampler
+    return kind(world, PerRun(order)), np.take_along_axis(means, order, axis=0)
 
 
 def _draw_lots(chunk: Chunk, n_arms: int) -> Array:

@@ -12,21 +12,23 @@ from jaxbandit import _checks, montecarlo
 from jaxbandit._checks import Floats
 from jaxbandit._files import PathLike
 from jaxbandit._named import named
-from jaxbandit.bandits import Bandit
+from jaxbandit.bandits import Bandit, Environment
 from jaxbandit.policies import Policy
 from jaxbandit.regret import _known, _record
+from jaxbandit.regret._curves import BUILT_IN, Curves, Record
 from jaxbandit.regret._job import drivers_of
 from jaxbandit.regret._lock_in import unseen_regret
 from jaxbandit.regret._methods import job_for
 from jaxbandit.regret._result import RegretResult
 from jaxbandit.regret._study import Study
 from jaxbandit.results import provenance
+from jaxbandit.step import Feedback
 
 _QUANTILE_RUNS = 4096
 
 
 def simulate(
-    bandit: Bandit,
+    bandit: Bandit | Environment,
     policies: Policy | Iterable[Policy] | Mapping[str, Policy],
     horizon: int,
     runs: int = 1024,
@@ -37,6 +39,9 @@ def simulate(
     quantiles: ArrayLike | None = None,
     method: str = "auto",
     shuffle: bool = False,
+    batch: int = 1,
+    delay: ArrayLike = 0,
+    record: Record | None = None,
     workers: int | None = None,
     device: Any = None,
     executor: Executor | None = None,
@@ -56,6 +61,11 @@ def simulate(
             law. "auto" chooses for each policy, from the study's parameters.
         shuffle: Each run sees the arms in its own random order, so that a policy which favours the
             first arm gains nothing by it. The result's arms keep the bandit's order.
+        batch, delay: The choice after t pulls sees the first batch × ⌊max(0, t − delay)/batch⌋
+            rewards. `delay` can instead be the probabilities of a delay of 0, 1, 2, ... batches,
+            which is then drawn for each pull.
+        record: Further curves: any of "optimal_rate", "mean_reward" and "arm_pulls", or a dict of
+            your own JAX functions from a policy's state to a number, or a list of both.
         workers: Chunks of runs to work on at once. By default, one for each core.
         device: "cpu", "gpu", a `jax.Device` or a list of them. By default, the CPU or the GPUs,
             whichever should finish first. Only "cpu" gives the same bits on every machine.
@@ -71,6 +81,7 @@ def simulate(
     """
     chosen: dict[str, Policy] = named("policies", policies, Policy)
     study = Study.checked(bandit, chosen.values(), horizon, times, shuffle)
+    study = study._replace(feedback=Feedback.checked(batch, delay), record=Curves.checked(record))
     _checks.storable("The bandit", study.bandit.names)
     plan = montecarlo.Plan(
         runs=runs,
@@ -84,8 +95,10 @@ def simulate(
     levels, keep_runs = _levels(quantiles), _checks.flag("keep_runs", keep_runs)
     curves = None if keep_runs else 0 if levels is None else _QUANTILE_RUNS
     kept = plan.runs if curves is None else min(plan.runs, curves)
+    rows = 8 + 4 * len(study.record.names)
+    rows += 4 * study.bandit.n_arms * ("arm_pulls" in study.record.names)
     montecarlo.require_memory(
-        16 * len(chosen) * (plan.runs + (kept + 8) * len(study.times)),
+        16 * len(chosen) * (plan.runs + (kept + rows) * len(study.times)),
         f"The result (runs={plan.runs:,}, {len(study.times):,} times)",
         "lower runs, record fewer times, or leave out keep_runs and quantiles",
     )
@@ -96,10 +109,11 @@ def simulate(
     bandit, horizon = study.bandit, study.horizon
     parameters = {"bandit": _record.bandit_record(bandit), "policies": chosen, "horizon": horizon}
     parameters |= {"shuffle": True} if study.shuffle else {}
+    parameters |= study.feedback.arguments if study.feedback else {}
     outcomes = montecarlo.run(jobs, plan)
-    data = _fields(outcomes, bandit._regret_name, keep_runs, levels)
+    data = _fields(outcomes, study, keep_runs, levels)
     data = data.assign(
-        exact_regret=("policy", [_known.exact_regret(bandit, job.policy, horizon) for job in jobs]),
+        exact_regret=("policy", [_known.exact_regret(study, job.policy) for job in jobs]),
         is_random=("policy", [_known.is_random(bandit, job.policy) for job in jobs]),
         method=("policy", [job.method for job in jobs]),
         driver=("policy", [drivers_of(outcome) for outcome in outcomes]),
@@ -127,7 +141,7 @@ def _levels(quantiles: ArrayLike | None) -> Floats | None:
 
 
 def _fields(
-    outcomes: list[montecarlo.Outcome], regret_name: str, keep_runs: bool, levels: Floats | None
+    outcomes: list[montecarlo.Outcome], study: Study, keep_runs: bool, levels: Floats | None
 ) -> xr.Dataset:
     def mean(name: str) -> Floats:
         return np.stack([outcome.moments[name].mean for outcome in outcomes])
@@ -141,6 +155,8 @@ def _fields(
     def about(meaning: str) -> dict[str, str]:
         return {"long_name": meaning}
 
+    regret_name = study.bandit._regret_name
+    best_rate = "pulls of a best arm" if study.bandit._changes else "best arm most pulled"
     curve, per_arm = ("policy", "t"), ("policy", "arm")
     data = xr.Dataset(
         {
@@ -157,9 +173,13 @@ def _fields(
             "total_reward": ("policy", mean("total_reward")),
             "arm_mean": ("arm", mean("arm_mean")[0]),
             "pulls_se": (per_arm, error("pulls")),
-            "best_arm_rate": ("policy", mean("best_arm_rate"), about("best arm most pulled")),
+            "best_arm_rate": ("policy", mean("best_arm_rate"), about(best_rate)),
         }
     )
+    for name in study.record.names:
+        dims = (*curve, "arm") if name == "arm_pulls" else curve
+        data[name] = dims, mean(name), about(BUILT_IN.get(name, name))
+        data[f"{name}_se"] = dims, error(name)
     if "ranked_pulls" in outcomes[0].moments:
         data["ranked_pulls"] = ("policy", "arm_rank"), mean("ranked_pulls"), about("mean pulls")
         data.coords["arm_rank"] = 1 + np.arange(data.sizes["arm"])

@@ -6,14 +6,15 @@ import numpy as np
 
 from jaxbandit import step
 from jaxbandit.montecarlo import Chunk, Workload, on_host
-from jaxbandit.regret._job import RegretJob, State, blank_records, nearest
+from jaxbandit.regret._job import RegretJob, State, nearest
 from jaxbandit.regret._shuffle import arm_order, shuffled
-from jaxbandit.step import STRETCH, Game, Rules, Span, Totals
+from jaxbandit.step import STRETCH, Rules, Span
 
 # Fitted to UCB1 on an H100 and on its machine's cores, which are half as fast as a desktop's.
 _CORE_SECONDS_PER_OPERATION = 5e-11
 _GPU_SECONDS_PER_STEP = 3e-6
 _CORES_PER_GPU = 300
+_MOST_WAITING, _NARROWEST = 2**22, 16  # pulls in a chunk, and its runs
 
 
 class SteppingJob(RegretJob):
@@ -22,6 +23,15 @@ class SteppingJob(RegretJob):
     @property
     def dtype(self) -> np.dtype:
         return self.study.stepping_dtype
+
+    @property
+    def width(self) -> int:
+        return max(min(super().width, _MOST_WAITING // max(self._game.room, 1)), _NARROWEST)
+
+    @property
+    def bytes_per_run(self) -> int:
+        """A pull that waits has its arm, its reward, a link and a note, and is copied at a pause."""
+        return super().bytes_per_run + 48 * self._game.room
 
     @property
     def workload(self) -> Workload:
@@ -34,12 +44,12 @@ class SteppingJob(RegretJob):
 
     def start(self, chunk: Chunk) -> State:
         sampler, means = self.study.bandit._instances(chunk, self.dtype)
-        order = arm_order(chunk, len(means)) if self.study.shuffle else None
+        order = arm_order(chunk, len(means)) if self._shuffles else None
         if order is not None:
             sampler, means = shuffled(sampler, means, order)
         window, streams = self._window(means), step.streams_of(chunk)
         whole = Span(0, int(window.stops[-1]), 0, window)
-        records = blank_records(chunk.width)
+        records = self._blank_records(chunk.width)
         play = step.begin(self._game, self._rules(sampler), streams, whole, records)
         return State(means, window, play, order=order)
 
@@ -52,15 +62,5 @@ class SteppingJob(RegretJob):
         done, stretches = until / self.study.horizon, -(-(until - t) // STRETCH)
         return state._replace(runs=play, filled=filled, done=done, totals=totals), stretches
 
-    @property
-    def _game(self) -> Game:
-        return Game(self.study.bandit.n_arms, self.dtype)
-
     def _rules(self, sampler: Any) -> Rules:
-        return Rules(sampler, self._traced_policy, self.study.horizon)
-
-    def _check(self, totals: Totals, t: int) -> None:
-        if not (abs(totals.reward) < np.inf).all():
-            raise step.reward_fault(self.study.bandit, t)
-        if not (totals.pulls.sum(axis=0) == t).all():
-            raise step.choice_fault(self.policy, len(totals.pulls), t)
+        return Rules(sampler, self._traced_policy, self.study.horizon, self.study.feedback)

@@ -8,8 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from jaxbandit import _checks, montecarlo
-from jaxbandit.bandits import Bandit
+from jaxbandit.bandits import Bandit, Environment
+from jaxbandit.bandits._internal import as_bandit
 from jaxbandit.policies import Policy
+from jaxbandit.regret._curves import Curves
+from jaxbandit.step import Feedback
 
 _TIMES_PER_SCALE = 128
 _SIGMA_RATIOS = 1 / 3, 5  # UCB1's own σ of 1 is 4.6 times the deviation of a 5% coin
@@ -23,22 +26,20 @@ class Study(NamedTuple):
     times: NDArray[np.int64]
     curves: int | None = 0
     shuffle: bool = False
+    feedback: Feedback | None = None
+    record: Curves = Curves()
 
     @classmethod
     def checked(
         cls,
-        bandit: Bandit,
+        bandit: Bandit | Environment,
         policies: Iterable[Policy],
         horizon: int,
         times: ArrayLike | None,
         shuffle: bool = False,
     ) -> "Study":
-        if not isinstance(bandit, Bandit):
-            raise TypeError(
-                f"bandit must come from jaxbandit.bandits, such as Gaussian(means), got {bandit!r}"
-            )
         horizon = _checks.horizon(horizon)
-        bandit = bandit._for_study(horizon)
+        bandit = as_bandit(bandit)._for_study(horizon)
         for policy in policies:
             policy.check_study(bandit, horizon)
         return cls(
@@ -47,6 +48,11 @@ class Study(NamedTuple):
             _recorded_steps(times, horizon),
             shuffle=_checks.flag("shuffle", shuffle),
         )
+
+    @property
+    def is_classical(self) -> bool:
+        """Whether the arms are fixed and feedback is instant, as the theorems assume."""
+        return self.feedback is None and not self.bandit._changes
 
     @property
     def stepping_dtype(self) -> np.dtype:

@@ -64,3 +64,17 @@ def sums_of(bandit: Bandit, horizon: int) -> Sums | None:
         reach = math.sqrt(2 * math.log(horizon / FAILURE_PROBABILITY))
         return _GaussianSums(bandit.means, bandit.stds, np.float64(reach))
     return None
+
+
+def has_sums(bandit: Bandit) -> bool:
+    """For batches, which also take means that differ between runs or segments."""
+    return bandit._follows_its_law and issubclass(bandit._law, Bernoulli | Gaussian)
+
+
+def sums_at(bandit: Bandit, stds: Any) -> Sums:
+    """The law without its means, which each leap sets."""
+    return (
+        _BernoulliSums(None)
+        if issubclass(bandit._law, Bernoulli)
+        else _GaussianSums(None, stds, None)
+    )

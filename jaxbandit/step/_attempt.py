@@ -23,7 +23,7 @@ from jaxbandit.batching import (
 from jaxbandit.montecarlo import compiled
 from jaxbandit.policies._internal import folded
 from jaxbandit.step._noise import Streams, noise_at
-from jaxbandit.step._schedule import marked
+from jaxbandit.step._schedule import first_worlds, marked
 from jaxbandit.step._step import Carry, Game, Rules, first_carry, step
 
 
@@ -38,13 +38,15 @@ def start(game: Game, rules: Rules, streams: Streams) -> Carry:
     def turn(carry: Carry, rules: Rules, streams: Streams) -> Carry:
         return folded(whole_step(game, rules, streams, carry, jnp.int32(0)))
 
-    carry = first_carry(game, rules, own_tally=True)
+    carry = first_carry(game, rules, first_worlds(rules, streams), own_tally=True)
     carry = loop_state(turn, lambda carry: carry.totals, carry, rules, marked(streams))
     return per_run(spread(carry, len(streams.ties.low)))
 
 
 def whole_step(game: Game, rules: Rules, streams: Streams, carry: Carry, t: Array) -> Carry:
-    return step(game, rules, carry, t, noise_at(rules.world, streams, t, game.n_arms))[0]
+    return step(
+        game, rules, carry, t, noise_at(rules.world, rules.feedback, streams, t, game.n_arms)
+    )[0]
 
 
 def runs_at(game: Game, rules: Rules, streams: Streams, carry: Carry, t: Array) -> Run:

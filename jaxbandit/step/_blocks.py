@@ -15,9 +15,11 @@ from jaxbandit.bandits._internal import Sampler
 from jaxbandit.batching import across_runs, loop_state, per_run
 from jaxbandit.montecarlo import Stream, apart, compiled
 from jaxbandit.policies._internal import folded, random_priorities, scrambled
+from jaxbandit.step._feedback import Feedback
+from jaxbandit.step._metrics import Totals
 from jaxbandit.step._noise import Noise, Streams
-from jaxbandit.step._schedule import STRETCH, Player, Span, row_of, totals_of, walk
-from jaxbandit.step._step import Carry, Game, Rules, Totals, first_carry, step
+from jaxbandit.step._schedule import STRETCH, Player, Span, first_worlds, row_of, totals_of, walk
+from jaxbandit.step._step import Carry, Game, Rules, first_carry, step
 
 
 class _Bulk(NamedTuple):
@@ -27,6 +29,7 @@ class _Bulk(NamedTuple):
     policy: Stream
     word: Array
     priorities: Array
+    delay: Any
 
 
 @functools.partial(compiled, static_argnames="game")
@@ -35,9 +38,9 @@ def start(game: Game, rules: Rules, streams: Streams) -> Carry:
         return folded(_step(game, rules, carry, t, row))
 
     t = jnp.zeros((), jnp.int64)
-    bulk = _drawn.eval_shape(game.n_arms, rules.world, streams, t)
+    bulk = _drawn.eval_shape(game.n_arms, rules.world, rules.feedback, streams, t)
     row = jax.tree.map(lambda rows: jnp.zeros(rows.shape[1:], rows.dtype), bulk)
-    carry = first_carry(game, rules, own_tally=False)
+    carry = first_carry(game, rules, first_worlds(rules, streams), own_tally=False)
     return loop_state(turn, lambda carry: carry.totals, carry, rules, t, row)
 
 
@@ -48,7 +51,7 @@ def advance(
     one_run = functools.partial(_step, game)
 
     def player_from(first: Array) -> Player:
-        bulk = _drawn(game.n_arms, rules.world, streams, first)
+        bulk = _drawn(game.n_arms, rules.world, rules.feedback, streams, first)
 
         def one_step(place: tuple[Array, Carry]) -> tuple[Array, Carry]:
             after = apart(place[0] + 1)  # counting first spares XLA a copy of the counter
@@ -67,19 +70,22 @@ def advance(
 
 
 @functools.partial(jax.jit, static_argnames="n_arms")  # so that all policies share its trace
-def _drawn(n_arms: int, world: Sampler, streams: Streams, first: Array) -> _Bulk:
-    def for_world(world: Sampler, stream: Stream, steps: Array) -> Any:
-        return world.noise(stream, steps)
+def _drawn(
+    n_arms: int, world: Sampler, feedback: Feedback | None, streams: Streams, first: Array
+) -> _Bulk:
+    def drawn(part: Sampler | Feedback, stream: Stream, steps: Array) -> Any:
+        return part.noise(stream, steps)
 
     steps = first + jnp.arange(STRETCH)[:, None]
     return _Bulk(
-        across_runs(for_world, world, per_run(streams.rewards), steps[:, 0]),
+        across_runs(drawn, world, per_run(streams.rewards), steps[:, 0]),
         per_run(streams.policy.at(steps)),
         per_run(streams.ties.cheap_bits(steps)),
         random_priorities(streams.common, steps, jnp.arange(n_arms), n_arms),
+        feedback and across_runs(drawn, feedback, per_run(streams.policy), steps[:, 0]),
     )
 
 
 def _step(game: Game, rules: Rules, carry: Carry, t: Array, row: _Bulk) -> Carry:
-    noise = Noise(row.world, row.policy, scrambled(row.priorities, row.word))
+    noise = Noise(row.world, row.policy, scrambled(row.priorities, row.word), row.delay)
     return step(game, rules, carry, t, noise)[0]

@@ -12,9 +12,10 @@ import numpy as np
 from jaxbandit.batching import NoLanesError, one_run, operation_count
 from jaxbandit.montecarlo import Stream, edition_in_force, runs_on_cpu
 from jaxbandit.step import _attempt, _blocks, _fused, _mosaic, _scanned
+from jaxbandit.step._metrics import Totals
 from jaxbandit.step._noise import Streams
 from jaxbandit.step._schedule import STRETCH, Span
-from jaxbandit.step._step import Carry, Game, Rules, Totals, first_carry
+from jaxbandit.step._step import Carry, Game, Rules, first_carry, first_world
 
 DRIVERS: dict[str, Callable[..., tuple[Carry, Any, Totals]]] = {
     "blocks": _blocks.advance,
@@ -69,7 +70,7 @@ def step_cost(game: Game, rules: Rules) -> float:
     """Roughly the operations in one step of one run."""
 
     def first_step(rules: Rules, streams: Streams, t: Any) -> Any:
-        carry = first_carry(game, rules, own_tally=True)
+        carry = first_carry(game, rules, first_world(rules.world, streams), own_tally=True)
         return _attempt.whole_step(game, rules, streams, carry, t).tally
 
     word: Any = jax.ShapeDtypeStruct((), np.uint32)
@@ -108,5 +109,7 @@ def _share_differing(expected: tuple[Totals, Any], found: tuple[Totals, Any], fi
         return ~jnp.isclose(a, b, rtol=1e-5, atol=rounding, equal_nan=True)
 
     in_totals = expected[0].pulls != found[0].pulls, differ(expected[0].reward, found[0].reward)
-    in_records = jax.tree.map(lambda a, b: differ(a, b)[:filled], expected[1], found[1])
+    in_records = jax.tree.map(
+        lambda a, b: differ(a, b)[:filled].reshape(-1, a.shape[-1]), expected[1], found[1]
+    )
     return float(jnp.vstack(jax.tree.leaves((in_totals, in_records))).any(axis=0).mean())

@@ -7,7 +7,8 @@ from jaxbandit.policies._internal import NAN_ADVICE, ScoringPolicy, keeps
 
 def reward_fault(bandit: Bandit, steps: int) -> ValueError:
     return ValueError(
-        f"{bandit!r} paid a NaN or infinite reward within the first {steps:,} steps: mend it"
+        f"{bandit!r} had a reward or a mean that is NaN, infinite or out of its range within the "
+        f"first {steps:,} steps: mend it"
     )
 
 

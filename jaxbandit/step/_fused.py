@@ -10,13 +10,14 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxbandit.batching import LaneProgram, spread
+from jaxbandit.batching import LaneProgram, across_runs, per_run, spread
 from jaxbandit.montecarlo import compiled
 from jaxbandit.step import _mosaic
 from jaxbandit.step._attempt import Run, attempt, clock, runs_at
+from jaxbandit.step._metrics import Reading, Totals
 from jaxbandit.step._noise import Streams
 from jaxbandit.step._schedule import STRETCH, Span, folded_if, marked, totals_of
-from jaxbandit.step._step import Carry, Game, Rules, Totals
+from jaxbandit.step._step import Carry, Game, Rules
 
 LONGEST = 2**31 - STRETCH  # steps, which the kernel's loops count in 32 bits
 
@@ -37,14 +38,17 @@ def play(
     numbers = jnp.concatenate([jnp.stack([span.t, span.until, span.slot, last_slot]), stops])
     loop = _Loop(game, (rules, marked(streams)), run)
     snapshot_forms = [
-        jax.ShapeDtypeStruct((len(stops), width), each.dtype) for each in loop.tally(loop.state)
+        jax.ShapeDtypeStruct((len(stops), width), each.dtype)
+        for each in LaneProgram.opened(loop.reading)
     ]
     vectors, snapshots = _mosaic.launch(
         loop.run, numbers.astype(jnp.int32), loop.inputs, loop.state, snapshot_forms, interpret
     )
 
-    def row(tally: list[Array], slot: Array) -> Any:
-        return span.recorder.row(spread(LaneProgram.closed(tally, carry.tally), width).totals, slot)
+    def row(reading: list[Array], slot: Array) -> Any:
+        return span.recorder.row(
+            spread(LaneProgram.closed(reading, loop.reading), width).totals, slot
+        )
 
     slots = jnp.arange(len(stops))
     is_new = ((slots >= span.slot) & (slots <= last_slot))[:, None]
@@ -67,15 +71,16 @@ class _Loop:
         def fold(_: None, run: Run) -> Run:
             return run._replace(carry=folded_if(run.t & (STRETCH - 1) == 0, run.carry))
 
+        def read(_: None, run: Run) -> Reading:
+            return run.carry.reading
+
         self._game, self._run = game, run
         self._attempt = LaneProgram(try_step, fixed, (run, run.t), run)
         self._fold = LaneProgram(fold, None, run, run)
-        sizes = [len(LaneProgram.opened(part)) for part in (run.carry.state, run.carry)]
-        self._tally = slice(1 + sizes[0], 1 + sizes[1])
+        width = run.t.values.shape[-1]
+        self.reading = per_run(spread(across_runs(read, None, run), width))
+        self._read = LaneProgram(read, None, run, self.reading)
         self.inputs, self.state = self._attempt.inputs, LaneProgram.opened(run)
-
-    def tally(self, state: list[Array]) -> list[Array]:
-        return state[self._tally]
 
     def run(self, kernel: _mosaic.Kernel, inputs: list[Array], state: list[Array]) -> list[Array]:
         """The kernel's numbers are these four, and then the stops."""
@@ -107,7 +112,7 @@ class _Loop:
                 return end, self._fold([], steps(state, t, end), kernel.ops)
 
             place = lax.while_loop(lambda place: place[0] < stop, stretch, place)
-            kernel.snapshot(slot, self.tally(place[1]))
+            kernel.snapshot(slot, self._read([], place[1], kernel.ops))
             return place
 
         return lax.fori_loop(first_slot, last_slot + 1, to_stop, (t, state))[1]

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from jaxbandit.bandits._internal import Sampler
 from jaxbandit.montecarlo import Chunk, Stream, compiled, under
 from jaxbandit.policies._internal import quick_priorities
+from jaxbandit.step._feedback import Feedback
 
 
 class Streams(NamedTuple):
@@ -25,6 +25,7 @@ class Noise(NamedTuple):
     world: Any
     policy: Stream
     priorities: Array
+    delay: Array | None = None  # in batches, if it is random
 
 
 def streams_of(chunk: Chunk) -> Streams:
@@ -39,10 +40,13 @@ def _streams_of(chunk: Chunk) -> Streams:
     return Streams(rewards, policy, ties, chunk.common_stream())
 
 
-def noise_at(world: Sampler, streams: Streams, t: Array, n_arms: int) -> Noise:
+def noise_at(
+    world: Any, feedback: Feedback | None, streams: Streams, t: Array, n_arms: int
+) -> Noise:
     """One run's noise at one step."""
     return Noise(
         world.noise(streams.rewards, t),
         streams.policy.at(t),
         quick_priorities(streams.ties, t, n_arms),
+        feedback and feedback.noise(streams.policy, t),
     )

@@ -4,7 +4,6 @@ A policy that overrides none of `init`, `select` and `update` is plain. Its stat
 the study's precision, and its clock and its opening pulls can be read off the step's number.
 """
 
-import functools
 import math
 from typing import Any
 
@@ -14,8 +13,8 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxbandit.batching import operation_count
-from jaxbandit.policies import IndexPolicy, Policy
+from jaxbandit.batching import as_dtypes_of, operation_count, settled_state
+from jaxbandit.policies import IndexPolicy, Policy, Ticket
 from jaxbandit.policies._internal import (
     ScoringPolicy,
     at_time,
@@ -31,37 +30,35 @@ from jaxbandit.step._noise import Noise
 _LIGHT = 36  # operations for each arm, which rules out a logarithm
 
 
-def first_state(policy: Policy, n_arms: int, horizon: ArrayLike, dtype: np.dtype) -> Any:
-    """In the dtypes that updates will give it, as a loop requires.
+def first_state(
+    policy: Policy, n_arms: int, horizon: ArrayLike, dtype: np.dtype, is_late: bool
+) -> Any:
+    def after(state: Any) -> Any:
+        zero, reward = jnp.int32(0), jnp.zeros((), dtype)
+        if is_late:
+            return policy.delivered(*policy.pulled(state, zero), reward)
+        return _updated(policy, state, zero, zero, reward)
 
-    A sum that starts as the integer 0 must not truncate the rewards that are added to it.
-    """
-    state = jax.tree.map(jnp.asarray, _blank(policy, n_arms, horizon, dtype))
-    widened, zero = functools.partial(_widened, policy), jnp.int32(0)
-    while True:
-        after = jax.eval_shape(_updated, policy, state, zero, zero, jnp.zeros((), dtype))
-        forms: list[Any] = [jax.tree.structure(state), jax.tree.structure(after)]
-        if forms[0] != forms[1]:
-            raise TypeError(
-                f"{type(policy).__name__}.update must return a state of the form that init gives, "
-                f"{forms[0]}, but returned {forms[1]}"
-            )
-        before, state = state, jax.tree.map(widened, state, after)
-        if jax.tree.all(jax.tree.map(lambda a, b: a.dtype == b.dtype, before, state)):
-            return state
+    blank = _blank(policy, n_arms, horizon, dtype, is_late)
+    return settled_state(blank, after, f"{type(policy).__name__}.update")
 
 
 def state_size(policy: Policy, n_arms: int, horizon: int, dtype: np.dtype) -> int:
     """The numbers in one run's state."""
-    state = _traced_blank.eval_shape(policy, n_arms, horizon, dtype)
+    state = _traced_blank.eval_shape(policy, n_arms, horizon, dtype, False)
     return sum(math.prod(leaf.shape) for leaf in jax.tree.leaves(state))
 
 
-def choose(policy: Policy, state: Any, t: Array, noise: Noise, n_arms: int) -> Array:
-    """The arm, which is out of range if the policy's choice is, or if it has a NaN index."""
+def choose(policy: Policy, state: Any, t: Array | None, noise: Noise, n_arms: int) -> Array:
+    """The arm, which is out of range if the policy's choice is, or if it has a NaN index.
+
+    `t` is None where the step's number is not that of the rewards learnt.
+    """
     key = noise.policy.keys()
     if isinstance(policy, ScoringPolicy) and keeps(policy, ScoringPolicy, "select"):
-        state, opening = (at_time(state, t), t < n_arms) if is_plain(policy) else (state, None)
+        opening = None
+        if t is not None and is_plain(policy):
+            state, opening = at_time(state, t), t < n_arms
         arguments = policy, state, key, opening
         light = (
             isinstance(policy, IndexPolicy)
@@ -78,36 +75,35 @@ def choose(policy: Policy, state: Any, t: Array, noise: Noise, n_arms: int) -> A
 
 
 def learn(policy: Policy, state: Any, t: Array, arm: Array, reward: Array) -> Any:
-    return jax.tree.map(_as_dtype_of, state, _updated(policy, state, t, arm, reward))
+    return as_dtypes_of(state, _updated(policy, state, t, arm, reward))
 
 
-def _blank(policy: Any, n_arms: int, horizon: ArrayLike, dtype: np.dtype) -> Any:
+def pulled(policy: Policy, state: Any, arm: Array) -> tuple[Any, Ticket]:
+    answer = policy.pulled(state, arm)
+    if not (isinstance(answer, tuple) and len(answer) == 2 and isinstance(answer[1], Ticket)):
+        raise TypeError(f"{type(policy).__name__}.pulled must return the state and a Ticket")
+    return as_dtypes_of(state, answer[0]), answer[1]
+
+
+def deliver(policy: Policy, state: Any, report: tuple[Ticket, Array]) -> Any:
+    return as_dtypes_of(state, policy.delivered(state, *report))
+
+
+def blank_report(policy: Policy, state: Any, dtype: np.dtype) -> tuple[Ticket, Array]:
+    _, ticket = jax.eval_shape(pulled, policy, state, jnp.int32(0))
+    return jax.tree.map(jnp.zeros_like, ticket), jnp.zeros((), dtype)
+
+
+def _blank(policy: Any, n_arms: int, horizon: ArrayLike, dtype: np.dtype, is_late: bool) -> Any:
     if is_plain(policy):
-        return first_stats(policy, n_arms, horizon, dtype)
+        return first_stats(policy, n_arms, horizon, dtype, is_late)
     return policy.init(n_arms, horizon)
 
 
-_traced_blank = jax.jit(_blank, static_argnames=("n_arms", "dtype"))
+_traced_blank = jax.jit(_blank, static_argnames=("n_arms", "dtype", "is_late"))
 
 
 def _updated(policy: Any, state: Any, t: Array, arm: Array, reward: Array) -> Any:
     if is_plain(policy):
         return next_stats(policy, at_time(state, t), arm, reward)
     return policy.update(state, arm, reward)
-
-
-def _widened(policy: Policy, old: Array, new: Any) -> Array:
-    if old.shape != new.shape:
-        raise ValueError(
-            f"{type(policy).__name__}.update changes an array of its state from shape "
-            f"{old.shape} to {new.shape}. Give it its full shape in init."
-        )
-    if old.dtype != new.dtype:
-        return old.astype(jnp.promote_types(old.dtype, new.dtype))
-    return _as_dtype_of(old, old)
-
-
-def _as_dtype_of(model: Any, leaf: Any) -> Array:
-    if jnp.issubdtype(model.dtype, jax.dtypes.prng_key):
-        return leaf
-    return jax.lax.convert_element_type(leaf, model.dtype)

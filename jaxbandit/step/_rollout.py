@@ -8,16 +8,19 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
-from jaxbandit.bandits import Bandit, RewardTable
+from jaxbandit.bandits import Bandit, Environment, RewardTable
+from jaxbandit.bandits._internal import as_bandit
 from jaxbandit.montecarlo import Stream, require_memory, under
 from jaxbandit.policies import Policy
 from jaxbandit.policies._internal import folded
 from jaxbandit.step._edition import policy_edition
 from jaxbandit.step._faults import choice_fault, reward_fault
+from jaxbandit.step._feedback import Feedback
 from jaxbandit.step._noise import Streams, noise_at
-from jaxbandit.step._step import Carry, Game, Rules, first_carry, step
+from jaxbandit.step._step import Carry, Game, Rules, first_carry, first_world, step
 
 _LONGEST_IN_FLOAT32 = 2**24  # steps that its counts can hold
 
@@ -31,11 +34,19 @@ class Rollout(NamedTuple):
     state: Any
 
 
-def rollout(bandit: Bandit, policy: Policy, horizon: int, key: Array) -> Rollout:
+def rollout(
+    bandit: Bandit | Environment,
+    policy: Policy,
+    horizon: int,
+    key: Array,
+    *,
+    batch: int = 1,
+    delay: ArrayLike = 0,
+) -> Rollout:
     """Play one run, with all its randomness from `key`.
 
     It gives the `arms` pulled, their `rewards` and the `regret` so far, Σ Δₐ Tₐ(t), each of shape
-    (horizon,), and the policy's last `state`. Regret is measured as in `simulate`.
+    (horizon,), and the policy's last `state`. Regret, `batch` and `delay` are as in `simulate`.
 
     It works under your own `jit` and `vmap`, over the key and the policy's numeric fields. The
     bandit and the horizon are fixed. It computes in JAX's default float type, on JAX's default
@@ -48,10 +59,7 @@ def rollout(bandit: Bandit, policy: Policy, horizon: int, key: Array) -> Rollout
     >>> trace.arms.tolist(), trace.regret.tolist()
     ([0, 1, 0, 1, 1, 1], [1.0, 1.0, 2.0, 2.0, 2.0, 2.0])
     """
-    if not isinstance(bandit, Bandit):
-        raise TypeError(
-            f"bandit must come from jaxbandit.bandits, such as Gaussian(means), got {bandit!r}"
-        )
+    bandit, feedback = as_bandit(bandit), Feedback.checked(batch, delay)
     if not isinstance(policy, Policy):
         raise TypeError(f"policy must be one policy, such as UCB(), got {policy!r}")
     if _checks.is_traced(horizon):
@@ -61,14 +69,16 @@ def rollout(bandit: Bandit, policy: Policy, horizon: int, key: Array) -> Rollout
     bandit = bandit._for_study(horizon)
     if not _checks.is_traced(policy):
         policy.check_study(bandit, horizon)
+    policy = policy._facing(bandit, horizon)
     if dtype == np.float32:
         _check_float32(bandit, horizon)
 
     for_bandit, for_run = jax.random.split(_checked_key(key))
     with under(bandit._edition):
         world, gaps = bandit._instance(for_bandit, dtype)
-    game, rules = Game(bandit.n_arms, dtype), Rules(world, policy, horizon)
-    with under(policy_edition(policy, bandit.n_arms, horizon, dtype) + bandit._edition):
+    game = Game(bandit.n_arms, dtype, feedback.room(horizon) if feedback else 0)
+    rules = Rules(world, policy, horizon, feedback)
+    with under(policy_edition(game, policy, horizon) + bandit._edition):
         trace, earned = _play(game, rules, horizon, gaps, for_run)
     if isinstance(bandit, RewardTable):
         best = bandit._best_total(np.arange(1, horizon + 1), bandit.means)[0].astype(dtype)
@@ -88,18 +98,19 @@ def _play(game: Game, rules: Rules, length: int, gaps: Array, key: Array) -> tup
     streams = Streams(*(Stream(*pair) for pair in words))
 
     def one_step(carry: Carry, t: Array) -> tuple[Carry, Any]:
-        noise = noise_at(rules.world, streams, t, game.n_arms)
+        noise = noise_at(rules.world, rules.feedback, streams, t, game.n_arms)
         carry, pull = step(game, rules, carry, t, noise)
         assert carry.tally is not None
-        pulls, earned = carry.tally
+        pulls, earned, dynamic, _ = carry.tally
+        regret = (gaps * pulls).sum() if dynamic is None else dynamic.regret.value
         all_counted = pulls.sum() == (t + 1).astype(pulls.dtype)
         return folded(carry), (
             *pull,
-            jnp.where(all_counted, (gaps * pulls).sum(), jnp.nan),
+            jnp.where(all_counted, regret, jnp.nan),
             earned.value,
         )
 
-    first = first_carry(game, rules, own_tally=True)
+    first = first_carry(game, rules, first_world(rules.world, streams), own_tally=True)
     carry, (arms, rewards, regret, earned) = lax.scan(one_step, first, jnp.arange(length))
     return Rollout(arms, rewards, regret, carry.state), earned
 

@@ -15,9 +15,10 @@ from jax import Array, lax
 from jaxbandit.batching import LaneProgram, PerRun, Vectors, across_runs
 from jaxbandit.montecarlo import compiled
 from jaxbandit.step._attempt import Run, attempt, clock, runs_at
+from jaxbandit.step._metrics import Totals
 from jaxbandit.step._noise import Streams
 from jaxbandit.step._schedule import Span, marked, totals_of, walk
-from jaxbandit.step._step import Carry, Game, Rules, Totals
+from jaxbandit.step._step import Carry, Game, Rules
 
 # Longer rounds ask the host less often, but waste more attempts when a stop comes early.
 _ROUND = 16

@@ -12,10 +12,12 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from jaxbandit.bandits._internal import moves
 from jaxbandit.batching import across_runs, per_run, spread
 from jaxbandit.policies._internal import folded
+from jaxbandit.step._metrics import Totals
 from jaxbandit.step._noise import Streams
-from jaxbandit.step._step import Carry, Totals
+from jaxbandit.step._step import Carry, Rules, first_world
 
 STRETCH = 64
 
@@ -88,6 +90,11 @@ def folded_if(due: Array, carry: Carry) -> Carry:
 
 def totals_of(carry: Carry, width: int) -> Totals:
     return spread(across_runs(lambda carry: carry.totals, carry), width)
+
+
+def first_worlds(rules: Rules, streams: Streams) -> Any:
+    """Each run's, marked."""
+    return across_runs(first_world, rules.world, marked(streams)) if moves(rules.world) else None
 
 
 def marked(streams: Streams) -> Streams:

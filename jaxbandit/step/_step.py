@@ -1,56 +1,47 @@
-"""The protocol, for one run. Every driver loops over `step`, and none knows what is in it."""
+"""The protocol, for one run. Every driver loops over `step`, and none knows what is in it.
 
+A part that a study does not use is None, and so is absent from its trace.
+"""
+
+import functools
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxbandit.bandits._internal import Sampler
+from jaxbandit.bandits._internal import moves
 from jaxbandit.montecarlo import apart
 from jaxbandit.policies import Policy
-from jaxbandit.policies._internal import WideSum, is_plain, totals_in_float64
+from jaxbandit.policies._internal import is_plain, totals_in_float64
 from jaxbandit.step import _player
-from jaxbandit.step._noise import Noise
+from jaxbandit.step._feedback import Feedback, Mail, empty_mail, exchange
+from jaxbandit.step._metrics import OwnCurves, Reading, Tally, Totals
+from jaxbandit.step._noise import Noise, Streams
+
+_WORLD_CHANNEL = 1  # of the policy's stream, whose own draws are on channel 0
 
 
 class Game(NamedTuple):
-    """What fixes the shapes of a step. `dtype` is that of the rewards and of their statistics."""
+    """What fixes the shapes of a step. `dtype` is that of the rewards and of their statistics.
+
+    `room` is for the pulls that await delivery, and 0 if feedback is instant.
+    """
 
     n_arms: int
     dtype: np.dtype
+    room: int = 0
+    keeps_latest: bool = False
+    curves: OwnCurves | None = None
 
 
 class Rules(NamedTuple):
-    """What stays the same throughout a run."""
+    """What stays the same throughout a run. `world` is a `Sampler` or a `MovingWorld`."""
 
-    world: Sampler
+    world: Any
     policy: Policy
     horizon: Any
-
-
-class Totals(NamedTuple):
-    """A run's pulls, shape (K,), and the sum of its rewards, in float64."""
-
-    pulls: Array
-    reward: Array
-
-
-class Tally(NamedTuple):
-    """The metrics. A fault leaves its mark here, so that no step spends anything looking for one:
-    an arm out of range is not counted, and a NaN reward stays in the sum.
-    """
-
-    pulls: Array
-    reward: WideSum
-
-    def plus(self, arm: Array, reward: Array) -> "Tally":
-        pulls = self.pulls.at[arm].add(1, mode="drop", wrap_negative_indices=False)
-        return Tally(pulls, self.reward.plus(reward))
-
-    @property
-    def totals(self) -> Totals:
-        return Totals(self.pulls.astype(jnp.float64), self.reward.in_float64)
+    feedback: Feedback | None = None
 
 
 class Carry(NamedTuple):
@@ -58,10 +49,18 @@ class Carry(NamedTuple):
 
     state: Any
     tally: Tally | None
+    world: Any = None
+    mail: Mail | None = None
+    curves: OwnCurves | None = None
+
+    @property
+    def reading(self) -> Reading:
+        assert self.tally is not None
+        return Reading(self.tally, self.curves and self.curves.of(self.state))
 
     @property
     def totals(self) -> Totals:
-        return Totals(*totals_in_float64(self.state)) if self.tally is None else self.tally.totals
+        return Totals(*totals_in_float64(self.state)) if self.tally is None else self.reading.totals
 
 
 class Pull(NamedTuple):
@@ -69,16 +68,40 @@ class Pull(NamedTuple):
     reward: Array
 
 
-def first_carry(game: Game, rules: Rules, *, own_tally: bool) -> Carry:
-    state = _player.first_state(rules.policy, game.n_arms, rules.horizon, game.dtype)
-    tally = Tally(jnp.zeros(game.n_arms, game.dtype), WideSum.zeros((), game.dtype))
-    return Carry(state, tally if own_tally or not is_plain(rules.policy) else None)
+def first_world(world: Any, streams: Streams) -> Any:
+    return world.init(streams.policy.at(0, _WORLD_CHANNEL)) if moves(world) else None
+
+
+def first_carry(game: Game, rules: Rules, world: Any = None, *, own_tally: bool) -> Carry:
+    """`world` is its first state, which alone can differ between runs."""
+    policy, feedback, changing = rules.policy, rules.feedback, moves(rules.world)
+    state = _player.first_state(policy, game.n_arms, rules.horizon, game.dtype, bool(feedback))
+    mail = feedback and empty_mail(
+        feedback, _player.blank_report(policy, state, game.dtype), game.room
+    )
+    is_usual = is_plain(policy) and not (feedback or changing or game.keeps_latest or game.curves)
+    tally = Tally.zero(game.n_arms, game.dtype, changing, game.keeps_latest)
+    return Carry(state, None if is_usual and not own_tally else tally, world, mail, game.curves)
 
 
 def step(game: Game, rules: Rules, carry: Carry, t: Array, noise: Noise) -> tuple[Carry, Pull]:
     """Pull number `t`, from 0. The driver folds the carry's sums at least every 64 steps."""
-    arm = apart(_player.choose(rules.policy, carry.state, t, noise, game.n_arms))
-    reward = apart(rules.world.reward(noise.world, arm).astype(game.dtype))
-    state = _player.learn(rules.policy, carry.state, t, arm, reward)
-    tally = None if carry.tally is None else carry.tally.plus(arm, reward)
-    return Carry(state, tally), Pull(arm, reward)
+    policy, feedback, (state, tally, world, mail, _) = rules.policy, rules.feedback, carry
+    arm = apart(_player.choose(policy, state, None if feedback else t, noise, game.n_arms))
+
+    if moves(rules.world):
+        means = rules.world.expected(world, t.astype(int))
+        world, reward = rules.world.pull(world, t.astype(int), arm, noise.world)
+    else:
+        means, reward = None, rules.world.reward(noise.world, arm)
+    reward = apart(jnp.asarray(reward, game.dtype))
+
+    if feedback and mail:
+        state, ticket = _player.pulled(policy, state, arm)
+        deliver = functools.partial(_player.deliver, policy)
+        mail, state = exchange(feedback, mail, t, (ticket, reward), noise.delay, deliver, state)
+    else:
+        state = _player.learn(policy, state, t, arm, reward)
+
+    tally = tally and tally.plus(arm, reward, means)
+    return Carry(state, tally, world, mail, carry.curves), Pull(arm, reward)

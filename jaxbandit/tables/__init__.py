@@ -11,6 +11,7 @@ from jaxbandit.tables._measures import (
     without_codes,
 )
 from jaxbandit.tables._numbers import MISSING, Spellings
+from jaxbandit.tables._periods import in_time_order
 from jaxbandit.tables._read import Source, read_table
 from jaxbandit.tables._table import Groups, Table, is_blank
 from jaxbandit.tables._totals import without_closing_totals, without_total_counts, without_totals
@@ -24,6 +25,7 @@ __all__ = [
     "Table",
     "csv_text",
     "find_column",
+    "in_time_order",
     "is_blank",
     "is_counter",
     "numbers_unless_text",

@@ -126,7 +126,7 @@ def test_a_checkpoint_keeps_the_device_that_it_began_on(first, then, backend, ha
 def test_a_large_comparison_keeps_thompson_where_there_is_a_gpu(
     hardware, monkeypatch, command, tmp_path
 ):
-    def stop(bandit, policies, *_):
+    def stop(bandit, policies, *_, **options):
         raise ValueError(f"given {list(policies)}")
 
     monkeypatch.setattr("jaxbandit.cli._compare.simulate", stop)

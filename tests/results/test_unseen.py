@@ -82,7 +82,7 @@ def test_the_verdict_follows_from_the_table(capsys, exact, unseen, row, verdict)
     result = jb.RegretResult(xr.Dataset(fields, coords, attrs))
     found = report.Verdict.of(result, ["test"], ["rival"])
     report.tabulate(result, found, None)
-    report.conclude(result, found, 1)
+    report.conclude(found, 1)
     out = " ".join(capsys.readouterr().out.split())
     assert row in out
     assert verdict in out

@@ -1,0 +1,21 @@
+"""Objects from their descriptions, which may hold others, as a wrapper holds a policy."""
+
+from collections.abc import Callable
+from typing import Any
+
+#: Takes the dotted place of an object, the name of its type, and its arguments, already built.
+Construct = Callable[[str, Any, dict[str, Any]], Any]
+
+
+def built(table: dict[str, Any], construct: Construct, place: str = "") -> Any:
+    """`table` has a "type", and its other keys are arguments. No text in it is run as code."""
+    arguments = {
+        name: built(value, construct, f"{place}.{name}") if is_description(value) else value
+        for name, value in table.items()
+        if name != "type"
+    }
+    return construct(place, table["type"], arguments)
+
+
+def is_description(value: Any) -> bool:
+    return isinstance(value, dict) and "type" in value

@@ -1,0 +1,165 @@
+"""A user's own arms that change."""
+
+import abc
+import warnings
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxbandit import _checks
+from jaxbandit._parameters import Parameters
+from jaxbandit.bandits._bandit import Bandit
+from jaxbandit.bandits._changing import Changing
+from jaxbandit.bandits._piloted import PILOT, Piloted
+from jaxbandit.bandits._support import Support
+from jaxbandit.batching import as_dtypes_of, settled_state
+from jaxbandit.montecarlo import Chunk, Stream, compiled, edition_of, on_host
+
+_PILOT_RUNS, _PILOT_STEPS = 64, 64
+
+
+class Environment(Parameters):
+    """Your own arms that change: three pure functions of one run, on a state that is any pytree.
+
+    Annotated fields are the constructor's arguments, as for a policy. The step t counts from 0.
+    Regret is dynamic: at each step, the largest of `expected` less that of the arm pulled. A short
+    pilot gives the noise and the range of rewards against which policies' assumptions are checked.
+
+    >>> import jax, jax.numpy as jnp
+    >>> class Tiring(Environment):
+    ...     decay: float = 0.9
+    ...     def init(self, key):
+    ...         return jnp.zeros(2)  # each arm's pulls
+    ...     def expected(self, state, t):
+    ...         return self.decay**state
+    ...     def pull(self, state, t, arm, key):
+    ...         return state.at[arm].add(1), self.decay ** state[arm] + jax.random.normal(key)
+    >>> Tiring(0.5).expected(jnp.array([0.0, 2.0]), 2).tolist()
+    [1.0, 0.25]
+    """
+
+    @abc.abstractmethod
+    def init(self, key: Array) -> Any:
+        """The state before the first pull. All the policies of a study get the same `key` in run r."""
+
+    @abc.abstractmethod
+    def expected(self, state: Any, t: Array) -> Array:
+        """The mean reward of each arm, were it pulled now. Shape (K,)."""
+
+    @abc.abstractmethod
+    def pull(self, state: Any, t: Array, arm: Array, key: Array) -> tuple[Any, Array]:
+        """The next state, and the reward of `arm`, a scalar. `key` is fresh."""
+
+
+class _OwnWorld(NamedTuple):
+    """The user's functions, with their answers checked."""
+
+    own: Environment
+
+    def init(self, stream: Stream) -> Any:
+        def after(state: Any) -> Any:
+            return self._pulled(state, jnp.zeros((), int), jnp.int32(0), stream)[0]
+
+        return settled_state(self.own.init(stream.keys()), after, f"{type(self.own).__name__}.pull")
+
+    def noise(self, stream: Stream, steps: Array) -> Stream:
+        return stream.at(steps)
+
+    def expected(self, state: Any, t: Array) -> Array:
+        means = self.own.expected(state, t)
+        if means is None or jnp.asarray(means).ndim != 1:
+            raise ValueError(
+                f"{type(self.own).__name__}.expected must return one mean for each arm, got {means}"
+            )
+        return jnp.asarray(means, float)
+
+    def pull(self, state: Any, t: Array, arm: Array, noise: Stream) -> tuple[Any, Array]:
+        after, reward = self._pulled(state, t, arm, noise)
+        return as_dtypes_of(state, after), reward
+
+    def _pulled(self, state: Any, t: Array, arm: Array, noise: Stream) -> tuple[Any, Array]:
+        answer = self.own.pull(state, t, arm, noise.keys())
+        if not (isinstance(answer, tuple) and len(answer) == 2 and np.shape(answer[1]) == ()):
+            raise TypeError(
+                f"{type(self.own).__name__}.pull must return the next state and one reward, "
+                f"got {answer}"
+            )
+        return answer[0], jnp.asarray(answer[1])
+
+
+def _first_step(world: _OwnWorld, word: Array, t: Array, arm: Array) -> Any:
+    state = world.init(Stream(word, word))
+    return state, world.expected(state, t), world.pull(state, t, arm, Stream(word, word))
+
+
+@compiled
+def _pilot(world: _OwnWorld, chunk: Chunk) -> tuple[Array, Array, Array]:
+    """Runs that pull the arms in turn: the means, arms and rewards, by run and step."""
+
+    def one_run(stream: Stream, offset: Array) -> Any:
+        def step(state: Any, t: Array) -> Any:
+            means = world.expected(state, t)
+            arm = ((offset * _PILOT_STEPS + t) % len(means)).astype(jnp.int32)
+            state, reward = world.pull(state, t, arm, stream.at(t))
+            return state, (means, arm, reward.astype(float))
+
+        return lax.scan(step, world.init(stream.at(0, 1)), jnp.arange(_PILOT_STEPS))[1]
+
+    return jax.vmap(one_run)(chunk.streams(), jnp.arange(chunk.width))
+
+
+class Hosted(Changing, Piloted):
+    """An `Environment` as a bandit. Its `means` are those of the first step."""
+
+    def __init__(self, environment: Environment) -> None:
+        self.environment = environment
+        self._run_pilot()
+
+    def __repr__(self) -> str:
+        return repr(self.environment)
+
+    def _for_horizon(self, horizon: int) -> Bandit:
+        return self
+
+    def _current_edition(self) -> str:
+        with on_host():
+            return edition_of(_first_step, self._sampler(), np.uint32(0), np.int64(0), np.int32(0))
+
+    def _learn(self) -> None:
+        means, arms, rewards = map(
+            np.asarray, _pilot(self._sampler(), Chunk(PILOT, 0, _PILOT_RUNS))
+        )
+        _checks.array(f"The means that {self!r} expects", means)
+        _checks.array(f"The rewards of {self!r}", rewards)
+        surprises = rewards - np.take_along_axis(means, arms[..., None], 2)[..., 0]
+        noise = np.sqrt(np.mean(surprises**2))
+        if abs(surprises.mean()) > 6 * noise / surprises.size**0.5 + 1e-6 * np.abs(
+            means
+        ).max() and np.ptp(rewards):
+            warnings.warn(
+                f"The rewards of {self!r} are {surprises.mean():+.3g} from its expected means, on "
+                "average. Regret is computed from expected, so check both.",
+                stacklevel=6,
+            )
+        self._support = Support.of(rewards)
+        self._average(means[:, 0].T, np.full(means[:, 0].T.shape, noise), None, None)
+        self._mean_gaps = (means.max(axis=2, keepdims=True) - means).mean(axis=(0, 1))
+
+    def _arguments(self) -> dict[str, Any]:
+        return self.environment._arguments()
+
+    def _sampler(self, dtype: Any = None) -> Any:
+        return _OwnWorld(self.environment)
+
+
+def as_bandit(given: Bandit | Environment) -> Bandit:
+    if isinstance(given, Environment):
+        return Hosted(given)
+    if not isinstance(given, Bandit):
+        raise TypeError(
+            f"bandit must come from jaxbandit.bandits, such as Gaussian(means), got {given!r}"
+        )
+    return given

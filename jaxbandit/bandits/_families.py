@@ -1,0 +1,65 @@
+"""The reward laws that are named by a `family`, and set by their means."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jaxbandit import _checks
+from jaxbandit._checks import Floats
+from jaxbandit.bandits._bandit import Bandit, Sampler
+from jaxbandit.bandits._bernoulli import Bernoulli, bernoulli_sampler
+from jaxbandit.bandits._exponential import Exponential, exponential_sampler
+from jaxbandit.bandits._gaussian import Gaussian, gaussian_sampler
+from jaxbandit.bandits._poisson import Poisson, poisson_sampler
+
+_LAWS: dict[str, type[Bandit]] = {
+    "bernoulli": Bernoulli,
+    "gaussian": Gaussian,
+    "poisson": Poisson,
+    "exponential": Exponential,
+}
+_SAMPLERS = {
+    "bernoulli": bernoulli_sampler,
+    "poisson": poisson_sampler,
+    "exponential": exponential_sampler,
+}
+
+
+class Family(NamedTuple):
+    """`sigma` is one number, or one for each arm."""
+
+    name: str
+    sigma: Any
+
+    @classmethod
+    def checked(cls, name: str, sigma: Any) -> "Family":
+        family = cls(_checks.choice("family", name, _LAWS), _checks.array("sigma", sigma, least=0))
+        if name != "gaussian" and (family.sigma != 1).any():
+            raise ValueError(
+                f'sigma={sigma} would be ignored: leave it out, or use family="gaussian"'
+            )
+        return family
+
+    @property
+    def law(self) -> type[Bandit]:
+        return _LAWS[self.name]
+
+    def holding(self, means: Floats, what: str) -> Bandit:
+        """One bandit with all these means, shape (K, any), in a row. `what` gave them."""
+        if self.sigma.shape not in ((), means.shape[:1]):
+            raise ValueError(f"sigma must be one number, or one for each of {len(means)} arms")
+        law: Any = self.law
+        sigmas = [np.broadcast_to(self.sigma, means.T.shape).T.ravel()] * (law is Gaussian)
+        try:
+            return law(means.ravel(), *sigmas)
+        except ValueError as error:
+            fault = str(error).partition("] ")[2] or error
+            raise ValueError(
+                f"{what} a mean that the {self.name} family forbids: it {fault}"
+            ) from None
+
+    def sampler(self, means: Any, dtype: Any) -> Sampler:
+        """For the means of one run, shape (K,), or of several, shape (K, W)."""
+        if self.name == "gaussian":
+            return gaussian_sampler(means, dtype, self.sigma)
+        return _SAMPLERS[self.name](means, dtype)

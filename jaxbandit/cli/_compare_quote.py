@@ -1,0 +1,85 @@
+"""The verdict of `jaxbandit compare` for a reader who knows no bandits: a sentence and a slide."""
+
+import math
+import textwrap
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jaxbandit.cli._compare_report import Verdict
+from jaxbandit.regret import RegretResult
+from jaxbandit.results import style
+
+
+class Terms(NamedTuple):
+    """The table's own words for a pull and for the rewards, and what was taken for true."""
+
+    pulls: str
+    rewards: str
+    are_counted: bool
+    minimise: bool
+    truth: str
+
+
+def headline(verdict: Verdict, terms: Terms, horizon: int) -> str:
+    lead = -verdict.lead if terms.minimise else verdict.lead
+    rival, over = verdict.rival.partition("(")[0], f"Over {horizon:,} {terms.pulls}"
+    if math.isnan(verdict.margin):
+        return "One run cannot rank the policies."
+    digits = verdict.digits
+    low, high = (f"{abs(lead) + sign * verdict.margin:,.{digits}f}" for sign in (-1, 1))
+    more = ("more", "fewer") if terms.are_counted else ("more in total", "less in total")
+    gives = (
+        f"about {abs(lead):,.{digits}f} {more[int(lead < 0)]} {terms.rewards} than the best A/B "
+        f"test (95% interval {low} to {high})"
+    )
+    if verdict.is_clear:
+        return f"{over}, the bandit {rival} would give {gives}"
+    return f"{over}, the bandit {rival} shows no clear difference: it gives {gives}"
+
+
+def assumptions(result: RegretResult, terms: Terms) -> str:
+    batch, delay = result.parameters.get("batch", 1), result.parameters.get("delay", 0)
+    updates = f"updates every {batch:,} {terms.pulls}" if batch > 1 else "instant updates"
+    if isinstance(delay, list):
+        updates += f" and a random lag of up to {len(delay) - 1:,} updates"
+    elif delay:
+        updates = f"{updates} and" if batch > 1 else "continual updates with"
+        updates += f" a lag of {delay:,} {terms.pulls}"
+    return f"assuming {terms.truth}, with {updates}"
+
+
+def draw(result: RegretResult, verdict: Verdict, terms: Terms, tests: list[str], ax: Any) -> None:
+    """Of the A/B tests, only the best. The even split may leave the top, as it flattens all."""
+    names = [n for n in result.policy.values.tolist() if n not in tests or n == verdict.test]
+    kinds = [name.partition("(")[0] for name in names]
+    labels = [
+        kind if kinds.count(kind) == 1 else name for name, kind in zip(names, kinds, strict=True)
+    ]
+    labels[0], labels[names.index(verdict.test)] = "even split", "best A/B test"
+    shown = RegretResult(result.data.sel(policy=names).assign_coords(policy=labels))
+    figure = ax.figure
+    figure.set(size_inches=(12, 6.75), dpi=160)
+    shown.plot(ax)
+    for line, name in zip(ax.lines, names, strict=False):
+        line.set_linewidth(3 if name in verdict[:2] else 1.3)
+    if 0 < (top := 1.25 * np.max(shown.regret.values[1:, -1])) < ax.get_ylim()[1]:
+        ax.set_ylim(0, top)
+    lost = f"extra {terms.rewards}" if terms.minimise else f"{terms.rewards} lost"
+    ax.set_xlabel(terms.pulls, fontsize=15, **style.PLAIN_TEXT)
+    ax.set_ylabel(f"{lost}, against always choosing the best", fontsize=14, **style.PLAIN_TEXT)
+    ax.tick_params(labelsize=13)
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(lambda value, _: f"{value:,.10g}")
+    place = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
+    legend = ax.legend(
+        ax.lines[: len(names)], [style.shortened(x, 28) for x in labels], fontsize=14, **place
+    )
+    for text in legend.get_texts():
+        text.set(**style.PLAIN_TEXT)
+    title = textwrap.fill(headline(verdict, terms, result.data.attrs["horizon"]), 76)
+    figure.suptitle(title, x=0.01, ha="left", fontsize=18, weight="bold", **style.PLAIN_TEXT)
+    small = f"Mean of {result.data.sizes['run']:,} simulated runs, {assumptions(result, terms)}."
+    ax.set_title(
+        textwrap.fill(small, 105), loc="left", fontsize=12, color="0.3", **style.PLAIN_TEXT
+    )

@@ -1,0 +1,265 @@
+"""Leaping over batches: while a policy learns nothing, its pulls and their rewards are few draws.
+
+A leap ends at the next event: the end of a batch, a delivery, a breakpoint or a recorded time.
+`ETC` and `Uniform` take the arms in turn, and any other policy's pulls are multinomial.
+"""
+
+import dataclasses
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxbandit.bandits import Piecewise
+from jaxbandit.batching import across_runs, per_run, spread
+from jaxbandit.montecarlo import Chunk, Ring, Stream, Workload, compiled, multinomial
+from jaxbandit.policies import ETC, Policy, Thompson
+from jaxbandit.policies._internal import (
+    ImportanceWeightedPolicy,
+    arm_numbers,
+    best_arm,
+    frozen_chances,
+    frozen_stats,
+    random_priorities,
+    weighted_sums,
+)
+from jaxbandit.regret._job import RegretJob, State, nearest
+from jaxbandit.regret._scheduled import Turns, in_turn, is_scheduled
+from jaxbandit.regret._shuffle import arm_order
+from jaxbandit.regret._sums import Sums, sums_at
+from jaxbandit.regret._window import Window
+from jaxbandit.step import Dynamic, Feedback, Streams, Totals, streams_of, written
+
+_NEVER = 2**62
+_CORE_SECONDS_PER_DRAW = 3e-7
+_GPU_SECONDS_PER_DRAW = 1e-4  # of a whole chunk: the arms are drawn one after another
+
+
+class _Cycle(NamedTuple):
+    """In place of a policy that takes turns. It commits on its first `trial` pulls."""
+
+    turns: Turns
+    trial: Any
+
+
+class _Setting(NamedTuple):
+    """`means` is (segments, K, 1 or W). Nothing delivered after `last_news` changes a choice."""
+
+    policy: Policy | _Cycle
+    feedback: Feedback
+    last_news: Any
+    horizon: Any
+    law: Sums
+    means: Any
+    ends: Any
+
+
+class _Packet(NamedTuple):
+    """Rewards, added up for each arm and run. `weighted` is for an importance-weighted policy."""
+
+    counts: Any
+    sums: Any
+    weighted: Any = None
+
+
+class _Runs(NamedTuple):
+    """`mail` has a packet for each batch on its way. `chances` are all 0 while a cycle goes on."""
+
+    t: Any
+    slot: Any
+    totals: Totals
+    known: _Packet
+    mail: _Packet
+    chances: Any
+    has_news: Any  # so `chances` are out of date
+    records: Any
+    streams: Streams
+
+
+def _chances(setting: _Setting, known: _Packet, streams: Streams) -> Array:
+    if isinstance(setting.policy, _Cycle):
+        numbers = arm_numbers(known.sums)
+        chosen = best_arm(known.sums, random_priorities(streams.ties, 0, numbers, len(numbers)))
+        return ((numbers == chosen) & (known.counts.sum(axis=0) == setting.policy.trial)) * 1.0
+
+    def of_run(policy: Policy, known: _Packet, horizon: Array) -> Array:
+        return frozen_chances(policy, frozen_stats(*known, horizon))
+
+    chances = across_runs(of_run, setting.policy, per_run(known), setting.horizon)
+    return spread(chances, len(streams.ties.low))
+
+
+def _pulls(setting: _Setting, runs: _Runs, end: Array) -> Array:
+    """Each arm's, from now to `end`."""
+    policy, stream = setting.policy, runs.streams.policy
+    if not isinstance(policy, _Cycle):
+        return multinomial(stream.at(runs.t), (end - runs.t).astype(float), runs.chances)
+    before, after = (
+        in_turn(stream, t, arm_numbers(runs.chances), policy.turns) for t in (runs.t, end)
+    )
+    return jnp.where(runs.chances.any(axis=0), runs.chances * (end - runs.t), after - before)
+
+
+def _packets(setting: _Setting, runs: _Runs, counts: Array, means: Array) -> _Packet:
+    """Shape (delays, K, W): what these pulls pay, by the batches that it takes to arrive."""
+    lags, cells = setting.feedback.chances, runs.streams.rewards.at(runs.t, arm_numbers(counts))
+    late = (
+        counts[None] if lags is None else multinomial(cells.at(0, 1), counts, lags[:, None, None])
+    )
+    fresh: Stream = cells.at(jnp.arange(len(late))[:, None, None])
+    sums = setting.law._replace(means=means).draw(fresh, lambda values: values, late)
+    if runs.known.weighted is None:
+        return _Packet(late, sums)
+    weigh = jax.vmap(weighted_sums, (None, 0, 0, None, None))
+    inputs = setting.policy, *per_run((late, sums, runs.chances)), setting.horizon
+    return _Packet(late, sums, across_runs(weigh, *inputs).values)
+
+
+def _added(totals: Totals, counts: Array, sums: Array, means: Array) -> Totals:
+    dynamic, best = totals.dynamic, means.max(axis=0)
+    if dynamic is not None:
+        terms = ((counts * each).sum(axis=0) for each in (best - means, best, means == best))
+        dynamic = Dynamic(*map(jnp.add, dynamic, terms))
+    return Totals(totals.pulls + counts, totals.reward + sums.sum(axis=(0, 1)), dynamic)
+
+
+def _leap(setting: _Setting, window: Window, runs: _Runs) -> _Runs:
+    (batch, delay, _), t, last = setting.feedback, runs.t, len(runs.mail.counts) - 1
+    segment, stop = (t >= setting.ends).sum(), window.stops[runs.slot]
+    trial = setting.policy.trial if isinstance(setting.policy, _Cycle) else _NEVER
+    delivered = jnp.maximum(t - delay, 0) // batch
+    news, batch_end = delay + (delivered + 1) * batch, (t // batch + 1) * batch
+    listens = t < setting.last_news
+    events = [stop, setting.ends[segment], jnp.where(t < trial, trial, _NEVER)]
+    end = jnp.array([*events, jnp.where(listens, jnp.minimum(news, batch_end), _NEVER)]).min()
+
+    counts = _pulls(setting, runs, end)
+    packets = _packets(setting, runs, counts, setting.means[segment])
+    totals = _added(runs.totals, counts, packets.sums, setting.means[segment])
+    places = (t // batch + jnp.arange(len(packets.counts))) & last
+    mail = jax.tree.map(
+        lambda rows, new: rows.at[places].add(new * (t < trial)), runs.mail, packets
+    )
+
+    is_news, place = listens & (end == news), delivered & last
+    arriving = jax.tree.map(lambda rows: rows[place] * is_news, mail)
+    known = jax.tree.map(jnp.add, runs.known, arriving)
+    mail = jax.tree.map(lambda rows, gone: rows.at[place].add(-gone), mail, arriving)
+    records = written(runs.records, runs.slot, window.row(totals, runs.slot))
+    slot = runs.slot + (end == stop)
+    return _Runs(end, slot, totals, known, mail, runs.chances, is_news, records, runs.streams)
+
+
+@compiled
+def _advance(setting: _Setting, window: Window, runs: _Runs, effort: Array) -> tuple[Array, _Runs]:
+    def next_leap(state: tuple[Array, _Runs]) -> tuple[Array, _Runs]:
+        number, runs = state
+        chances = lax.cond(
+            runs.has_news, lambda: _chances(setting, runs.known, runs.streams), lambda: runs.chances
+        )
+        return number + 1, _leap(setting, window, runs._replace(chances=chances))
+
+    return lax.while_loop(
+        lambda state: (state[0] < effort) & (state[1].slot < window.size), next_leap, (0, runs)
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class BatchLeapingJob(RegretJob):
+    """A unit of effort is a leap."""
+
+    method = "leap"
+    _widest = 64  # a draw by rejection lasts as long as its unluckiest run
+
+    @property
+    def leaps(self) -> float:
+        """At most."""
+        (batch, delay, _), last_news = self._feedback
+        bandit, horizon = self.study.bandit, self.study.horizon
+        segments = len(bandit.lengths) if isinstance(bandit, Piecewise) else 1
+        events = min(last_news, horizon) / batch * (2 if delay % batch else 1)
+        return len(self.study.times) + segments + events
+
+    @property
+    def lags(self) -> int:
+        chances = self._feedback[0].chances
+        return 1 if chances is None else len(chances)
+
+    @property
+    def batches_waiting(self) -> int:
+        batch, delay, _ = self._feedback[0]
+        return Ring.room_for("delay", min(delay, self.study.horizon) // batch + self.lags)
+
+    @property
+    def bytes_per_run(self) -> int:
+        return super().bytes_per_run + 100 * self.batches_waiting * self.study.bandit.n_arms
+
+    @property
+    def workload(self) -> Workload:
+        draws = (
+            self.leaps * self.study.bandit.n_arms * (4 if isinstance(self.policy, Thompson) else 2)
+        )
+        return Workload(draws * self.lags * _CORE_SECONDS_PER_DRAW, draws * _GPU_SECONDS_PER_DRAW)
+
+    def start(self, chunk: Chunk) -> State:
+        bandit, width = self.study.bandit, chunk.width
+        means = bandit._means_of(chunk)
+        order = arm_order(chunk, bandit.n_arms) if self._shuffles else None
+
+        def shuffled(values: np.ndarray) -> np.ndarray:
+            return values if order is None else np.take_along_axis(values, order, axis=0)
+
+        table = bandit.segment_means[..., None] if isinstance(bandit, Piecewise) else means[None]
+        ends = bandit.lengths.cumsum() if isinstance(bandit, Piecewise) else np.array([_NEVER])
+        law = sums_at(bandit, shuffled(bandit.stds[:, None]))
+        setting = _Setting(
+            self._player,
+            *self._feedback,
+            float(self.study.horizon),
+            law,
+            np.stack([*map(shuffled, table)]),
+            ends,
+        )
+
+        cells, lanes = np.zeros((bandit.n_arms, width)), np.zeros(width)
+        known = _Packet(
+            cells, cells, cells if isinstance(self.policy, ImportanceWeightedPolicy) else None
+        )
+        mail = jax.tree.map(lambda _: np.zeros((self.batches_waiting, *cells.shape)), known)
+        totals = Totals(cells, lanes, Dynamic(lanes, lanes, lanes) if bandit._changes else None)
+        zero, records = np.int64(0), self._blank_records(width)
+        runs = _Runs(zero, zero, totals, known, mail, cells, np.True_, records, streams_of(chunk))
+        return State(
+            shuffled(means), self._window(shuffled(means)), runs, order=order, fixed=setting
+        )
+
+    def _work(self, state: State, effort: int) -> tuple[State, int]:
+        runs = state.runs._replace(slot=np.int64(state.filled))
+        spent, runs = _advance(state.fixed, state.window, runs, effort)
+        self._check(nearest(runs.totals), int(runs.t))
+        done, filled = int(runs.t) / self.study.horizon, int(runs.slot)
+        return state._replace(runs=runs, filled=filled, done=done, totals=runs.totals), int(spent)
+
+    @property
+    def _player(self) -> Policy | _Cycle:
+        if not is_scheduled(self.policy):
+            return self._traced_policy
+        if isinstance(self.policy, ETC):
+            return _Cycle(Turns(False, False), int(self.policy.m) * self.study.bandit.n_arms)
+        return _Cycle(Turns(True, True), _NEVER)
+
+    @property
+    def _feedback(self) -> tuple[Feedback, int]:
+        """With the step of the last delivery that matters. A cycle needs few deliveries, or none."""
+        feedback, player = self.study.feedback or Feedback(1, 0), self._player
+        if not isinstance(player, _Cycle):
+            return feedback, _NEVER
+        if player.trial == _NEVER:
+            return Feedback(self.study.horizon, 0), 0
+        batch, delay, chances = feedback
+        batches = -(-player.trial // batch)
+        if chances is not None:
+            return feedback, (batches + len(chances) - 1) * batch
+        return Feedback(batches * batch + delay, 0), batches * batch + delay

@@ -1,0 +1,64 @@
+"""`record=`: curves beside regret."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
+
+from jaxbandit import _checks
+from jaxbandit.step import OwnCurves
+
+BUILT_IN = {
+    "optimal_rate": "chance of pulling a best arm",
+    "mean_reward": "expected reward of the pull",
+    "arm_pulls": "mean pulls so far",
+}
+# The fields, dims and methods of a result, and the names by which a job hands its fields over.
+_TAKEN = {
+    *("regret", "realised_regret", "final_regret", "pulls", "ranked_pulls", "unseen_regret"),
+    *("best_arm_rate", "exact_regret", "total_reward", "arm_mean", "method", "precision", "device"),
+    *("driver", "is_random", "regret_quantile", "run_regret", "samples", "sample_size", "step"),
+    *("reward_table", "policy", "t", "run", "arm", "arm_rank", "quantile", "observation", "data"),
+    *("parameters", "summary", "compare", "plot", "plot_pulls", "plot_distribution", "plot_curve"),
+    *("replay", "save", "point_record", *BUILT_IN),
+}
+
+Record = (
+    str | Iterable[str | Mapping[str, Callable[[Any], Any]]] | Mapping[str, Callable[[Any], Any]]
+)
+
+
+class Curves(NamedTuple):
+    built_in: tuple[str, ...] = ()
+    own: OwnCurves | None = None
+
+    @classmethod
+    def checked(cls, record: Record | None) -> "Curves":
+        built_in, own = set(), {}
+        several = isinstance(record, Iterable) and not isinstance(record, str | Mapping)
+        for item in () if record is None else record if several else [record]:
+            if isinstance(item, Mapping):
+                own |= dict(item)
+            elif callable(item):
+                raise TypeError('record holds a function with no name: write {"name": function}')
+            else:
+                built_in.add(_checks.choice("record", item, BUILT_IN))
+        for name, function in own.items():
+            _check_name(name)
+            if not callable(function):
+                raise TypeError(
+                    f"record[{name!r}] must be a function of the state, got {function!r}"
+                )
+        functions = OwnCurves(tuple(own), tuple(own.values())) if own else None
+        return cls(tuple(sorted(built_in)), functions)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (*self.built_in, *(self.own.names if self.own else ()))
+
+
+def _check_name(name: Any) -> None:
+    _checks.storable("record", [name])
+    is_plain = isinstance(name, str) and name[:1].isalnum() and name.isprintable()
+    if not is_plain or "/" in name or name != name.strip():
+        raise ValueError(f"record has the name {name!r}: begin it with a letter, and use no slash")
+    if name in _TAKEN or name.endswith("_se"):
+        raise ValueError(f"record has the name {name!r}, which a result uses itself: rename it")
