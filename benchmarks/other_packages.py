@@ -7,9 +7,10 @@ import subprocess
 from pathlib import Path
 
 import timing
-from rivals.drive import HORIZON, MEANS
+from rivals.drive import HORIZON, MEANS, P1
 
 import jaxbandit as jb
+from jaxbandit.policies import GLRKLUCB, KLUCB, UCB1, Thompson
 
 RIVALS = Path(__file__).parent / "rivals"
 RUNS = 2048
@@ -26,19 +27,25 @@ def side_by_side() -> None:
             [python, RIVALS / "drive.py", package], capture_output=True, check=True
         )
         theirs[package] = json.loads(done.stdout)
-    for name in ("UCB1", "KLUCB", "Thompson"):
-        policy = getattr(jb.policies, name)()
-        study = functools.partial(jb.simulate, jb.bandits.Bernoulli(MEANS), policy, HORIZON, RUNS)
-        speed = RUNS * HORIZON / timing.race({name: study}, rounds=3)[name].seconds
+    coins, p1 = jb.bandits.Bernoulli(MEANS), jb.bandits.Piecewise(P1, [1000] * len(P1))
+    for bandit, policy, horizon in [
+        *((coins, kind(), HORIZON) for kind in (UCB1, KLUCB, Thompson)),
+        (p1, GLRKLUCB.tuned(5000, 4, 3), 5000),
+    ]:
+        name = type(policy).__name__
+        study = functools.partial(jb.simulate, bandit, policy, horizon, RUNS)
+        speed = RUNS * horizon / timing.race({name: study}, rounds=3)[name].seconds
         ours = study().summary().iloc[0]
         print(
             f"{name}\n  {'jaxbandit':<12} {ours.regret:7.2f} ± {ours.se:.2f} {speed:14,.0f} pulls/s"
         )
-        for package, report in theirs.items():
-            regret, se, pace = report[name]
+        for package in (each for each in theirs if name in theirs[each]):
+            regret, se, pace = theirs[package][name]
             agree = abs(regret - ours.regret) < 3 * math.hypot(se, ours.se)
             verdict = f"{speed / pace:,.0f} times slower; regrets {'agree' if agree else 'DIFFER'}"
             print(f"  {package:<12} {regret:7.2f} ± {se:.2f} {pace:14,.0f} pulls/s, {verdict}")
+            if name == "GLRKLUCB":
+                timing.print_target("GLRKLUCB on P1 / SMPyBandits", speed / pace, least=200)
 
 
 if __name__ == "__main__":

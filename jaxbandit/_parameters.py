@@ -28,14 +28,14 @@ def static(default: Any = dataclasses.MISSING) -> Any:
     return dataclasses.field(default=default, metadata={"static": True})
 
 
-def later(default: Any, *, kw_only: bool = True) -> Any:
+def later(*, default: Any, kw_only: bool = True) -> Any:
     """A field added to a released class. Reprs name results, so they leave out its default."""
     return dataclasses.field(default=default, kw_only=kw_only, metadata={"later": True})
 
 
-def derived(*, init: bool = False) -> Any:
+def derived(*, default: Any, init: bool) -> Any:
     """A static field that `__post_init__` sets."""
-    return dataclasses.field(init=init, metadata={"static": True})
+    return dataclasses.field(default=default, init=init, metadata={"static": True})
 
 
 @dataclass_transform(

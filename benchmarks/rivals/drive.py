@@ -9,6 +9,8 @@ import numpy as np
 
 MEANS = np.arange(1, 10) / 10
 HORIZON, RUNS = 2000, 40
+P1 = np.array([[3, 5, 9], [3, 2, 9], [3, 2, 1], [7, 2, 1], [7, 5, 1]]) / 10
+GLR_RUNS = 8
 
 
 def smpybandits(name: str) -> list[float]:
@@ -25,6 +27,31 @@ def smpybandits(name: str) -> list[float]:
             arm = policy.choice()
             policy.getReward(arm, float(luck < MEANS[arm]))
             regrets[-1] += MEANS.max() - MEANS[arm]
+    return regrets
+
+
+def glr_on_p1() -> list[float]:
+    """SMPyBandits' GLR-klUCB with local restarts, tuned as `GLRKLUCB.tuned` is."""
+    from SMPyBandits.Policies import BernoulliGLR_IndexPolicy, klUCB
+
+    rng, regrets, horizon = np.random.default_rng(0), [], 1000 * len(P1)
+    for _ in range(GLR_RUNS):
+        policy = BernoulliGLR_IndexPolicy(
+            3,
+            horizon=horizon,
+            policy=klUCB,
+            per_arm_restart=True,
+            delta=(12 * horizon) ** -0.5,
+            alpha0=0.05 * (12 * np.log(horizon) / horizon) ** 0.5,
+            lazy_detect_change_only_x_steps=10,
+            lazy_try_value_s_only_x_steps=10,
+        )
+        policy.startGame()
+        regrets.append(0.0)
+        for means, luck in zip(P1.repeat(1000, axis=0), rng.random(horizon), strict=True):
+            arm = policy.choice()
+            policy.getReward(arm, float(luck < means[arm]))
+            regrets[-1] += means.max() - means[arm]
     return regrets
 
 
@@ -54,4 +81,8 @@ if __name__ == "__main__":
             regrets = run(name)
             speed = RUNS * HORIZON / (time.perf_counter() - began)
             report[name] = np.mean(regrets), np.std(regrets, ddof=1) / RUNS**0.5, speed
+        if run is smpybandits:
+            began, regrets = time.perf_counter(), glr_on_p1()
+            speed = GLR_RUNS * 1000 * len(P1) / (time.perf_counter() - began)
+            report["GLRKLUCB"] = np.mean(regrets), np.std(regrets, ddof=1) / GLR_RUNS**0.5, speed
     print(json.dumps(report))

@@ -15,7 +15,7 @@ from jaxbandit.montecarlo import Stream
 
 
 class MovingWorld(Protocol):
-    """Like a `Sampler`, with the three functions of an `Environment`. Its noise is drawn in bulk."""
+    """Like a `Sampler`, with the functions of an `Environment`. Its noise is drawn in bulk."""
 
     def init(self, stream: Stream) -> Any: ...
 

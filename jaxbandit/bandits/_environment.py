@@ -43,7 +43,7 @@ class Environment(Parameters):
 
     @abc.abstractmethod
     def init(self, key: Array) -> Any:
-        """The state before the first pull. All the policies of a study get the same `key` in run r."""
+        """The state before the first pull. In run r, all policies get the same `key`."""
 
     @abc.abstractmethod
     def expected(self, state: Any, t: Array) -> Array:
@@ -66,7 +66,9 @@ class _OwnWorld(NamedTuple):
         return settled_state(self.own.init(stream.keys()), after, f"{type(self.own).__name__}.pull")
 
     def noise(self, stream: Stream, steps: Array) -> Stream:
-        return stream.at(steps)
+        """Keys need only differ, since every draw hashes its key."""
+        high = (steps.astype(int) >> 16 >> 16).astype(jnp.uint32)
+        return Stream(stream.high + high, stream.low + steps.astype(jnp.uint32))
 
     def expected(self, state: Any, t: Array) -> Array:
         means = self.own.expected(state, t)

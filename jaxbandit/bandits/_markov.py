@@ -57,9 +57,9 @@ class Markov(Changing):
     """Arm a pays for its state s, and then moves by the row `transitions[a][s]`. Shape (K, S, S).
 
     State s pays s, unless `rewards`, of shape (S,) or (K, S), says otherwise. A `restless` arm
-    moves at every step, and a rested one only when it is pulled. Each arm starts from its stationary
-    law. `regret` adds up the gaps between the stationary means, and `realised_regret` is the weak
-    regret t max μ − Σ rewards, which is negative for a policy that rides the arms' good spells.
+    moves at every step, and a rested one only when it is pulled. Each arm starts from its
+    stationary law. `regret` adds up the gaps between the stationary means. `realised_regret` is the
+    weak regret t max μ − Σ rewards, which is negative for a policy that rides arms' good spells.
 
     >>> Markov([[[0.95, 0.05], [0.15, 0.85]], [[0.9, 0.1], [0.1, 0.9]]]).means
     array([0.25, 0.5 ])
@@ -111,7 +111,8 @@ def _checked_transitions(transitions: ArrayLike) -> Floats:
     totals = chances.sum(axis=2, keepdims=True)
     for arm, state, _ in np.argwhere(np.abs(totals - 1) > 1e-6)[:1]:
         raise ValueError(
-            f"transitions[{arm}][{state}] adds up to {totals[arm, state, 0]:g}: each row must sum to 1"
+            f"transitions[{arm}][{state}] adds up to {totals[arm, state, 0]:g}: "
+            "each row must sum to 1"
         )
     return chances / totals
 

@@ -28,8 +28,8 @@ class Periods(NamedTuple):
         used, codes = np.unique(codes[arms.rows], return_inverse=True)
         if len(used) > _MOST_PERIODS:
             raise ValueError(
-                f"Column {column!r} has {len(used):,} periods, over the limit of {_MOST_PERIODS:,}: "
-                "use longer ones, such as days"
+                f"Column {column!r} has {len(used):,} periods, over the limit of "
+                f"{_MOST_PERIODS:,}: use longer ones, such as days"
             )
         order = in_time_order([texts[code] for code in used], column)
         names, n_arms = [texts[used[place]] for place in order], len(arms.names)

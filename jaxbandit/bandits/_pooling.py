@@ -79,8 +79,8 @@ def warn_of_changed_split(rows: Rows, columns: Sequence[str], or_by_turn: bool =
                 f"The split between {a!r} and {b!r} changed between the rows of "
                 f"{rows.table.source}, and the sum {effect} (Simpson's paradox). {a!r} less {b!r} "
                 f"is {summed:+.3g} in the sum, which is used, but {fair:+.3g} within {within}. "
-                "Name the periods with --period (in Python, period=), or keep only rows with the same "
-                "split.",
+                "Name the periods with --period (in Python, period=), or keep only rows with "
+                "the same split.",
                 stacklevel=5,
             )
             return

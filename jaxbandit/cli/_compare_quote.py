@@ -21,21 +21,25 @@ class Terms(NamedTuple):
     truth: str
 
 
-def headline(verdict: Verdict, terms: Terms, horizon: int) -> str:
-    lead = -verdict.lead if terms.minimise else verdict.lead
-    rival, over = verdict.rival.partition("(")[0], f"Over {horizon:,} {terms.pulls}"
+def headline(verdict: Verdict, terms: Terms, horizon: int, brief: bool = False) -> str:
     if math.isnan(verdict.margin):
-        return "One run cannot rank the policies."
-    digits = verdict.digits
-    low, high = (f"{abs(lead) + sign * verdict.margin:,.{digits}f}" for sign in (-1, 1))
-    more = ("more", "fewer") if terms.are_counted else ("more in total", "less in total")
-    gives = (
-        f"about {abs(lead):,.{digits}f} {more[int(lead < 0)]} {terms.rewards} than the best A/B "
-        f"test (95% interval {low} to {high})"
-    )
+        return "One run cannot rank the policies"
+    lead, margin = -verdict.lead if terms.minimise else verdict.lead, verdict.margin
+    more = ("more", "fewer") if terms.are_counted else ("more", "less")
+    what = terms.rewards if terms.are_counted else f"total {terms.rewards}"
+
+    def amount(value: float) -> str:
+        return f"{abs(value):,.{verdict.digits}f}"
+
+    start = f"Over {horizon:,} {terms.pulls}, the bandit {verdict.rival.partition('(')[0]}"
     if verdict.is_clear:
-        return f"{over}, the bandit {rival} would give {gives}"
-    return f"{over}, the bandit {rival} shows no clear difference: it gives {gives}"
+        claim = f"would give about {amount(lead)} {more[lead < 0]} {what} than the best A/B test"
+        span = f"{amount(abs(lead) - margin)} to {amount(abs(lead) + margin)}"
+    else:
+        claim = "and the best A/B test show no clear difference"
+        low, high = (f"{amount(x)} {more[x < 0]}" for x in (lead - margin, lead + margin))
+        span = f"{low} to {high} {what} for the bandit"
+    return f"{start} {claim}" if brief else f"{start} {claim} (95% interval: {span})"
 
 
 def assumptions(result: RegretResult, terms: Terms) -> str:
@@ -66,8 +70,9 @@ def draw(result: RegretResult, verdict: Verdict, terms: Terms, tests: list[str],
     if 0 < (top := 1.25 * np.max(shown.regret.values[1:, -1])) < ax.get_ylim()[1]:
         ax.set_ylim(0, top)
     lost = f"extra {terms.rewards}" if terms.minimise else f"{terms.rewards} lost"
+    ax.set_xlim(0, result.data.attrs["horizon"])
     ax.set_xlabel(terms.pulls, fontsize=15, **style.PLAIN_TEXT)
-    ax.set_ylabel(f"{lost}, against always choosing the best", fontsize=14, **style.PLAIN_TEXT)
+    ax.set_ylabel(f"{lost}\nagainst always choosing the best", fontsize=14, **style.PLAIN_TEXT)
     ax.tick_params(labelsize=13)
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_formatter(lambda value, _: f"{value:,.10g}")
@@ -77,9 +82,13 @@ def draw(result: RegretResult, verdict: Verdict, terms: Terms, tests: list[str],
     )
     for text in legend.get_texts():
         text.set(**style.PLAIN_TEXT)
-    title = textwrap.fill(headline(verdict, terms, result.data.attrs["horizon"]), 76)
+    title = textwrap.fill(headline(verdict, terms, result.data.attrs["horizon"], brief=True), 76)
     figure.suptitle(title, x=0.01, ha="left", fontsize=18, weight="bold", **style.PLAIN_TEXT)
-    small = f"Mean of {result.data.sizes['run']:,} simulated runs, {assumptions(result, terms)}."
+    small = (
+        f"The difference is {abs(verdict.lead):,.{verdict.digits}f} ± "
+        f"{verdict.margin:,.{verdict.digits}f} (95%) over {result.data.sizes['run']:,} simulated "
+        f"runs, {assumptions(result, terms)}."
+    )
     ax.set_title(
         textwrap.fill(small, 105), loc="left", fontsize=12, color="0.3", **style.PLAIN_TEXT
     )

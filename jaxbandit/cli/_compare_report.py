@@ -94,7 +94,9 @@ class Verdict(NamedTuple):
         lead = round(regret[test], digits) - round(regret[rival], digits)
         leader = rival if lead > 0 else test
         doubt = float(result.unseen_regret.sel(policy=leader)) if table.note[leader] else 0
-        return cls(test, rival, round(lead, digits), round(margin, digits), doubt, digits)
+        return cls(
+            test, rival, float(round(lead, digits)), float(round(margin, digits)), doubt, digits
+        )
 
     @property
     def is_clear(self) -> bool:

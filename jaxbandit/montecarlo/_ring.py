@@ -21,7 +21,7 @@ class Ring(NamedTuple):
 
     @staticmethod
     def room_for(name: str, lag: int) -> int:
-        """To read `lag` entries behind the newest. It is a power of 2, so few sizes are compiled."""
+        """To read `lag` entries behind the newest. As a power of 2, it seldom recompiles."""
         if _checks.is_traced(lag):
             raise TypeError(f"{name} sets the shape of the state, so it must be a Python int")
         return 1 << lag.bit_length()

@@ -14,7 +14,7 @@ import numpy as np
 from jax import Array, lax
 
 _DROP = 21.0  # of a log-density, where its tail is cut
-_PANELS, _NODES = 24, 8
+_PANELS, _NODES = 40, 8
 _NEWTON_STEPS = 8
 
 
@@ -81,7 +81,7 @@ class LogOdds(NamedTuple):
 
 
 def chances_of_best(posterior: Posterior) -> Array:
-    """Shape (K,). The panels are taken from the top down, so that small chances keep their digits."""
+    """Shape (K,). Panels go from the top down, so that small chances keep their digits."""
     lows, highs = posterior.ends()
     bottom = lows.max()
     scale = jnp.where(lows == bottom, highs - lows, 0).max()

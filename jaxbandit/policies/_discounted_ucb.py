@@ -26,7 +26,8 @@ class DiscountedUCB(ForgettingPolicy, IndexPolicy):
 
     Assumes rewards in [0, 1] for σ = 1, and otherwise in an interval of length σ.
 
-    Garivier and Moulines, *On Upper-Confidence Bound Policies for Switching Bandit Problems* (2011).
+    Garivier and Moulines, *On Upper-Confidence Bound Policies for Switching Bandit Problems*
+    (2011).
 
     >>> round(DiscountedUCB.tuned(horizon=5000, n_changes=4, n_arms=3).gamma, 4)
     0.9929

@@ -12,8 +12,8 @@ from jaxbandit.policies._stats import Stats, arm_numbers
 
 
 class Estimating(ScoringPolicy):
-    initial: float | None = later(None)
-    step_size: float | None = later(None)
+    initial: float | None = later(default=None)
+    step_size: float | None = later(default=None)
 
     def __post_init__(self) -> None:
         if self.initial is not None:

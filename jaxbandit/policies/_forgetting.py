@@ -20,7 +20,7 @@ class ForgettingPolicy(Policy):
 
 
 def tuning(horizon: int, n_changes: int, n_arms: int) -> tuple[int, int, int]:
-    """The arguments of `tuned`, checked. No change is tuned for as one, as formulas divide by it."""
+    """The arguments of `tuned`, checked. No change counts as one, as formulas divide by it."""
     horizon = _checks.horizon(horizon)
     changes = _checks.integer("n_changes", n_changes, least=0, most=horizon)
     return max(horizon, 2), max(changes, 1), _checks.integer("n_arms", n_arms)

@@ -58,7 +58,7 @@ class GradientBandit(SamplingPolicy):
         return _Learner(preferences, self._optimizer.init(preferences.value))
 
     def note(self, stats: Stats, arm: Array) -> Any:
-        """All the probabilities, since a late reward's gradient is that of the policy that pulled."""
+        """All the probabilities, since a late reward's gradient is that of its own time."""
         return self.probabilities(stats)
 
     def update_extra(self, stats: Stats, arm: Array, reward: Array) -> Any:

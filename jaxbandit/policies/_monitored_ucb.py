@@ -45,7 +45,7 @@ class MonitoredUCB(ForgettingPolicy, IndexPolicy):
     threshold: float
     gamma: float
     sigma: float = 1.0
-    _room: int = derived()
+    _room: int = derived(default=0, init=False)
 
     def __post_init__(self) -> None:
         self._require("window", _checks.integer, 2, _LONGEST_WINDOW)

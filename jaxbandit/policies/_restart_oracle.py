@@ -28,8 +28,8 @@ class RestartOracle(Wrapper):
     Assumes a `Piecewise` bandit, whose breakpoints a study tells it, and what `policy` assumes.
 
     `policy` must keep nothing but `Stats`. A random index has one clock, from the last breakpoint.
-    A reward that was pulled before its arm changed is dropped when it arrives. Outside a study there
-    is no breakpoint to know. Besson, Kaufmann, Maillard and Seznec, *Efficient Change-Point
+    A reward that was pulled before its arm changed is dropped when it arrives. Outside a study
+    it knows of no breakpoint. Besson, Kaufmann, Maillard and Seznec, *Efficient Change-Point
     Detection for Tackling Piecewise-Stationary Bandits* (2022).
 
     >>> from jaxbandit.policies import KLUCB

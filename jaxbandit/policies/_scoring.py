@@ -39,7 +39,7 @@ class ScoringPolicy(Policy):
         return stats.extra
 
     def note(self, stats: Stats, arm: Array) -> Any:
-        """What to remember of a pull until its late reward comes, as `stats.note`. By default None."""
+        """What to keep of a pull until its late reward comes, as `stats.note`. By default None."""
         return None
 
     def init(self, n_arms: int, horizon: ArrayLike) -> Any:

@@ -41,7 +41,7 @@ class SlidingWindowUCB(ForgettingPolicy, IndexPolicy):
     window: int
     xi: float = 0.5
     sigma: float = 1.0
-    _room: int = derived()
+    _room: int = derived(default=0, init=False)
 
     def __post_init__(self) -> None:
         self._require("window", _checks.integer, 1, LONGEST_WINDOW)
@@ -79,7 +79,7 @@ class SlidingWindowUCB(ForgettingPolicy, IndexPolicy):
     def _facing(self, bandit: Bandit, horizon: int) -> Self:
         """A window longer than the run needs no room."""
         is_idle = not _checks.is_traced(self) and self.window > horizon
-        return dataclasses.replace(self, window=horizon) if is_idle else self  # type: ignore[type-var]
+        return dataclasses.replace(self, window=horizon) if is_idle else self
 
     @property
     def _assumption(self) -> Assumption:

@@ -3,6 +3,7 @@
 from jax import Array
 
 from jaxbandit.policies._index import IndexPolicy
+from jaxbandit.policies._scoring import keeps
 from jaxbandit.policies._stats import Stats, pulls_made
 
 
@@ -16,6 +17,11 @@ class Uniform(IndexPolicy):
     >>> Uniform()
     Uniform()
     """
+
+    @property
+    def unpulled_go_first(self) -> bool:
+        """Its own index sees to that, and by the pulls made rather than the rewards delivered."""
+        return not keeps(self, Uniform, "index")
 
     def index(self, stats: Stats) -> Array:
         return -pulls_made(stats)

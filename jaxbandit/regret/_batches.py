@@ -162,7 +162,9 @@ def _advance(setting: _Setting, window: Window, runs: _Runs, effort: Array) -> t
         return number + 1, _leap(setting, window, runs._replace(chances=chances))
 
     return lax.while_loop(
-        lambda state: (state[0] < effort) & (state[1].slot < window.size), next_leap, (0, runs)
+        lambda state: (state[0] < effort) & (state[1].slot < window.size),
+        next_leap,
+        (jnp.array(0), runs),
     )
 
 
@@ -252,7 +254,7 @@ class BatchLeapingJob(RegretJob):
 
     @property
     def _feedback(self) -> tuple[Feedback, int]:
-        """With the step of the last delivery that matters. A cycle needs few deliveries, or none."""
+        """With the step of the last delivery that matters. A cycle needs few, or none."""
         feedback, player = self.study.feedback or Feedback(1, 0), self._player
         if not isinstance(player, _Cycle):
             return feedback, _NEVER

@@ -32,7 +32,8 @@ class Curves(NamedTuple):
 
     @classmethod
     def checked(cls, record: Record | None) -> "Curves":
-        built_in, own = set(), {}
+        built_in: set[str] = set()
+        own: dict[str, Any] = {}
         several = isinstance(record, Iterable) and not isinstance(record, str | Mapping)
         for item in () if record is None else record if several else [record]:
             if isinstance(item, Mapping):

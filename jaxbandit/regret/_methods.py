@@ -108,8 +108,8 @@ def _what_leaps(study: Study) -> str:
         return "It makes no single pulls, so it can record no other curve"
     if study.is_classical:
         return (
-            "It supports ETC, Uniform, Greedy, UCB, AnytimeUCB, UCB1, MOSS, KLUCB and any @monotone "
-            "index, on Bernoulli and Gaussian bandits"
+            "It supports ETC, Uniform, Greedy, UCB, AnytimeUCB, UCB1, MOSS, KLUCB and any "
+            "@monotone index, on Bernoulli and Gaussian bandits"
         )
     return (
         "On Bernoulli or Gaussian rewards whose means are fixed or Piecewise, it supports ETC and "

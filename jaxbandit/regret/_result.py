@@ -62,8 +62,8 @@ class RegretResult(Result):
     | `arm_pulls` | policy, t, arm | with `record`: mean pulls so far |
     | a name of your own | policy, t | with `record`: the mean of your function of the state |
 
-    Each recorded curve has its `_se`. On arms that change, regret is dynamic, `best_arm_rate` is the
-    share of pulls that went to a best arm of their time, and `arm_mean` is an average over the
+    Each recorded curve has its `_se`. On arms that change, regret is dynamic, `best_arm_rate` is
+    the share of pulls that went to a best arm of their time, and `arm_mean` is an average over the
     horizon (for an `Environment`, the means at the first step, averaged over its pilot).
     On a `RewardTable`, regret is against the best arm in hindsight, as `regret.long_name` says.
     If a policy uses its horizon, its curve at t is not its regret for horizon t.
@@ -201,8 +201,10 @@ class RegretResult(Result):
         if device != "cpu":
             raise ValueError(f'{policy!r} ran on a {device}, and a replay needs device="cpu"')
         given = self.parameters.keys() & {"shuffle", "batch", "delay"}
-        options = {"steps": steps} | {name: self.parameters[name] for name in given}
-        pulls = replay(self._bandit(), algorithm, attrs["horizon"], run, attrs["seed"], **options)
+        options = {name: self.parameters[name] for name in given}
+        pulls = replay(
+            self._bandit(), algorithm, attrs["horizon"], run, attrs["seed"], steps=steps, **options
+        )
         recorded = float(self.final_regret.sel(policy=policy, run=run))
         whole = len(pulls) == attrs["horizon"]
         if whole and not math.isclose(pulls.regret.iloc[-1], recorded, rel_tol=1e-7, abs_tol=1e-9):
@@ -224,8 +226,10 @@ class RegretResult(Result):
 
     def _breakpoints(self) -> Floats:
         record = self.parameters["bandit"]
-        is_piecewise = record["type"] == "Piecewise" and "module" not in record
-        return np.cumsum(record["arguments"]["lengths"] if is_piecewise else [])[:-1]
+        if record["type"] != "Piecewise" or "module" in record:
+            return np.zeros(0)
+        means, lengths = (record["arguments"][name] for name in ("means", "lengths"))
+        return np.cumsum(lengths)[:-1][np.diff(means, axis=0).any(axis=1)]
 
     def _names(self) -> list[str]:
         return self.data["policy"].values.tolist()

@@ -30,7 +30,7 @@ class SteppingJob(RegretJob):
 
     @property
     def bytes_per_run(self) -> int:
-        """A pull that waits has its arm, its reward, a link and a note, and is copied at a pause."""
+        """A pull that waits has an arm, a reward, a link and a note, and is copied at a pause."""
         return super().bytes_per_run + 48 * self._game.room
 
     @property

@@ -63,8 +63,10 @@ class Feedback(NamedTuple):
         if self.chances is None:
             return None
         uniform = stream.uniform(steps, _DELAY_CHANNEL, self.chances.dtype)
-        method = "compare_all" if len(self.chances) <= _MOST_COMPARED else "scan_unrolled"
-        return jnp.searchsorted(self.chances.cumsum()[:-1], uniform, method=method)
+        edges = self.chances.cumsum()[:-1]
+        if len(edges) > _MOST_COMPARED:
+            return jnp.searchsorted(edges, uniform, method="scan_unrolled")
+        return (uniform[..., None] > edges).sum(axis=-1, dtype=jnp.int32)
 
 
 class Mail(NamedTuple):

@@ -51,9 +51,9 @@ def play(
         )
 
     slots = jnp.arange(len(stops))
-    is_new = ((slots >= span.slot) & (slots <= last_slot))[:, None]
+    is_new = (slots >= span.slot) & (slots <= last_slot)
     rows = jax.vmap(row)(snapshots, slots)
-    records = jax.tree.map(lambda new, old: jnp.where(is_new, new, old), rows, records)
+    records = jax.tree.map(lambda new, old: jnp.where(is_new, new.T, old.T).T, rows, records)
     carry = LaneProgram.closed(vectors, run).carry
     return carry, records, totals_of(carry, width)
 

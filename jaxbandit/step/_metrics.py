@@ -31,8 +31,8 @@ class Latest(NamedTuple):
 class Totals(NamedTuple):
     """A run's pulls, shape (K,), the sum of its rewards, and a user's `own` curves, in float64."""
 
-    pulls: Array
-    reward: Array
+    pulls: Any
+    reward: Any
     dynamic: Dynamic | None = None
     latest: Latest | None = None
     own: Mapping[str, Array] | None = None

@@ -56,7 +56,7 @@ class Carry(NamedTuple):
     @property
     def reading(self) -> Reading:
         assert self.tally is not None
-        return Reading(self.tally, self.curves and self.curves.of(self.state))
+        return Reading(self.tally, self.curves.of(self.state) if self.curves else None)
 
     @property
     def totals(self) -> Totals:

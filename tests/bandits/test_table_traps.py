@@ -178,3 +178,23 @@ def test_a_workbooks_numbers_stay_numbers_and_hidden_sheets_stay_hidden(tmp_path
         from_table(path, **LOG, sheet="broken")
     with pytest.raises(ValueError, match="other sheets are 'old', 'broken'"):
         from_table(path, arm="arm", reward="y")
+
+
+@pytest.mark.parametrize(
+    "weeks",
+    [(9, 10), ("week 9", "week 10"), ("2026-01-31", "2026-02-01"), ("31/01/2026", "01/02/2026")],
+)
+def test_periods_are_replayed_in_the_order_of_time(weeks):
+    frame = pd.DataFrame(RAMP[::-1], columns=["week", "arm", "shown", "won"])
+    frame["week"] = [weeks[each - 1] for each in frame.week]
+    bandit = from_table(frame, **COUNTS, period="week")
+    assert bandit.segment_means.tolist() == [[0.12, 0.1], [0.03, 0.02]]
+    assert (bandit.names, bandit.lengths.tolist()) == (("b", "a"), [10_000, 10_000])
+
+
+def test_a_period_that_is_unclear_or_lacks_an_arm_is_refused(read):
+    days = "03/01/2026", "01/02/2026", "02/01/2026"
+    with pytest.raises(ValueError, match="day or the month first"):
+        read("day,arm,shown,won", *(f"{day},a,9,1" for day in days), **COUNTS, period="day")
+    with pytest.raises(ValueError, match="'b' has no trial in day '2'"):
+        read("day,arm,shown,won", "1,a,9,1", "1,b,9,1", "2,a,9,1", **COUNTS, period="day")

@@ -146,3 +146,20 @@ def test_output_survives_a_narrow_encoding(monkeypatch):
     with pytest.raises(SystemExit, match="0"):
         main(["list"])
     assert b"UCB1" in narrow.buffer.getvalue()
+
+
+@pytest.mark.parametrize(("flags", "gain"), [([], "20.0 more"), (["--minimise"], "20.0 fewer")])
+def test_periods_batches_and_a_verdict_to_quote(command, tmp_path, flags, gain):
+    # The test cycles for 50 visits, and the bandit for the 10 before its first update.
+    (tmp_path / "ab.csv").write_text(
+        "week,page,sales,visits\n1,a,0,90\n1,b,10,10\n2,a,0,50\n2,b,50,50"
+    )
+    options = "--arm page --successes sales --trials visits --period week --batch 10 --test-size 25"
+    policy = "--policy", "CountPending(greedy)"
+    _, out, err = command("compare", "ab.csv", *options.split(), *policy, *flags, "--plot", "r.png")
+    assert (
+        f"Over 200 visits, the bandit CountPending would give about {gain} sales than the best A/B "
+        "test (95% interval: 20.0 to 20.0), assuming that each period's observed means are the "
+        "true ones, with updates every 10 visits."
+    ).replace("20.0", "20.00") in out
+    assert (err, matplotlib.image.imread("r.png").std() > 0.05) == ("", True)

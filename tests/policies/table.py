@@ -11,7 +11,8 @@ from scipy import optimize, special, stats
 from jaxbandit import bandits as b
 from jaxbandit import policies as p
 from jaxbandit import theory
-from tests.policies import twins
+from tests.policies import forgetting, twins
+from tests.policies.forgetting import highest
 
 
 class History:
@@ -19,14 +20,16 @@ class History:
 
     def __init__(self, n_arms, horizon):
         self.rewards = [[] for _ in range(n_arms)]
-        self.arms, self.k, self.horizon = [], n_arms, horizon
+        self.arms, self.paid, self.k, self.horizon = [], [], n_arms, horizon
 
     def add(self, arm, reward):
         self.arms.append(arm)
+        self.paid.append(reward)
         self.rewards[arm].append(reward)
 
     t = property(lambda self: len(self.arms))
     n = property(lambda self: np.array([len(each) for each in self.rewards]))
+    s = property(lambda self: np.array([sum(each) for each in self.rewards]))
     m = property(lambda self: np.array([np.mean(each) for each in self.rewards]))
     v = property(lambda self: np.array([np.var(each) for each in self.rewards]))
 
@@ -41,10 +44,6 @@ class Case(NamedTuple):
     allowed: Callable | None = None
     twin: Callable | None = None
     bandit: b.Bandit = b.Bernoulli([0.6, 0.5, 0.2])
-
-
-def highest(scores):
-    return scores >= scores.max() - 2e-5 * max(1, abs(scores.max()))
 
 
 def by_index(index):
@@ -115,6 +114,7 @@ GAUSSIAN = b.Gaussian([5.0, 4.5, 3.0], 2.0)
 POISSON = b.Poisson([2.0, 1.5, 0.2])
 EXPONENTIAL = b.Exponential([3.0, 2.0, 0.5])
 UNIFORM = b.Uniform(0.0, [2.0, 1.7, 1.0])
+SWITCHING = b.Piecewise([[0.9, 0.5, 0.1], [0.1, 0.5, 0.9], [0.1, 0.95, 0.05]], [130, 130, 140])
 
 CASES = {
     "Uniform": Case(p.Uniform(), by_index(lambda h: -h.n)),
@@ -221,6 +221,33 @@ CASES = {
     "Exp3": Case(p.Exp3(), twin=twins.exp3),
     "Exp3IX": Case(p.Exp3IX(), twin=twins.exp3ix),
     "TsallisINF": Case(p.TsallisINF(), twin=twins.tsallis),
+    "Exp3S": Case(p.Exp3S(0.3, 0.01), twin=twins.exp3s(0.3, 0.01)),
+    "DiscountedThompson": Case(p.DiscountedThompson(0.9), twin=twins.discounted_thompson(0.9)),
+    "Greedy-optimistic": Case(p.Greedy(initial=2, step_size=0.2), forgetting.fading(2, 0.2)),
+    "Greedy-initial": Case(
+        p.Greedy(initial=0.3), lambda h: highest(np.where(h.n, h.s / np.maximum(h.n, 1), 0.3))
+    ),
+    "EpsilonGreedy-fading": Case(p.EpsilonGreedy(0.2, step_size=0.3), twin=twins.fading(0.2, 0.3)),
+    "CountPending": Case(
+        p.CountPending(p.UCB1()), by_index(lambda h: h.m + np.sqrt(2 * log_t(h) / h.n))
+    ),
+    "RestartOracle": Case(p.RestartOracle(p.UCB1()), forgetting.oracle({})),
+    "RestartOracle-told": Case(
+        p.RestartOracle(p.UCB1()), forgetting.oracle({130: [0, 2], 260: [1, 2]}), bandit=SWITCHING
+    ),
+    "SlidingWindowUCB": Case(p.SlidingWindowUCB(32), forgetting.sliding(32), bandit=SWITCHING),
+    "DiscountedUCB": Case(
+        p.DiscountedUCB(0.97, 0.1), forgetting.discounted(0.97, 0.1), bandit=SWITCHING
+    ),
+    "MonitoredUCB": Case(
+        p.MonitoredUCB(16, 4.5, 0.2), forgetting.monitored(16, 4.5, 15), bandit=SWITCHING
+    ),
+    "GLRKLUCB": Case(p.GLRKLUCB(0.5, 0.1, every=2), forgetting.glr(0.5, 30, 2), bandit=SWITCHING),
+    "GLRKLUCB-global": Case(
+        p.GLRKLUCB(0.5, 0.1, "global", "3log", 1),
+        forgetting.glr(0.5, 30, 1, True, 3),
+        bandit=SWITCHING,
+    ),
 }
 
 

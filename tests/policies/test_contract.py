@@ -14,7 +14,16 @@ from tests.support import agrees
 
 # Their weights depend on the order of the pulls, and not only on each arm's own history.
 PATH_DEPENDENT = tuple(
-    getattr(jb.policies, name) for name in ("GradientBandit", "Exp3", "Exp3IX", "TsallisINF")
+    getattr(jb.policies, name)
+    for name in (
+        "GradientBandit",
+        "Exp3",
+        "Exp3IX",
+        "Exp3S",
+        "TsallisINF",
+        "DiscountedUCB",
+        "DiscountedThompson",
+    )
 )
 MEANS = [0.6, 0.5, 0.2]
 KEYS = jax.random.split(jax.random.key(0), 4000)

@@ -136,3 +136,36 @@ def tsallis(g):
             low, high = np.where(over, low, z), np.where(over, z, high)
         yield chances
         losses = losses + g.pulled * (1 - g.x) / chances
+
+
+def exp3s(gamma, alpha):
+    def twin(g):
+        weights = np.ones_like(g.n)
+        while True:
+            chances = (1 - gamma) * among(weights) + gamma / g.k
+            yield chances
+            shared = np.e * alpha / g.k * weights.sum(axis=1, keepdims=True)
+            weights = weights * np.exp(gamma * g.pulled * g.x / chances / g.k) + shared
+
+    return twin
+
+
+def discounted_thompson(gamma):
+    def twin(g):
+        n, s = np.zeros((2, *g.n.shape))
+        while True:
+            yield greedy(g.rng.beta(1 + s, 1 + n - s))
+            n, s = gamma * n + g.pulled, gamma * s + g.pulled * g.x
+
+    return twin
+
+
+def fading(epsilon, step):
+    def twin(g):
+        yield from each_once(g)
+        estimates = g.s
+        while True:
+            yield (1 - epsilon) * greedy(estimates) + epsilon / g.k
+            estimates = estimates + step * g.pulled * (g.x - estimates)
+
+    return twin

@@ -7,23 +7,26 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+import xarray as xr
 from jax.experimental.pallas import mosaic_gpu
 
 import jaxbandit as jb
 from jaxbandit.batching import LaneProgram, NoLanesError, Vectors
 from jaxbandit.montecarlo import Chunk, _task, on_host
 from jaxbandit.policies import ETC, UCB1, NonParametricThompson, Thompson
+from jaxbandit.regret._curves import Curves
 from jaxbandit.regret._methods import job_for
 from jaxbandit.regret._study import Study
-from jaxbandit.step import DRIVERS, Span, _attempt, _drivers, _fused, _mosaic, _scanned
+from jaxbandit.step import DRIVERS, Feedback, Span, _attempt, _drivers, _fused, _mosaic, _scanned
 from jaxbandit.step._schedule import marked
-from jaxbandit.step._step import first_carry
+from jaxbandit.step._step import first_carry, first_world
 from tests.policies.table import CASES
 from tests.step.own import Forgetful, Perturbed, Scratch, Sorting
 from tests.support import agrees
 
 TWO = jb.bandits.Bernoulli([0.6, 0.4])
-POLICIES = {name: case.policy for name, case in CASES.items() if "-" not in name} | {
+# GLRKLUCB has too much state for lanes.
+POLICIES = {n: case.policy for n, case in CASES.items() if "-" not in n and n != "GLRKLUCB"} | {
     "NonParametricThompson": NonParametricThompson(atoms=2),
     **{type(own).__name__: own for own in (Forgetful(), Perturbed(), Scratch())},
 }
@@ -56,8 +59,8 @@ def interpreted(hopper, monkeypatch):
     monkeypatch.setitem(DRIVERS, "fused", fused)
 
 
-def begun(policy, bandit=TWO):
-    job = job_for(policy, Study.checked(bandit, [policy], STEPS, None), "step")
+def begun(policy, bandit=TWO, **more):
+    job = job_for(policy, Study.checked(bandit, [policy], STEPS, None)._replace(**more), "step")
     state = job.start(Chunk(np.uint64(0), 0, WIDTH))
     return state.runs, Span(0, STEPS, 0, state.window)
 
@@ -70,13 +73,14 @@ def ordinary_pulls(play):
             carry = _attempt.whole_step(play.game, play.rules, streams, carry, t)
             return carry, carry.tally.pulls
 
-        first = first_carry(play.game, play.rules, own_tally=True)
+        world = first_world(play.rules.world, streams)
+        first = first_carry(play.game, play.rules, world, own_tally=True)
         return jax.lax.scan(step, first, jnp.arange(STEPS, dtype="i4"))[1]
 
     return jax.jit(jax.vmap(one_run, out_axes=-1))(play.streams._replace(common=None))
 
 
-def pulls_in_lanes(play):
+def pulls_in_lanes(play, attempts=STEPS + 20):
     """The clocks and pulls after each attempt."""
     first = _attempt.runs_at(play.game, play.rules, play.streams, play.carry, jnp.int32(0))
     fixed = play.rules, marked(play.streams)
@@ -89,7 +93,7 @@ def pulls_in_lanes(play):
         run = program.closed(vectors, first)
         return vectors, (run.t.values, run.carry.tally.pulls.values)
 
-    return jax.lax.scan(attempt, program.opened(first), length=STEPS + 20)[1]
+    return jax.lax.scan(attempt, program.opened(first), length=attempts)[1]
 
 
 @pytest.mark.parametrize("policy", POLICIES.values(), ids=POLICIES)
@@ -103,6 +107,42 @@ def test_the_rewritten_step_makes_the_pulls_of_the_ordinary_one(policy):
     for run in range(WIDTH):
         moved = clocks[:, run] > 0
         assert (pulls[moved, :, run] == expected[clocks[moved, run] - 1, :, run]).all()
+
+
+RICH = {
+    "late": (ETC(3), TWO, {"feedback": Feedback(3, 2)}),
+    "random delays": (jb.policies.Exp3(), TWO, {"feedback": Feedback.checked(2, [0.5, 0.5])}),
+    "piecewise": (
+        jb.policies.SlidingWindowUCB(5),
+        jb.bandits.Piecewise([[0.9, 0.1], [0.1, 0.9]], [20, 80]),
+        {
+            "record": Curves.checked(
+                ["optimal_rate", "arm_pulls", {"own": lambda state: state.means[0]}]
+            )
+        },
+    ),
+    "markov": (
+        UCB1(),
+        jb.bandits.Markov([[[0.9, 0.1], [0.3, 0.7]], [[0.5, 0.5]] * 2]),
+        {"shuffle": True},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", RICH)
+@pytest.mark.thorough(unless=r"late")
+def test_the_whole_protocol_runs_in_lanes(name):
+    policy, bandit, more = RICH[name]
+    play, _ = begun(policy, bandit, **more | {"shuffle": False})
+    clocks, pulls = jax.device_get(jax.jit(lambda: pulls_in_lanes(play, 2 * STEPS))())
+    assert (clocks[-1] == STEPS).all()
+    np.testing.assert_array_equal(pulls[-1], ordinary_pulls(play)[-1])
+
+
+@pytest.mark.parametrize("name", RICH)
+def test_the_whole_protocol_lowers_for_cuda(name):
+    policy, bandit, more = RICH[name]
+    assert "mosaic_gpu" in lowered_for_cuda(_fused.play, *begun(policy, bandit, **more))
 
 
 def lowered_for_cuda(function, play, span):
@@ -146,8 +186,9 @@ def test_a_round_of_the_scanned_driver_has_one_loop_of_fixed_length():
         (TWO, Sorting()),
         (jb.bandits.Empirical([[0.0, 1.0, 1.0], [0.3, 0.5]]), UCB1(0.5)),
         (jb.bandits.FromPrior(lambda key: jax.random.uniform(key, (80,))), UCB1(0.5)),
+        (jb.bandits.Piecewise([[0.9, 0.1], [0.1, 0.9]], [80, 120]), CASES["GLRKLUCB"].policy),
     ],
-    ids=["loops", "no lanes", "a table", "many arms"],
+    ids=["loops", "no lanes", "a table", "many arms", "a large state"],
 )
 @pytest.mark.thorough(unless=r"lanes")
 def test_a_scanned_study_has_the_law_of_the_blocks(bandit, policy, monkeypatch):
@@ -182,6 +223,20 @@ def test_the_interpreted_kernel_makes_the_scanned_drivers_study(policy, interpre
     scanned = study()
     assert (fused.driver.item(), scanned.driver.item()) == ("fused", "scanned")
     assert fused.drop_vars("driver").identical(scanned.drop_vars("driver"))
+
+
+@needs_interpreter
+@pytest.mark.each_jax
+def test_the_interpreted_kernel_records_late_feedback_on_arms_that_change(interpreted, monkeypatch):
+    def study():
+        record = ["optimal_rate", "arm_pulls", {"own": lambda state: state.means[0]}]
+        options = {"times": [1, 30], "batch": 2, "delay": 1, "record": record, "device": "cpu"}
+        return jb.simulate(RICH["piecewise"][1], UCB1(0.5), 40, 256, **options).data
+
+    fused = study()
+    monkeypatch.setattr(_mosaic, "supports", lambda device: False)
+    assert fused.driver.item() == "fused"
+    xr.testing.assert_allclose(fused.drop_vars("driver"), study().drop_vars("driver"))
 
 
 def spoiling(runs):
