@@ -227,7 +227,10 @@ def test_the_interpreted_kernel_makes_the_scanned_drivers_study(policy, interpre
 
 @needs_interpreter
 @pytest.mark.each_jax
-def test_the_interpreted_kernel_records_late_feedback_on_arms_that_change(interpreted, monkeypatch):
+def test_the_interpreted_kernel_takes_the_whole_protocol(interpreted, monkeypatch, request):
+    jax.config.update("jax_enable_x64", True)  # the interpreter's own threads see no scope
+    request.addfinalizer(lambda: jax.config.update("jax_enable_x64", False))
+
     def study():
         record = ["optimal_rate", "arm_pulls", {"own": lambda state: state.means[0]}]
         options = {"times": [1, 30], "batch": 2, "delay": 1, "record": record, "device": "cpu"}
