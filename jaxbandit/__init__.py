@@ -1,6 +1,6 @@
 """A JAX Monte Carlo laboratory for sequential decisions."""
 
-from jaxbandit import bandits, classification, clustering, holdout, policies, theory
+from jaxbandit import bandits, classification, clustering, holdout, identification, policies, theory
 from jaxbandit._load import load
 from jaxbandit._parameters import static
 from jaxbandit._version import __version__
@@ -20,6 +20,7 @@ __all__ = [
     "classification",
     "clustering",
     "holdout",
+    "identification",
     "load",
     "policies",
     "replay",

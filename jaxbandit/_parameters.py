@@ -28,9 +28,10 @@ def static(default: Any = dataclasses.MISSING) -> Any:
     return dataclasses.field(default=default, metadata={"static": True})
 
 
-def later(*, default: Any, kw_only: bool = True) -> Any:
-    """A field added to a released class. Reprs name results, so they leave out its default."""
-    return dataclasses.field(default=default, kw_only=kw_only, metadata={"later": True})
+def later(*, default: Any, kw_only: bool = True, static: bool = False) -> Any:
+    """A field that reprs leave out at its default. They name results, so any new field is one."""
+    metadata = {"later": True, "static": static}
+    return dataclasses.field(default=default, kw_only=kw_only, metadata=metadata)
 
 
 def derived(*, default: Any, init: bool) -> Any:
@@ -69,9 +70,12 @@ class Parameters(abc.ABC):  # noqa: B024 - its subclasses declare the abstract m
         return {
             name: getattr(self, name)
             for name, field in self._fields().items()
-            if field.init
-            and not ("later" in field.metadata and getattr(self, name) is field.default)
+            if field.init and not ("later" in field.metadata and self._has_default(field))
         }
+
+    def _has_default(self, field: dataclasses.Field[Any]) -> bool:
+        value = getattr(self, field.name)
+        return type(value) is type(field.default) and value == field.default
 
     def _require(self, name: str, check: Callable[..., Any], *limits: Any) -> None:
         """Check a field and store its plain form, unless it is being traced."""

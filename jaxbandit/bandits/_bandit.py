@@ -159,6 +159,10 @@ class Bandit(abc.ABC):
         """The constructor's arguments, but for the names and anything in `_stored`."""
         return {"means": self.means.tolist()}
 
+    def _record(self) -> Any:
+        """For a result's `parameters`."""
+        return {"type": type(self).__name__, "arguments": self._arguments()}
+
     def _stored(self) -> dict[str, Any]:
         """Parameters that can be large, as variables of a result."""
         return {}
@@ -166,6 +170,11 @@ class Bandit(abc.ABC):
     @classmethod
     def _restored(cls, arguments: dict[str, Any], data: xr.Dataset) -> "Bandit":
         return cls(**arguments, names=data["arm"].values.tolist())
+
+    def _stepping_dtype(self, horizon: int) -> np.dtype:
+        counts_fit = horizon + self.n_arms <= 2**24
+        is_delicate = self._prefers_float64 or self._needs_float64(horizon)
+        return np.dtype("f4" if counts_fit and not is_delicate else "f8")
 
     def _needs_float64(self, horizon: int) -> bool:
         """Whether float32, with 32 random bits a reward, would distort a run of this length."""

@@ -153,6 +153,9 @@ class Hosted(Changing, Piloted):
     def _arguments(self) -> dict[str, Any]:
         return self.environment._arguments()
 
+    def _record(self) -> Any:
+        return self.environment
+
     def _sampler(self, dtype: Any = None) -> Any:
         return _OwnWorld(self.environment)
 

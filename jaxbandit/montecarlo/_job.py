@@ -109,6 +109,10 @@ class Job(abc.ABC):
     def start(self, chunk: Chunk) -> Any:
         """The state before any work."""
 
+    def without_surplus(self, state: Any, size: int) -> Any:
+        """Only the chunk's first `size` runs will count, so the rest may be left unfinished."""
+        return state
+
     @abc.abstractmethod
     def advance(self, state: Any, effort: int) -> Advance:
         """Do at most `effort` units of work, and wait until they are done.

@@ -84,7 +84,7 @@ def is_jobs_own(error: BaseException) -> bool:
 
 def _work(task: Task) -> Outcome | None:
     job, control, pieces = task.job, task.control, _Pieces(task)
-    state, done = job.start(task.chunk), 0.0
+    state, done = job.without_surplus(job.start(task.chunk), task.size), 0.0
     while done < 1:
         if control.cancelled or _worker.is_cancelled():
             return None

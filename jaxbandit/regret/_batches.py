@@ -27,10 +27,9 @@ from jaxbandit.policies._internal import (
 )
 from jaxbandit.regret._job import RegretJob, State, nearest
 from jaxbandit.regret._scheduled import Turns, in_turn, is_scheduled
-from jaxbandit.regret._shuffle import arm_order
 from jaxbandit.regret._sums import Sums, sums_at
 from jaxbandit.regret._window import Window
-from jaxbandit.step import Dynamic, Feedback, Streams, Totals, streams_of, written
+from jaxbandit.step import Dynamic, Feedback, Streams, Totals, arm_order, streams_of, written
 
 _NEVER = 2**62
 _CORE_SECONDS_PER_DRAW = 3e-7

@@ -19,6 +19,7 @@ from jaxbandit.step import (
     DRIVERS,
     Game,
     Totals,
+    as_traced,
     choice_fault,
     policy_edition,
     reward_fault,
@@ -158,10 +159,7 @@ class RegretJob(Job):
 
     @property
     def _traced_policy(self) -> Any:
-        """Python numbers are weakly typed: they keep 64 bits, but do not widen a float32 index."""
-        return jax.tree.map(
-            lambda x: x.item() if getattr(x, "shape", None) == () else x, self.policy
-        )
+        return as_traced(self.policy)
 
     def _window(self, means: Floats, recorded: int = 0) -> Window:
         times = self.study.times

@@ -1,4 +1,4 @@
-"""How a result records its bandit and its policies, and gets them back. A file holds no code."""
+"""A result's bandit and policies, from their records. A file holds no code."""
 
 from typing import Any
 
@@ -7,15 +7,8 @@ import xarray as xr
 from jaxbandit import bandits
 from jaxbandit._builder import built, is_description
 from jaxbandit.bandits import Bandit
-from jaxbandit.bandits._internal import Hosted
 from jaxbandit.policies import Policy
 from jaxbandit.policies._internal import built_in_policies
-
-
-def bandit_record(bandit: Bandit) -> Any:
-    if isinstance(bandit, Hosted):
-        return bandit.environment
-    return {"type": type(bandit).__name__, "arguments": bandit._arguments()}
 
 
 def restored_bandit(record: dict[str, Any], data: xr.Dataset) -> Bandit | None:

@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -18,23 +18,13 @@ from jaxbandit.regret import _known, _plots, _record
 from jaxbandit.regret._curves import BUILT_IN
 from jaxbandit.regret._lock_in import unseen_regret
 from jaxbandit.regret._replay import replay
-from jaxbandit.results import Result, half_width, spread_note, unseen_share
+from jaxbandit.results import Comparison, Result, half_width, spread_note, unseen_share
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 # An unseen lock-in is worth a note at this many margins, and at this share of the mean.
 _FAR, _NOTABLE = 3, 0.1
-
-
-class Comparison(NamedTuple):
-    """A difference in final regret, its standard error and interval, and any doubt about them."""
-
-    difference: float
-    se: float
-    low: float
-    high: float
-    note: str
 
 
 class RegretResult(Result):

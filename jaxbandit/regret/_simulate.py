@@ -14,7 +14,7 @@ from jaxbandit._files import PathLike
 from jaxbandit._named import named
 from jaxbandit.bandits import Bandit, Environment
 from jaxbandit.policies import Policy
-from jaxbandit.regret import _known, _record
+from jaxbandit.regret import _known
 from jaxbandit.regret._curves import BUILT_IN, Curves, Record
 from jaxbandit.regret._job import drivers_of
 from jaxbandit.regret._lock_in import unseen_regret
@@ -107,7 +107,7 @@ def simulate(
         study.warn_of_scale(policy)
 
     bandit, horizon = study.bandit, study.horizon
-    parameters = {"bandit": _record.bandit_record(bandit), "policies": chosen, "horizon": horizon}
+    parameters = {"bandit": bandit._record(), "policies": chosen, "horizon": horizon}
     parameters |= {"shuffle": True} if study.shuffle else {}
     parameters |= study.feedback.arguments if study.feedback else {}
     outcomes = montecarlo.run(jobs, plan)

@@ -7,13 +7,8 @@ import numpy as np
 from jaxbandit import step
 from jaxbandit.montecarlo import Chunk, Workload, on_host
 from jaxbandit.regret._job import RegretJob, State, nearest
-from jaxbandit.regret._shuffle import arm_order, shuffled
-from jaxbandit.step import STRETCH, Rules, Span
+from jaxbandit.step import STRETCH, Rules, Span, arm_order, shuffled
 
-# Fitted to UCB1 on an H100 and on its machine's cores, which are half as fast as a desktop's.
-_CORE_SECONDS_PER_OPERATION = 5e-11
-_GPU_SECONDS_PER_STEP = 3e-6
-_CORES_PER_GPU = 300
 _MOST_WAITING, _NARROWEST = 2**22, 16  # pulls in a chunk, and its runs
 
 
@@ -37,10 +32,7 @@ class SteppingJob(RegretJob):
     def workload(self) -> Workload:
         with on_host():
             world = self.study.bandit._instances(Chunk(np.uint64(0), 0, self.width), self.dtype)
-            operations = step.step_cost(self._game, self._rules(world.sampler))
-        horizon = self.study.horizon
-        seconds = horizon * operations * _CORE_SECONDS_PER_OPERATION
-        return Workload(seconds, horizon * _GPU_SECONDS_PER_STEP, _CORES_PER_GPU)
+            return step.workload(self._game, self._rules(world.sampler), self.study.horizon)
 
     def start(self, chunk: Chunk) -> State:
         sampler, means = self.study.bandit._instances(chunk, self.dtype)

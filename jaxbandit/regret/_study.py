@@ -56,9 +56,7 @@ class Study(NamedTuple):
 
     @property
     def stepping_dtype(self) -> np.dtype:
-        counts_fit = self.horizon + self.bandit.n_arms <= 2**24
-        is_delicate = self.bandit._prefers_float64 or self.bandit._needs_float64(self.horizon)
-        return np.dtype("f4" if counts_fit and not is_delicate else "f8")
+        return self.bandit._stepping_dtype(self.horizon)
 
     def warn_of_scale(self, policy: Policy) -> None:
         sigma, noise = policy._assumption.sigma, self.bandit._noise.max()

@@ -2,11 +2,20 @@
 
 from jaxbandit._files import replacing, writable
 from jaxbandit.results._file import file_image, not_a_result, read_dataset
-from jaxbandit.results._intervals import half_width, interval, spread_note, unseen_share
+from jaxbandit.results._intervals import (
+    Comparison,
+    exact_interval,
+    half_width,
+    interval,
+    spread_note,
+    unseen_share,
+)
 from jaxbandit.results._result import Result, provenance
 
 __all__ = [
+    "Comparison",
     "Result",
+    "exact_interval",
     "file_image",
     "half_width",
     "interval",

@@ -1,7 +1,7 @@
 """Confidence intervals for a mean over runs, and warnings for when they mislead."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -10,6 +10,16 @@ from jaxbandit import _checks
 from jaxbandit._checks import Floats
 
 _FEW = 10
+
+
+class Comparison(NamedTuple):
+    """A paired difference, its standard error and interval, and any doubt about them."""
+
+    difference: float
+    se: float
+    low: float
+    high: float
+    note: str
 
 
 def half_width(standard_error: Any, runs: int, level: float = 0.95) -> Any:
@@ -21,6 +31,14 @@ def half_width(standard_error: Any, runs: int, level: float = 0.95) -> Any:
 def unseen_share(runs: int, level: float) -> float:
     """Clopper and Pearson's upper limit for the chance of an event that no run saw."""
     return -math.expm1(math.log((1 - level) / 2) / runs)
+
+
+def exact_interval(count: Any, runs: int, level: float) -> tuple[Any, Any]:
+    """Clopper and Pearson's, for the chance of an event that `count` of the runs saw."""
+    tail = (1 - _checks.fraction("level", level)) / 2
+    low = special.betaincinv(np.maximum(count, 1), runs - count + 1, tail)
+    high = special.betaincinv(count + 1, np.maximum(runs - count, 1), 1 - tail)
+    return np.where(count == 0, 0.0, low), np.where(count == runs, 1.0, high)
 
 
 def interval(

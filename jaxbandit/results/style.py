@@ -37,10 +37,10 @@ def line(number: int) -> dict[str, Any]:
     return {"color": colour(number), "linestyle": _DASHES[number // len(_COLOURS) % len(_DASHES)]}
 
 
-def legend(ax: "Axes", handles: Sequence[Any]) -> None:
+def legend(ax: "Axes", handles: Sequence[Any], beside: bool = False) -> None:
     """A long legend goes beside the axes, where it hides nothing."""
     place: dict[str, Any] = (
-        {"loc": "upper left", "bbox_to_anchor": (1, 1)} if len(handles) > 4 else {}
+        {"loc": "upper left", "bbox_to_anchor": (1, 1)} if beside or len(handles) > 4 else {}
     )
     labels = [shortened(handle.get_label(), 40) for handle in handles]
     for text in ax.legend(handles, labels, frameon=False, fontsize="small", **place).get_texts():

@@ -3,15 +3,19 @@
 Internal, but for `rollout` and `Rollout`, which `jaxbandit` itself exports.
 """
 
-from jaxbandit.step._drivers import DRIVERS, Play, begin, step_cost
-from jaxbandit.step._edition import policy_edition
+from jaxbandit.step import _player as player
+from jaxbandit.step import _stopping as stopping
+from jaxbandit.step._compacting import compacted, conclusions, statuses, unrecorded
+from jaxbandit.step._drivers import DRIVERS, Play, begin, workload
+from jaxbandit.step._edition import policy_edition, procedure_edition
 from jaxbandit.step._faults import choice_fault, reward_fault
 from jaxbandit.step._feedback import Feedback
 from jaxbandit.step._metrics import Dynamic, OwnCurves, Totals
-from jaxbandit.step._noise import Streams, streams_of
-from jaxbandit.step._player import state_size
+from jaxbandit.step._noise import Noise, Streams, streams_of
+from jaxbandit.step._player import as_traced, state_size
 from jaxbandit.step._rollout import Rollout, rollout
 from jaxbandit.step._schedule import STRETCH, Span, written
+from jaxbandit.step._shuffle import arm_order, shuffled
 from jaxbandit.step._step import Game, Rules
 
 __all__ = [
@@ -20,6 +24,7 @@ __all__ = [
     "Dynamic",
     "Feedback",
     "Game",
+    "Noise",
     "OwnCurves",
     "Play",
     "Rollout",
@@ -27,13 +32,23 @@ __all__ = [
     "Span",
     "Streams",
     "Totals",
+    "arm_order",
+    "as_traced",
     "begin",
     "choice_fault",
+    "compacted",
+    "conclusions",
+    "player",
     "policy_edition",
+    "procedure_edition",
     "reward_fault",
     "rollout",
+    "shuffled",
     "state_size",
-    "step_cost",
+    "statuses",
+    "stopping",
     "streams_of",
+    "unrecorded",
+    "workload",
     "written",
 ]

@@ -24,7 +24,7 @@ from jaxbandit.montecarlo import compiled
 from jaxbandit.policies._internal import folded
 from jaxbandit.step._noise import Streams, noise_at
 from jaxbandit.step._schedule import first_worlds, marked
-from jaxbandit.step._step import Carry, Game, Rules, first_carry, step
+from jaxbandit.step._step import Carry, Game, Rules, first_carry, outcome, step
 
 
 class Run(NamedTuple):
@@ -39,7 +39,8 @@ def start(game: Game, rules: Rules, streams: Streams) -> Carry:
         return folded(whole_step(game, rules, streams, carry, jnp.int32(0)))
 
     carry = first_carry(game, rules, first_worlds(rules, streams), own_tally=True)
-    carry = loop_state(turn, lambda carry: carry.totals, carry, rules, marked(streams))
+    read = functools.partial(outcome, rules.policy)
+    carry = loop_state(turn, read, carry, rules, marked(streams))
     return per_run(spread(carry, len(streams.ties.low)))
 
 

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxbandit.batching import NoLanesError, one_run, operation_count
-from jaxbandit.montecarlo import Stream, edition_in_force, runs_on_cpu
+from jaxbandit.montecarlo import Stream, Workload, edition_in_force, runs_on_cpu
 from jaxbandit.step import _attempt, _blocks, _fused, _mosaic, _scanned
 from jaxbandit.step._metrics import Totals
 from jaxbandit.step._noise import Streams
@@ -22,6 +22,11 @@ DRIVERS: dict[str, Callable[..., tuple[Carry, Any, Totals]]] = {
     "scanned": _scanned.advance,
     "fused": _fused.advance,
 }
+
+# Fitted to UCB1 on an H100 and on its machine's cores, which are half as fast as a desktop's.
+_CORE_SECONDS_PER_OPERATION = 5e-11
+_GPU_SECONDS_PER_STEP = 3e-6
+_CORES_PER_GPU = 300
 
 _TRIAL_STEPS = 2 * STRETCH
 _MOST_DISAGREEING = 0.01  # of the runs: rounding may flip a near tie
@@ -66,15 +71,17 @@ def begin(game: Game, rules: Rules, streams: Streams, span: Span, records: Any) 
     return scanned._replace(driver="fused") if _verdicts[case] else scanned
 
 
-def step_cost(game: Game, rules: Rules) -> float:
-    """Roughly the operations in one step of one run."""
+def workload(game: Game, rules: Rules, steps: float) -> Workload:
+    """Of runs of so many `steps`, from the operations in one."""
 
     def first_step(rules: Rules, streams: Streams, t: Any) -> Any:
         carry = first_carry(game, rules, first_world(rules.world, streams), own_tally=True)
         return _attempt.whole_step(game, rules, streams, carry, t).tally
 
     word: Any = jax.ShapeDtypeStruct((), np.uint32)
-    return operation_count(first_step, rules, Streams(*[Stream(word, word)] * 4), 0)
+    operations = operation_count(first_step, rules, Streams(*[Stream(word, word)] * 4), 0)
+    seconds = steps * operations * _CORE_SECONDS_PER_OPERATION
+    return Workload(seconds, steps * _GPU_SECONDS_PER_STEP, _CORES_PER_GPU)
 
 
 def _passes_trial(scanned: Play, span: Span, device: Any) -> bool:

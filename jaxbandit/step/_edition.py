@@ -1,4 +1,4 @@
-"""The edition of a policy's code: see `montecarlo.edition_of`."""
+"""The edition of a policy's or a procedure's code: see `montecarlo.edition_of`."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from jaxbandit._users_code import holds_users_code
 from jaxbandit.montecarlo import Stream, edition_of
 from jaxbandit.policies import Policy
 from jaxbandit.policies._internal import ScoringPolicy, keeps, scores
-from jaxbandit.step import _player
+from jaxbandit.step import _player, _stopping
 from jaxbandit.step._step import Game
 
 
@@ -34,3 +34,17 @@ def policy_edition(game: Game, policy: Policy, horizon: int) -> str:
         return state, choice, after, game.curves and game.curves.of(state)
 
     return edition_of(probe, policy, horizon, np.uint32(0), np.int32(0))
+
+
+def procedure_edition(game: Game, procedure: _stopping.Stopper, cap: int) -> str:
+    if not holds_users_code(procedure):
+        return ""
+
+    def probe(procedure: _stopping.Stopper, cap: Array, word: Array, t: Array) -> Any:
+        stream, first = Stream(word, word), _stopping.first_state(procedure, n_arms, cap, dtype)
+        stats, ending, arm = _stopping.choose(procedure, *first, t, stream.keys())
+        after = _stopping.learn(procedure, stats, ending, arm, jnp.asarray(t, dtype))
+        return first, after, _stopping.answer(procedure, *after, stream)
+
+    n_arms, dtype = game.n_arms, game.dtype
+    return edition_of(probe, procedure, cap, np.uint32(0), np.int32(0))

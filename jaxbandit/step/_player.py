@@ -65,10 +65,16 @@ def choose(policy: Policy, state: Any, t: Array | None, noise: Noise, n_arms: in
             and operation_count(scores, *arguments) < _LIGHT * n_arms
         )
         return best_arm(scores(*arguments), noise.priorities, light=light)
-    arm = policy.select(state, key)
-    if arm is None or jnp.shape(arm) or not jnp.issubdtype(jnp.result_type(arm), jnp.integer):
+    return as_arm(policy.select(state, key), n_arms, policy, "select")
+
+
+def as_arm(arm: Any, n_arms: int, owner: object, method: str, otherwise: str = "") -> Array:
+    """What a user's `method` returned, as an int32. It stays out of range if it was."""
+    is_scalar = arm is not None and not isinstance(arm, tuple | list) and not jnp.shape(arm)
+    if not (is_scalar and jnp.issubdtype(jnp.result_type(arm), jnp.integer)):
         raise TypeError(
-            f"{type(policy).__name__}.select must return one integer, the arm, got {arm}"
+            f"{type(owner).__name__}.{method} must return one integer, the arm{otherwise}, "
+            f"got {arm}"
         )
     arm = jnp.asarray(arm)
     return (jnp.clip(arm.astype(int), -1, n_arms) if arm.itemsize > 4 else arm).astype(jnp.int32)
@@ -107,3 +113,8 @@ def _updated(policy: Any, state: Any, t: Array, arm: Array, reward: Array) -> An
     if is_plain(policy):
         return next_stats(policy, at_time(state, t), arm, reward)
     return policy.update(state, arm, reward)
+
+
+def as_traced(parameters: Any) -> Any:
+    """Python numbers are weakly typed: they keep 64 bits, but do not widen a float32 index."""
+    return jax.tree.map(lambda x: x.item() if getattr(x, "shape", None) == () else x, parameters)

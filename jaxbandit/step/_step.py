@@ -12,12 +12,12 @@ from jax import Array
 
 from jaxbandit.bandits._internal import moves
 from jaxbandit.montecarlo import apart
-from jaxbandit.policies import Policy
 from jaxbandit.policies._internal import is_plain, totals_in_float64
-from jaxbandit.step import _player
+from jaxbandit.step import _player, _stopping
 from jaxbandit.step._feedback import Feedback, Mail, empty_mail, exchange
 from jaxbandit.step._metrics import OwnCurves, Reading, Tally, Totals
 from jaxbandit.step._noise import Noise, Streams
+from jaxbandit.step._stopping import Ending
 
 _WORLD_CHANNEL = 1  # of the policy's stream, whose own draws are on channel 0
 
@@ -25,7 +25,8 @@ _WORLD_CHANNEL = 1  # of the policy's stream, whose own draws are on channel 0
 class Game(NamedTuple):
     """What fixes the shapes of a step. `dtype` is that of the rewards and of their statistics.
 
-    `room` is for the pulls that await delivery, and 0 if feedback is instant.
+    `room` is for the pulls that await delivery, and 0 if feedback is instant. If runs can `stop`,
+    the policy is a `Stopper` and the horizon is its cap.
     """
 
     n_arms: int
@@ -33,13 +34,14 @@ class Game(NamedTuple):
     room: int = 0
     keeps_latest: bool = False
     curves: OwnCurves | None = None
+    stops: bool = False
 
 
 class Rules(NamedTuple):
     """What stays the same throughout a run. `world` is a `Sampler` or a `MovingWorld`."""
 
     world: Any
-    policy: Policy
+    policy: Any
     horizon: Any
     feedback: Feedback | None = None
 
@@ -52,6 +54,7 @@ class Carry(NamedTuple):
     world: Any = None
     mail: Mail | None = None
     curves: OwnCurves | None = None
+    ending: Ending | None = None
 
     @property
     def reading(self) -> Reading:
@@ -75,19 +78,33 @@ def first_world(world: Any, streams: Streams) -> Any:
 def first_carry(game: Game, rules: Rules, world: Any = None, *, own_tally: bool) -> Carry:
     """`world` is its first state, which alone can differ between runs."""
     policy, feedback, changing = rules.policy, rules.feedback, moves(rules.world)
+    tally = Tally.zero(game.n_arms, game.dtype, changing, game.keeps_latest)
+    if game.stops:
+        state, ending = _stopping.first_state(policy, game.n_arms, rules.horizon, game.dtype)
+        return Carry(state, tally if own_tally else None, world, ending=ending)
     state = _player.first_state(policy, game.n_arms, rules.horizon, game.dtype, bool(feedback))
     mail = feedback and empty_mail(
         feedback, _player.blank_report(policy, state, game.dtype), game.room
     )
     is_usual = is_plain(policy) and not (feedback or changing or game.keeps_latest or game.curves)
-    tally = Tally.zero(game.n_arms, game.dtype, changing, game.keeps_latest)
     return Carry(state, None if is_usual and not own_tally else tally, world, mail, game.curves)
+
+
+def outcome(policy: Any, carry: Carry) -> Any:
+    """All that a study reads of a carry. What does not reach it is never computed."""
+    if carry.ending is None:
+        return carry.totals
+    return carry.totals, carry.ending.status, _stopping.answer(policy, carry.state, carry.ending)
 
 
 def step(game: Game, rules: Rules, carry: Carry, t: Array, noise: Noise) -> tuple[Carry, Pull]:
     """Pull number `t`, from 0. The driver folds the carry's sums at least every 64 steps."""
-    policy, feedback, (state, tally, world, mail, _) = rules.policy, rules.feedback, carry
-    arm = apart(_player.choose(policy, state, None if feedback else t, noise, game.n_arms))
+    policy, feedback, (state, tally, world, mail, _, ending) = rules.policy, rules.feedback, carry
+    if ending:
+        state, ending, arm = _stopping.choose(policy, state, ending, t, noise.policy.keys())
+    else:
+        arm = _player.choose(policy, state, None if feedback else t, noise, game.n_arms)
+    arm = apart(arm)
 
     if moves(rules.world):
         means = rules.world.expected(world, t.astype(int))
@@ -96,7 +113,10 @@ def step(game: Game, rules: Rules, carry: Carry, t: Array, noise: Noise) -> tupl
         means, reward = None, rules.world.reward(noise.world, arm)
     reward = apart(jnp.asarray(reward, game.dtype))
 
-    if feedback and mail:
+    if ending:
+        state, ending = _stopping.learn(policy, state, ending, arm, reward)
+        arm, reward = _stopping.counted(ending, arm, reward)
+    elif feedback and mail:
         state, ticket = _player.pulled(policy, state, arm)
         deliver = functools.partial(_player.deliver, policy)
         mail, state = exchange(feedback, mail, t, (ticket, reward), noise.delay, deliver, state)
@@ -104,4 +124,4 @@ def step(game: Game, rules: Rules, carry: Carry, t: Array, noise: Noise) -> tupl
         state = _player.learn(policy, state, t, arm, reward)
 
     tally = tally and tally.plus(arm, reward, means)
-    return Carry(state, tally, world, mail, carry.curves), Pull(arm, reward)
+    return Carry(state, tally, world, mail, carry.curves, ending), Pull(arm, reward)

@@ -5,6 +5,7 @@ on hold-out are from Rynkiewicz, *Inégalités Oracles pour le hold-out*.
 A function raises `ValueError` for input outside the hypotheses of its statement.
 """
 
+from jaxbandit.theory._characteristic_time import characteristic_time
 from jaxbandit.theory._chernoff import chernoff_lower_tail_bound, chernoff_upper_tail_bound
 from jaxbandit.theory._coding import entropy, huffman_code, huffman_length, huffman_length_bounds
 from jaxbandit.theory._concentration import (
@@ -27,6 +28,12 @@ from jaxbandit.theory._divergence import (
     kl_poisson,
 )
 from jaxbandit.theory._etc import etc_bound, etc_regret, etc_regret_bernoulli, etc_tuned_bound
+from jaxbandit.theory._identification import (
+    fixed_sample_size,
+    identification_lower_bound,
+    successive_rejects_bound,
+    ucbe_bound,
+)
 from jaxbandit.theory._lower_bounds import (
     hard_pair,
     high_probability_lower_bound,
@@ -119,6 +126,7 @@ __all__ = [
     "bounded_mean_tail_bound",
     "bounded_subgaussian_sigma",
     "bretagnolle_huber",
+    "characteristic_time",
     "chernoff_lower_tail_bound",
     "chernoff_upper_tail_bound",
     "chi_square_threshold",
@@ -131,6 +139,7 @@ __all__ = [
     "etc_tuned_bound",
     "exceedance_bound",
     "exponential_tail_mean_bound",
+    "fixed_sample_size",
     "gaussian_bilinear_form_threshold",
     "gaussian_quadratic_form_threshold",
     "gaussian_tail_mean_bound",
@@ -147,6 +156,7 @@ __all__ = [
     "huffman_code",
     "huffman_length",
     "huffman_length_bounds",
+    "identification_lower_bound",
     "kl_bernoulli",
     "kl_discrete",
     "kl_exponential",
@@ -176,6 +186,7 @@ __all__ = [
     "simplex_bayes_risk",
     "simplex_bayes_risk_bound",
     "subgaussian_tail_bound",
+    "successive_rejects_bound",
     "symmetric_pair_error",
     "symmetric_pair_error_bound",
     "symmetric_pair_error_law",
@@ -191,5 +202,6 @@ __all__ = [
     "two_class_bayes_risk",
     "ucb_bound",
     "ucb_gap_free_bound",
+    "ucbe_bound",
     "union_bound",
 ]

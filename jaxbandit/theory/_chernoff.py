@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
-from jaxbandit.theory._divergence import _excess
+from jaxbandit.theory._divergence import excess
 from jaxbandit.theory._regret import plain
 
 
@@ -46,4 +46,4 @@ def chernoff_lower_tail_bound(mean: ArrayLike, delta: ArrayLike, *, simple: bool
 
 def _rate(change: Floats) -> Floats:
     """(1 + δ) log(1 + δ) − δ."""
-    return _excess(1 + change, np.ones_like(change), -change)
+    return excess(1 + change, np.ones_like(change), -change)

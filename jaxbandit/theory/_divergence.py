@@ -28,7 +28,7 @@ def kl_bernoulli(p: ArrayLike, q: ArrayLike) -> Any:
     (0.693147, inf)
     """
     p, q = _checks.array("p", p, 0, 1), _checks.array("q", q, 0, 1)
-    return plain(_excess(p, q, q - p) + _excess(1 - p, 1 - q, p - q))
+    return plain(excess(p, q, q - p) + excess(1 - p, 1 - q, p - q))
 
 
 def kl_poisson(p: ArrayLike, q: ArrayLike) -> Any:
@@ -38,7 +38,7 @@ def kl_poisson(p: ArrayLike, q: ArrayLike) -> Any:
     2.0
     """
     p, q = _checks.array("p", p, least=0), _checks.array("q", q, least=0)
-    return plain(_excess(p, q, q - p))
+    return plain(excess(p, q, q - p))
 
 
 def kl_exponential(p: ArrayLike, q: ArrayLike) -> Any:
@@ -49,7 +49,7 @@ def kl_exponential(p: ArrayLike, q: ArrayLike) -> Any:
     """
     tiny = np.finfo(np.float64).tiny
     p, q = _checks.array("p", p, least=tiny), _checks.array("q", q, least=tiny)
-    return plain(_excess(q, p, p - q) / q)
+    return plain(excess(q, p, p - q) / q)
 
 
 def kl_discrete(p: ArrayLike, q: ArrayLike) -> float:
@@ -61,7 +61,7 @@ def kl_discrete(p: ArrayLike, q: ArrayLike) -> float:
     p, q = probabilities("p", p), probabilities("q", q)
     if p.shape != q.shape:
         raise ValueError(f"p has {len(p)} entries and q has {len(q)}: give laws on the same set")
-    return float(_excess(p, q, q - p).sum())
+    return float(excess(p, q, q - p).sum())
 
 
 def bretagnolle_huber(divergence: ArrayLike) -> Any:
@@ -99,7 +99,7 @@ def _divergences(name: str, values: ArrayLike) -> Floats:
     return np.where(infinite, np.inf, _checks.array(name, np.where(infinite, 0, values), least=0))
 
 
-def _excess(p: Floats, q: Floats, difference: Floats) -> Floats:
+def excess(p: Floats, q: Floats, difference: Floats) -> Floats:
     """p log(p/q) + q − p, which is never negative, without cancellation when q is close to p."""
     close = np.abs(difference) < 1e-3 * p
     x = np.divide(difference, p, out=np.zeros_like(difference), where=close)

@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
+from jaxbandit.results import exact_interval
+
 # Some 60 simulated equalities then raise a false alarm less than once in a thousand reports.
 MISS = 1e-5
 _WIDTH = -float(special.ndtri(MISS / 2))
@@ -42,6 +44,4 @@ def mean(samples: ArrayLike, other_se: ArrayLike = 0.0) -> Measured:
 def share(events: ArrayLike) -> Measured:
     """Over the last axis, with Clopper and Pearson's interval, which is safe for rare events."""
     hits, runs = np.count_nonzero(events, axis=-1), np.shape(events)[-1]
-    low = np.where(hits > 0, special.betaincinv(hits, runs - hits + 1, MISS / 2), 0)
-    high = np.where(hits < runs, special.betaincinv(hits + 1, runs - hits, 1 - MISS / 2), 1)
-    return Measured(hits / runs, low, high)
+    return Measured(hits / runs, *exact_interval(hits, runs, 1 - MISS))

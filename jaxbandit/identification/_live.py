@@ -1,0 +1,189 @@
+"""`run`: one procedure on a user's instrument."""
+
+import dataclasses
+import functools
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import numpy as np
+from jax import Array
+from numpy.typing import NDArray
+
+from jaxbandit import _checks, step
+from jaxbandit._checks import Floats
+from jaxbandit.bandits._internal import Support
+from jaxbandit.identification._goal import as_sets, is_one_arm
+from jaxbandit.identification._job import sampling_fault
+from jaxbandit.identification._procedure import CAVEATS, Procedure, Status
+from jaxbandit.identification._simulate import checked_cap, faced
+from jaxbandit.montecarlo import Chunk, Stream, compiled, on_host, require_memory, under
+from jaxbandit.step import stopping
+
+_FLOAT = np.dtype("f8")
+_LARGEST = 1e100  # whose square stays finite
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Run:
+    """What `identification.run` returns.
+
+    `answer` is an arm, or a tuple of arms if the goal is a set. Unless `status` is `STOPPED`, it is
+    only the best guess so far. `arms` and `rewards` list the pulls in order, and `guarantee` is as
+    in `IdentificationResult`.
+    """
+
+    answer: int | tuple[int, ...]
+    status: Status
+    arms: NDArray[np.int64]
+    rewards: Floats
+    n_arms: int
+    guarantee: str
+
+    @property
+    def pulls_used(self) -> int:
+        """The pulls in all."""
+        return len(self.arms)
+
+    @property
+    def pulls(self) -> NDArray[np.int64]:
+        """Of each arm, shape (K,)."""
+        return np.bincount(self.arms, minlength=self.n_arms)
+
+    @property
+    def means(self) -> Floats:
+        """Of each arm's rewards, shape (K,), and NaN for an arm with none."""
+        sums, pulls = np.bincount(self.arms, self.rewards, self.n_arms), self.pulls
+        return sums / np.where(pulls, pulls, np.nan)
+
+    def __repr__(self) -> str:
+        caveat = f"; {CAVEATS[self.guarantee]}" if self.guarantee in CAVEATS else ""
+        facts = f"answer {self.answer}, {self.pulls_used:,} pulls, status {self.status.name}"
+        return f"Run({facts}{caveat})"
+
+
+def run(
+    procedure: Procedure,
+    measure: Callable[[int], float],
+    n_arms: int,
+    seed: int = 0,
+    *,
+    cap: int | None = None,
+    resume: Run | None = None,
+) -> Run:
+    """Identify among real things: `measure(arm)` returns one new reward of an arm, from 0 to K − 1.
+
+    It makes at most `cap` pulls, by default 10⁶ or a fixed budget's own, and warns if it gets
+    there. If it is interrupted, or `measure` fails, the exception has the pulls so far as its
+    attribute `run`. Pass that, or a capped run, as `resume` with the same procedure and seed, and
+    nothing is measured twice.
+
+    >>> from jaxbandit import identification
+    >>> identification.run(identification.TopTwo(delta=0.01), lambda arm: arm == 2, n_arms=3).answer
+    2
+    """
+    if not isinstance(procedure, Procedure):
+        raise TypeError(f"procedure must be one such as TopTwo(delta=0.05), got {procedure!r}")
+    if not callable(measure):
+        raise TypeError(f"measure must be a function of the arm, got {measure!r}")
+    if resume is not None and not isinstance(resume, Run):
+        raise TypeError(f"resume must be a Run, got {type(resume).__name__}")
+    n_arms, cap = _checks.integer("n_arms", n_arms), procedure._cap(checked_cap(cap))
+    seed = _checks.integer("seed", seed, least=0, most=2**64 - 1)
+    require_memory(256 * procedure._scratch(n_arms), "The run", "lower n_arms")
+    session = _Session(faced(procedure, n_arms, cap, None), n_arms, cap, seed)
+    if resume is not None:
+        session.replay(resume)
+    try:
+        while session.is_running:
+            session.learn(_measured(measure, session.arm, procedure))
+        if session.status == stopping.BAD_ARM:
+            raise sampling_fault(procedure, n_arms, len(session.arms) + 1)
+    except BaseException as error:
+        vars(error)["run"] = session.concluded(Status.INTERRUPTED)
+        error.add_note("The pulls so far are this error's `run`: pass it as `resume` to go on.")
+        raise
+    if session.status == Status.CAPPED:
+        warnings.warn(
+            f"{procedure!r} reached the cap of {cap:,} pulls, so its answer is only a guess. To go "
+            "on, pass this run as resume, with a higher cap.",
+            stacklevel=2,
+        )
+    return session.concluded(Status(session.status))
+
+
+def _measured(measure: Callable[[int], Any], arm: int, procedure: Procedure) -> float:
+    value = _checks.array(f"measure({arm})", measure(arm), -_LARGEST, _LARGEST)
+    if value.size != 1:
+        raise ValueError(f"measure({arm}) returned shape {value.shape}: return one number")
+    if objection := procedure._objection(Support.of(value)):
+        raise ValueError(
+            f"measure({arm}) returned {value.item()!r}, but {procedure!r} {objection}."
+        )
+    return value.item()
+
+
+class _Session:
+    """A run between two pulls. JAX's settings are pinned only here, not around the instrument."""
+
+    def __init__(self, procedure: Procedure, n_arms: int, cap: int, seed: int) -> None:
+        self._procedure, self._traced, self._n_arms = procedure, step.as_traced(procedure), n_arms
+        self.arms: list[int] = []
+        self.rewards: list[float] = []
+        with on_host():
+            game = step.Game(n_arms, _FLOAT, stops=True)
+            self._edition = step.procedure_edition(game, self._traced, cap)
+            streams = step.streams_of(Chunk(np.uint64(seed), 0, 1))
+        self._stream = Stream(*(np.asarray(words)[0] for words in streams.policy))
+        self._take(_begin, n_arms, cap)
+
+    @property
+    def is_running(self) -> bool:
+        return self.status == stopping.RUNNING
+
+    def learn(self, reward: float) -> None:
+        self.arms.append(self.arm)
+        self.rewards.append(reward)
+        self._take(_go_on, self._state, self.arm, reward, len(self.arms))
+
+    def replay(self, earlier: Run) -> None:
+        for arm, reward in zip(earlier.arms.tolist(), earlier.rewards.tolist(), strict=True):
+            if not self.is_running or arm != self.arm or earlier.n_arms != self._n_arms:
+                raise ValueError(
+                    f"resume departs from this run after {len(self.arms):,} pulls: give the "
+                    "procedure, n_arms and seed that made it, and a cap that is no lower"
+                )
+            self.learn(reward)
+
+    def concluded(self, status: Status) -> Run:
+        goal, n_arms = self._procedure.goal, self._n_arms
+        with on_host(), under(self._edition):
+            found = np.asarray(_answer(self._traced, *self._state, self._stream))
+        arms = np.flatnonzero(as_sets(goal, found[..., None], n_arms, self._procedure)).tolist()
+        made = np.array(self.arms[: len(self.rewards)], np.int64), np.array(self.rewards)
+        answer = arms[0] if is_one_arm(goal) else tuple(arms)
+        return Run(answer, status, *made, n_arms, self._procedure._guarantee(None))
+
+    def _take(self, kernel: Callable[..., Any], *arguments: Any) -> None:
+        with on_host(), under(self._edition):
+            stats, ending, arm = kernel(self._traced, self._stream, *arguments)
+            self._state, self.status, self.arm = (stats, ending), int(ending.status), int(arm)
+
+
+@functools.partial(compiled, static_argnames="n_arms")
+def _begin(procedure: Procedure, stream: Stream, n_arms: int, cap: Array) -> Any:
+    t = jax.numpy.int64(0)
+    state = stopping.first_state(procedure, n_arms, cap, _FLOAT)
+    return stopping.choose(procedure, *state, t, stream.at(t).keys())
+
+
+@compiled
+def _go_on(
+    procedure: Procedure, stream: Stream, state: Any, arm: Array, reward: Array, t: Array
+) -> Any:
+    state = stopping.learn(procedure, *state, arm.astype(np.int32), reward.astype(_FLOAT))
+    return stopping.choose(procedure, *state, t, stream.at(t).keys())
+
+
+_answer = compiled(stopping.answer)

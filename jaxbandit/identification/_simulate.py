@@ -1,0 +1,160 @@
+"""`simulate`: check a study, run it, and gather its fields."""
+
+import warnings
+from collections.abc import Iterable, Mapping
+from concurrent.futures import Executor
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from jaxbandit import _checks, montecarlo
+from jaxbandit._files import PathLike
+from jaxbandit._named import named
+from jaxbandit.bandits import Bandit, FromPrior, RewardTable
+from jaxbandit.bandits._internal import as_bandit
+from jaxbandit.identification._fixed_confidence import FixedConfidence
+from jaxbandit.identification._goal import has_no_single_answer
+from jaxbandit.identification._job import IdentificationJob
+from jaxbandit.identification._known import known, likely_pulls
+from jaxbandit.identification._procedure import Procedure
+from jaxbandit.identification._result import IdentificationResult
+from jaxbandit.results import provenance
+from jaxbandit.step import DRIVERS
+
+_SIGMA_RATIOS = 0.95, 5  # to the noise
+
+
+def simulate(
+    bandit: Bandit,
+    procedures: Procedure | Iterable[Procedure] | Mapping[str, Procedure],
+    runs: int = 1024,
+    seed: int = 0,
+    *,
+    cap: int | None = None,
+    shuffle: bool = False,
+    workers: int | None = None,
+    device: Any = None,
+    executor: Executor | None = None,
+    checkpoint: PathLike | None = None,
+    progress: bool | None = None,
+) -> IdentificationResult:
+    """Estimate each procedure's pulls and error rate on `bandit`, from `runs` independent runs.
+
+    Args:
+        procedures: One procedure, a list (named by their reprs) or a dict.
+        cap: The most pulls of a run. By default 10⁶, or a fixed budget's own.
+        shuffle: Each run sees the arms in its own random order, so that a procedure which favours
+            the first arm gains nothing by it. The result's arms keep the bandit's order.
+        workers, device, executor, checkpoint, progress: As for `jaxbandit.simulate`.
+
+    >>> from jaxbandit import bandits, identification
+    >>> bandit = bandits.Bernoulli([0.8, 0.5, 0.2])
+    >>> result = simulate(bandit, {"top two": identification.TopTwo(delta=0.1)}, runs=100)
+    >>> result.pulls_used.dims, float(result.correct.mean())
+    (('procedure', 'run'), 1.0)
+    """
+    chosen: dict[str, Procedure] = named("procedures", procedures, Procedure)
+    cap, shuffle = checked_cap(cap), _checks.flag("shuffle", shuffle)
+    bandit = _checked_bandit(bandit, max(each._cap(cap) for each in chosen.values()))
+    plan = montecarlo.Plan(
+        runs=runs,
+        seed=seed,
+        workers=workers,
+        device=device,
+        executor=executor,
+        checkpoint=checkpoint,
+        progress=progress,
+    )
+    montecarlo.require_memory(
+        64 * len(chosen) * plan.runs, f"The result (runs={plan.runs:,})", "lower runs"
+    )
+    jobs = [_job(bandit, each, each._cap(cap), shuffle) for each in chosen.values()]
+    for procedure in chosen.values():
+        _warn_of_misfit(bandit, procedure)
+
+    outcomes = montecarlo.run(jobs, plan)
+    data = _fields(outcomes).assign(_facts(bandit, jobs), **bandit._stored())
+    data = data.assign_coords(
+        procedure=list(chosen), run=np.arange(plan.runs), arm=list(bandit.names)
+    )
+    parameters = {"bandit": bandit._record(), "procedures": chosen, "cap": cap, "shuffle": shuffle}
+    data.attrs = provenance(IdentificationResult._study, plan, outcomes, "step", parameters)
+    return IdentificationResult(data)
+
+
+def checked_cap(cap: int | None) -> int | None:
+    return None if cap is None else _checks.integer("cap", cap, most=_checks.MAX_HORIZON)
+
+
+def faced(procedure: Procedure, n_arms: int, cap: int, bandit: Bandit | None) -> Procedure:
+    ready = procedure._facing(n_arms, cap, bandit)
+    if cap < n_arms:
+        raise ValueError(f"cap={cap:,} does not allow a pull of each of {n_arms:,} arms: raise it")
+    return ready
+
+
+def _checked_bandit(given: Bandit, cap: int) -> Bandit:
+    bandit = as_bandit(given)
+    if bandit._changes or isinstance(bandit, RewardTable):
+        raise ValueError(
+            f"{type(given).__name__} has no fixed means, and so no best arm to identify: use arms "
+            "such as Bernoulli, Gaussian or Empirical"
+        )
+    _checks.storable("The bandit", bandit.names)
+    return bandit._for_study(cap)
+
+
+def _job(bandit: Bandit, procedure: Procedure, cap: int, shuffle: bool) -> IdentificationJob:
+    ready = faced(procedure, bandit.n_arms, cap, bandit)
+    procedure.check_study(bandit, cap)
+    return IdentificationJob(ready, bandit, cap, shuffle, likely_pulls(bandit, procedure, cap))
+
+
+def _warn_of_misfit(bandit: Bandit, procedure: Procedure) -> None:
+    if not isinstance(procedure, FixedConfidence):
+        return
+    if not isinstance(bandit, FromPrior) and has_no_single_answer(procedure.goal, bandit.means):
+        warnings.warn(
+            f"The best arms tie, so most runs of {procedure!r} will go on to the cap. Give it an "
+            "epsilon, within which any arm is a right answer.",
+            stacklevel=3,
+        )
+    noise, (low, high) = bandit._noise.max(), _SIGMA_RATIOS
+    if procedure.family == "gaussian" and noise and not low <= procedure.sigma / noise <= high:
+        effect = "late" if procedure.sigma > noise else "soon, and may not keep its delta"
+        warnings.warn(
+            f"{procedure!r} has a sigma far from the bandit's noise, whose deviation is at most "
+            f"{noise:.3g}. It will stop too {effect}: try sigma={noise:.3g}.",
+            stacklevel=3,
+        )
+
+
+def _fields(outcomes: list[montecarlo.Outcome]) -> xr.Dataset:
+    data, names = xr.Dataset(), np.array(list(DRIVERS))
+    for name in ("pulls_used", "correct", "simple_regret", "status", "answer"):
+        data[name] = ("procedure", "run"), np.stack([each.kept.pop(name) for each in outcomes])
+    for name in ("pulls", "shares", "answer_rate"):
+        moments = [each.moments[name] for each in outcomes]
+        data[name] = ("procedure", "arm"), np.stack([each.mean for each in moments])
+        data[f"{name}_se"] = data[name].dims, np.stack([each.standard_error for each in moments])
+    drivers = [" and ".join(names[np.unique(each.kept["driver"])]) for each in outcomes]
+    return data.assign(
+        arm_mean=("arm", outcomes[0].moments["arm_mean"].mean),
+        driver=("procedure", drivers),
+        device=("procedure", [each.backend for each in outcomes]),
+    )
+
+
+def _facts(bandit: Bandit, jobs: list[IdentificationJob]) -> dict[str, Any]:
+    """The fields that need no run."""
+    deltas, times, shares, bounds = zip(*(known(bandit, j.procedure) for j in jobs), strict=True)
+    return {
+        "delta": ("procedure", list(deltas)),
+        "guarantee": ("procedure", [job.procedure._guarantee(bandit) for job in jobs]),
+        "characteristic_time": ("procedure", list(times)),
+        "optimal_shares": (("procedure", "arm"), np.stack(shares)),
+        "lower_bound": ("procedure", list(bounds)),
+        "cap": ("procedure", [job.cap for job in jobs]),
+        "precision": ("procedure", [job.dtype.name for job in jobs]),
+    }
