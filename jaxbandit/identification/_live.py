@@ -19,6 +19,7 @@ from jaxbandit.identification._job import sampling_fault
 from jaxbandit.identification._procedure import CAVEATS, Procedure, Status
 from jaxbandit.identification._simulate import checked_cap, faced
 from jaxbandit.montecarlo import Chunk, Stream, compiled, on_host, require_memory, under
+from jaxbandit.policies import Stats
 from jaxbandit.step import stopping
 
 _FLOAT = np.dtype("f8")
@@ -180,10 +181,15 @@ def _begin(procedure: Procedure, stream: Stream, n_arms: int, cap: Array) -> Any
 
 @compiled
 def _go_on(
-    procedure: Procedure, stream: Stream, state: Any, arm: Array, reward: Array, t: Array
+    procedure: Procedure,
+    stream: Stream,
+    state: tuple[Stats, stopping.Ending],
+    arm: Array,
+    reward: Array,
+    t: Array,
 ) -> Any:
-    state = stopping.learn(procedure, *state, arm.astype(np.int32), reward.astype(_FLOAT))
-    return stopping.choose(procedure, *state, t, stream.at(t).keys())
+    stats, ending = stopping.learn(procedure, *state, arm.astype(np.int32), reward.astype(_FLOAT))
+    return stopping.choose(procedure, stats, ending, t, stream.at(t).keys())
 
 
 _answer = compiled(stopping.answer)

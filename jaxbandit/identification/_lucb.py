@@ -29,7 +29,7 @@ class LUCB(FixedConfidence):
     2
     """
 
-    top: int = static(1)
+    top: int = static(default=1)
 
     def __post_init__(self) -> None:
         super().__post_init__()

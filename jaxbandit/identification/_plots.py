@@ -38,15 +38,15 @@ def stopping_times(data: xr.Dataset, ax: "Axes | None", logx: bool) -> "Axes":
         x = np.unique(shown)
         y = np.searchsorted(times, x, side="right") / runs
         if len(times) < runs:
-            label = f"[{100 * (1 - len(times) / runs):.2g}% capped] {label}".replace("1e+02", "100")
+            label = f"[{100 * (1 - len(times) / runs):.3g}% capped] {label}"
         line = style.line(number)
         handles += ax.step([x[0], *x], [0, *y], where="post", label=label, **line)
         height = np.searchsorted(times, used.mean(), side="right") / runs
         marker = "o" if len(times) == runs else ">"  # a mean that is only a lower bound
         ax.plot(used.mean(), height, marker, color=line["color"], clip_on=False)
-    for number, bound, label in _distinct(data, "lower_bound", "lower bound on the mean"):
+    for owner, bound, label in _distinct(data, "lower_bound", "lower bound on the mean"):
         if bound > 0:
-            handles.append(ax.axvline(bound, label=label, linestyle="--", color=_colour(number)))
+            handles.append(ax.axvline(bound, label=label, linestyle="--", color=_colour(owner)))
     ax.set(xscale="log" if logx else "linear", ylim=(0, 1.02))
     style.legend(ax, handles, beside=True)
     return ax
@@ -70,9 +70,9 @@ def shares(data: xr.Dataset, ax: "Axes | None") -> "Axes":
     for number, label in enumerate(names):
         y, widths = places - 0.4 + (number + 0.5) * height, by_row(data.shares.values[number])
         handles.append(ax.barh(y, widths, height, label=label, **style.bar(number)))
-    for number, optimal, label in _distinct(data, "optimal_shares", "optimal share"):
+    for owner, optimal, label in _distinct(data, "optimal_shares", "optimal share"):
         ends = places - 0.45, places + 0.45
-        handles.append(ax.vlines(by_row(optimal), *ends, _colour(number), "--", label=label))
+        handles.append(ax.vlines(by_row(optimal), *ends, _colour(owner), "--", label=label))
     ax.set_yticks(places, rows, **style.PLAIN_TEXT)
     ax.set_ylim(len(rows) - 0.5, -0.5)
     style.legend(ax, handles, beside=True)

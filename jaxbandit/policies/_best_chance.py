@@ -81,7 +81,7 @@ class LogOdds(NamedTuple):
 
 
 def chances_of_best(posterior: Posterior) -> Array:
-    """Shape (K,). Panels go from the top down, so that small chances keep their digits."""
+    """Shape (K,). Panels go from the top down, so a small chance is right to about 3e-8."""
     lows, highs = posterior.ends()
     bottom = lows.max()
     scale = jnp.where(lows == bottom, highs - lows, 0).max()

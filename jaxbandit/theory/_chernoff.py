@@ -20,12 +20,12 @@ def chernoff_upper_tail_bound(mean: ArrayLike, delta: ArrayLike, *, simple: bool
     >>> round(chernoff_upper_tail_bound(mean=10, delta=1.0), 6)
     0.021006
     """
-    mu, excess = _checks.array("mean", mean, 0), _checks.array("delta", delta, 0)
+    mu, rise = _checks.array("mean", mean, 0), _checks.array("delta", delta, 0)
     if not _checks.flag("simple", simple):
-        return plain(np.exp(-mu * _rate(excess)))
-    if np.any(excess <= 1):
-        raise ValueError(f"simple=True needs delta above 1, got {excess.min():g}: leave it out")
-    return plain(np.exp(-0.7 * mu * excess * np.log(excess)))
+        return plain(np.exp(-mu * _rate(rise)))
+    if np.any(rise <= 1):
+        raise ValueError(f"simple=True needs delta above 1, got {rise.min():g}: leave it out")
+    return plain(np.exp(-0.7 * mu * rise * np.log(rise)))
 
 
 def chernoff_lower_tail_bound(mean: ArrayLike, delta: ArrayLike, *, simple: bool = False) -> Any:

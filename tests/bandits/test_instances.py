@@ -30,7 +30,7 @@ def test_faults_of_a_custom_law_are_reported():
     with pytest.raises(ValueError, match="one number"):
         Custom(lambda key, arm: jnp.ones(2), [1])
     rarely_nan = Custom(lambda key, arm: jnp.sqrt(4.4 + jax.random.normal(key)), [2.08])
-    with pytest.raises(ValueError, match="NaN or infinite reward"):
+    with pytest.raises(ValueError, match="NaN, infinite or out of its range"):
         jb.simulate(rarely_nan, Greedy(), 10_000, 256)
 
 
