@@ -1,11 +1,8 @@
 """UCB1 on ten Bernoulli arms, through the public `simulate`."""
 
-import ctypes
 import functools
 import shutil
-import subprocess
 import tempfile
-from pathlib import Path
 from typing import Any
 
 import jax.numpy as jnp
@@ -31,14 +28,6 @@ def simulate(policy: jb.policies.Policy, runs: int = RUNS) -> None:
     jb.simulate(jb.bandits.Bernoulli(MEANS), policy, HORIZON, runs, method="step", progress=False)
 
 
-def c_loop() -> Any:
-    with tempfile.TemporaryDirectory() as folder:
-        source, library = Path(__file__).with_name("ucb1.c"), Path(folder) / "ucb1.so"
-        options = ["-O3", "-march=native", "-shared", "-fPIC"]
-        subprocess.run(["cc", *options, source, "-lm", "-o", library], check=True)
-        return ctypes.CDLL(str(library)).ucb1
-
-
 def one_core() -> None:
     print("One core")
     contenders = {
@@ -48,13 +37,14 @@ def one_core() -> None:
         "plain, 2048 runs": (2048, plain.simulation(plain.ucb1, MEANS, HORIZON, 2048)),
     }
     if shutil.which("cc"):
-        contenders["scalar C loop"] = 2048, functools.partial(c_loop(), HORIZON, 2048)
+        in_c = timing.c_function("ucb1.c", "ucb1")
+        contenders["scalar C loop"] = 2048, functools.partial(in_c, HORIZON, 2048)
     timings = timing.race({name: call for name, (_, call) in contenders.items()})
     work = {name: runs * HORIZON / 1e6 for name, (runs, _) in contenders.items()}
-    ours, own, narrow, wide, *in_c = timing.print_speeds(timings, work, "M pulls/s").values()
+    ours, own, narrow, wide, *others = timing.print_speeds(timings, work, "M pulls/s").values()
     timing.print_target("UCB1 / the faster plain vmap of scan", ours / max(narrow, wide), least=4)
     timing.print_target("a user's IndexPolicy / UCB1", own / ours, least=0.9)
-    for speed in in_c:
+    for speed in others:
         timing.print_target("UCB1 / scalar C loop", ours / speed, least=1.5)
 
 

@@ -1,10 +1,12 @@
 """Timing for the benchmarks. Only ratios from one run of one machine mean anything."""
 
+import ctypes
 import multiprocessing
 import os
 import platform
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ProcessPoolExecutor
@@ -66,6 +68,17 @@ def cold_start(*arguments: Any) -> float:
     began = time.perf_counter()
     subprocess.run([sys.executable, "-m", "jaxbandit", *arguments], check=True, capture_output=True)
     return time.perf_counter() - began
+
+
+def c_function(file: str, name: str) -> Callable[..., float]:
+    """Compile a file of this folder. The function takes ints and returns a double."""
+    with tempfile.TemporaryDirectory() as folder:
+        source, library = Path(__file__).with_name(file), Path(folder) / "library.so"
+        options = ["-O3", "-march=native", "-shared", "-fPIC"]
+        subprocess.run(["cc", *options, source, "-lm", "-o", library], check=True)
+        function = getattr(ctypes.CDLL(str(library)), name)
+    function.restype = ctypes.c_double
+    return function
 
 
 def _confine(allowed: list[int], isa: str) -> None:
