@@ -1,5 +1,6 @@
 /* EB-TCI and D-Tracking on five Bernoulli arms, as scalar loops. Each returns the mean pulls.
-   They stop at the heuristic threshold for delta = 0.1. */
+   They stop at the heuristic threshold for delta = 0.1, and keep the evidence that a pull leaves
+   unchanged. */
 #include <math.h>
 #include <stdint.h>
 
@@ -8,7 +9,7 @@ static const double MEANS[ARMS] = {0.3, 0.21, 0.2, 0.19, 0.18};
 
 typedef struct {
     double counts[ARMS], wins[ARMS], means[ARMS], log_counts[ARMS], evidence[ARMS];
-    int t, leader, ties;
+    int t, leader, ties, last;
 } Run;
 
 static uint64_t state = 1;
@@ -34,19 +35,23 @@ static int argmax(const double *values, int *ties) {
 
 static void pull(Run *run, int arm) {
     run->t += 1;
+    run->last = arm;
     run->counts[arm] += 1;
     run->wins[arm] += uniform() < MEANS[arm];
     run->means[arm] = run->wins[arm] / run->counts[arm];
 }
 
 static int stops(Run *run) {
-    int b = run->leader = argmax(run->means, &run->ties);
+    int before = run->leader, b = run->leader = argmax(run->means, &run->ties);
+    int all_moved = b != before || b == run->last || run->t == ARMS;
     double least = run->evidence[b] = INFINITY;
     for (int a = 0; a < ARMS; a++) {
         if (a == b) continue;
-        double pooled = (run->wins[a] + run->wins[b]) / (run->counts[a] + run->counts[b]);
-        run->evidence[a] = run->counts[b] * divergence(run->means[b], pooled)
-                         + run->counts[a] * divergence(run->means[a], pooled);
+        if (all_moved || a == run->last) {
+            double pooled = (run->wins[a] + run->wins[b]) / (run->counts[a] + run->counts[b]);
+            run->evidence[a] = run->counts[b] * divergence(run->means[b], pooled)
+                             + run->counts[a] * divergence(run->means[a], pooled);
+        }
         if (run->evidence[a] < least) least = run->evidence[a];
     }
     return run->t >= CAP || least > log((1 + log(run->t)) / 0.1);

@@ -1,6 +1,6 @@
 """A traced function as a list of equations. All that depends on the form of a jaxpr is here."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -31,6 +31,19 @@ class Graph(NamedTuple):
                 needed |= _variables(equation.invars)
                 kept.append(equation)
         return self._replace(equations=kept[::-1], outputs=outputs)
+
+    def without_repeats(self) -> "Graph":
+        """Each computation once. XLA would see to that, but not across a barrier."""
+        same: dict[Var, Var] = {}
+        first: dict[Hashable, JaxprEqn] = {}
+
+        def renamed(atoms: Iterable[Var | Literal]) -> list[Any]:
+            return [same.get(atom, atom) if isinstance(atom, Var) else atom for atom in atoms]
+
+        for equation in (each.replace(invars=renamed(each.invars)) for each in self.equations):
+            earlier = first.setdefault(_identity(equation), equation)
+            same.update(zip(equation.outvars, earlier.outvars, strict=True))
+        return self._replace(equations=list(first.values()), outputs=renamed(self.outputs))
 
     def reads(self) -> set[Var]:
         return _variables(self.outputs).union(*(_variables(e.invars) for e in self.equations))
@@ -135,6 +148,23 @@ def shape_of(atom: Any) -> tuple[int, ...]:
 
 def dtype_of(atom: Any) -> Any:
     return atom.aval.dtype
+
+
+def _identity(equation: JaxprEqn) -> Hashable:
+    """Equal for two equations only if they give the same results, and do nothing else."""
+    if equation.effects:
+        return object()
+    inputs = tuple(
+        atom if isinstance(atom, Var) else (atom.aval, np.asarray(atom.val).tobytes())
+        for atom in equation.invars
+    )
+    # An unused result has a variable of another type, which nothing may read.
+    identity = equation.primitive, inputs, *map(type, equation.outvars), *equation.params.items()
+    try:
+        hash(identity)
+    except TypeError:
+        return object()
+    return identity
 
 
 def _variables(atoms: Iterable[Var | Literal]) -> set[Var]:

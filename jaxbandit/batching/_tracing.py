@@ -32,7 +32,7 @@ def traced(function: Callable[..., Any], *arguments: Any) -> tuple[Graph, Any]:
     def flat(*leaves: Array) -> list[Array]:
         return [_as_array(each) for each in _evaluate(Graph.of(jaxpr), *map(_opened, leaves))]
 
-    return Graph.of(jax.make_jaxpr(flat)(*jax.tree.leaves(forms))), result
+    return Graph.of(jax.make_jaxpr(flat)(*jax.tree.leaves(forms))).without_repeats(), result
 
 
 def _evaluate(graph: Graph, *inputs: _Value) -> list[_Value]:

@@ -18,12 +18,13 @@ from jaxbandit.cli._output import say
 from jaxbandit.cli._run import run
 from jaxbandit.cli._select import select
 from jaxbandit.cli._show import show
+from jaxbandit.cli._size import size
 from jaxbandit.cli._verify import verify
 
 _INTERRUPTED = 130
 
 _app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for _command in (demo, compare, cluster, select, run, show, verify):
+for _command in (demo, compare, size, cluster, select, run, show, verify):
     _app.command()(_command)
 _app.command("list")(list_policies)
 

@@ -12,7 +12,15 @@ from jax import Array
 from jax.tree_util import Partial
 from numpy.typing import ArrayLike
 
-from jaxbandit import _checks, bandits, classification, clustering, holdout, policies
+from jaxbandit import (
+    _checks,
+    bandits,
+    classification,
+    clustering,
+    holdout,
+    identification,
+    policies,
+)
 from jaxbandit.regret import simulate
 from jaxbandit.results import Result
 
@@ -22,6 +30,7 @@ class Part(NamedTuple):
 
     types: dict[str, Callable[..., Any]]
     several: bool = False
+    inner: dict[str, Callable[..., Any]] | None = None  # of its arguments, if they are not its own
 
 
 def _types(package: ModuleType, base: type, *more: str) -> dict[str, Callable[..., Any]]:
@@ -58,11 +67,14 @@ def _between(steps: Array, table: Array, t: Array) -> Array:
 _BANDITS = _types(bandits, bandits.Bandit, "from_table")
 del _BANDITS["Custom"], _BANDITS["FromPrior"]  # they take functions
 _BANDITS["Drifting"] = _drifting
+_POLICIES = _types(policies, policies.Policy)
+_PROCEDURES = _types(identification, identification.Procedure)
 
 STUDIES: dict[str, tuple[Callable[..., Result], dict[str, Part]]] = {
-    "regret": (
-        simulate,
-        {"bandit": Part(_BANDITS), "policies": Part(_types(policies, policies.Policy), True)},
+    "regret": (simulate, {"bandit": Part(_BANDITS), "policies": Part(_POLICIES, True)}),
+    "identification": (
+        identification.simulate,
+        {"bandit": Part(_BANDITS), "procedures": Part(_PROCEDURES, True, _POLICIES)},
     ),
     "classification": (
         classification.simulate,

@@ -1,6 +1,5 @@
 """`jaxbandit compare`: would a bandit beat my A/B test?"""
 
-from pathlib import Path
 from typing import Annotated
 
 import numpy as np
@@ -11,15 +10,8 @@ from jaxbandit.bandits import Bandit, Bernoulli
 from jaxbandit.bandits._internal import observe
 from jaxbandit.cli import _compare_quote as quote
 from jaxbandit.cli import _compare_report as report
-from jaxbandit.cli._options import (
-    Decimal,
-    Encoding,
-    Plot,
-    Sheet,
-    TableFile,
-    delay_option,
-    whole_number,
-)
+from jaxbandit.cli import _options as options
+from jaxbandit.cli._options import delay_option, whole_number
 from jaxbandit.cli._output import check_outputs, save_plot, say
 from jaxbandit.cli._specs import defaults_for, parse_policy
 from jaxbandit.montecarlo import has_gpu
@@ -39,33 +31,16 @@ _TRUTHS = {
 
 
 def compare(
-    file: TableFile,
+    file: options.TableFile,
     *,
-    arm: Annotated[
-        str | None, typer.Option(metavar="COL", help="The column that names the arms.")
-    ] = None,
-    reward: Annotated[
-        str | None, typer.Option(metavar="COL", help="For a log: each row's reward.")
-    ] = None,
-    successes: Annotated[
-        str | None, typer.Option(metavar="COL", help="For a summary: each arm's successes.")
-    ] = None,
-    trials: Annotated[
-        str | None, typer.Option(metavar="COL", help="For a summary: each arm's trials.")
-    ] = None,
-    mean: Annotated[
-        str | None, typer.Option(metavar="COL", help="For a summary of amounts: their mean.")
-    ] = None,
-    sd: Annotated[
-        str | None, typer.Option(metavar="COL", help="With --mean: their standard deviation.")
-    ] = None,
-    wide: Annotated[
-        bool, typer.Option("--wide", help="Each column holds the rewards of one arm.")
-    ] = False,
-    empty_as: Annotated[
-        float | None,
-        typer.Option(metavar="X", help="The value of an empty reward. By default it is skipped."),
-    ] = None,
+    arm: options.Arm = None,
+    reward: options.Reward = None,
+    successes: options.Successes = None,
+    trials: options.Trials = None,
+    mean: options.Mean = None,
+    sd: options.Deviation = None,
+    wide: options.Wide = False,
+    empty_as: options.EmptyAs = None,
     horizon: Annotated[
         int | None,
         typer.Option(
@@ -92,7 +67,7 @@ def compare(
     runs: Annotated[
         int, typer.Option(metavar="R", parser=whole_number, help="Simulated runs of each policy.")
     ] = 1024,
-    seed: Annotated[int, typer.Option(metavar="S", help="The same seed gives the same runs.")] = 0,
+    seed: options.Seed = 0,
     policy: Annotated[
         list[str] | None,
         typer.Option(
@@ -116,14 +91,12 @@ def compare(
             help="Take the observed means as true, or draw each run's means from a posterior.",
         ),
     ] = "observed",
-    minimise: Annotated[
-        bool, typer.Option("--minimise", "--minimize", help="Lower values are better.")
-    ] = False,
-    out: Annotated[Path | None, typer.Option(metavar="FILE.nc", help="Save the result.")] = None,
-    plot: Plot = None,
-    decimal: Decimal = None,
-    encoding: Encoding = None,
-    sheet: Sheet = None,
+    minimise: options.Minimise = False,
+    out: options.Out = None,
+    plot: options.Plot = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+    sheet: options.Sheet = None,
 ) -> None:
     """Would a bandit beat my A/B test? Simulate both on arms that behave as in FILE."""
     if horizon is None and period is None:
@@ -151,6 +124,9 @@ def compare(
 
     sizes = [_checks.integer("--test-size", m) for m in test_size or _test_sizes(bandit, horizon)]
     tests: dict[str, Policy] = {f"A/B test, ETC(m={m})": ETC(m) for m in sorted(sizes)}
+    powered = _powered_size(simulated.bandit)
+    if powered is not None and powered * bandit.n_arms <= horizon:
+        tests[f"powered A/B test, ETC(m={powered})"] = ETC(powered)
     asked = [parse_policy(spec, defaults_for(bandit)) for spec in policy or ()]
     suited = {} if asked else suited_to(bandit)
     is_large = horizon * runs * bandit.n_arms > _MOST_POSTERIOR_DRAWS
@@ -173,6 +149,7 @@ def compare(
     report.describe_arms(observed.bandit, simulated)
     report.describe_truth(simulated, truth)
     report.describe_choices(None if asked else noise_scale(bandit))
+    report.describe_powered(powered, bandit.n_arms, horizon)
     if too_slow:
         say(
             "Thompson sampling is left out, as it is slow at this size without a GPU: "
@@ -190,6 +167,13 @@ def compare(
         say(f"Wrote {out}")
     if plot is not None:
         save_plot(lambda ax: quote.draw(result, verdict, terms, list(tests), ax), plot)
+
+
+def _powered_size(bandit: Bandit) -> int | None:
+    try:
+        return theory.fixed_sample_size(bandit.means, bandit.stds)
+    except ValueError:  # the leading arms tie
+        return None
 
 
 def _test_sizes(bandit: Bandit, horizon: int) -> list[int]:

@@ -66,6 +66,17 @@ def describe_choices(sigma: float | None) -> None:
         say(f"Policies with a sigma use sigma={sigma:g}, the deviation of the noisiest arm.")
 
 
+def describe_powered(size: int | None, n_arms: int, horizon: int) -> None:
+    correction = ", Bonferroni's correction" * (n_arms > 2)
+    test = f"powered A/B test (two-sided at 5%, power 80%{correction})"
+    if size is None:
+        say(f"The leading arms tie, so there is no {test}.")
+    elif size * n_arms > horizon:
+        say(f"The horizon is too short for a {test},\nwhich needs {size * n_arms:,} pulls in all.")
+    else:
+        say(f"The {test} has m={size}.")
+
+
 class Verdict(NamedTuple):
     """The best A/B test, the best other policy, and the second's lead with its 95% margin.
 

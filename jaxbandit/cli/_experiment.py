@@ -47,6 +47,7 @@ class Experiment:
                 raise ValueError(f"{self._path.name}{where}: {error}") from None
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*sigma far from")  # the rehearsal has said so
+            warnings.filterwarnings("ignore", "The best arms tie")
             result = sweep(study, axes) if axes else study()
         result.data.attrs["experiment"] = self._text
         return result
@@ -86,7 +87,8 @@ class Experiment:
             )
 
         def construct(place: str, kind: Any, arguments: dict[str, Any]) -> Any:
-            build = part.types[_checks.choice(f"{place}.type", kind, part.types)]
+            types = part.inner if part.inner and place != key else part.types
+            build = types[_checks.choice(f"{place}.type", kind, types)]
             _check_keys(build, arguments, f"{place}.")
             for name in arguments.keys() & {"source", "losses"}:
                 if isinstance(arguments[name], str):

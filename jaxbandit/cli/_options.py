@@ -6,6 +6,30 @@ from typing import Annotated
 import typer
 
 TableFile = Annotated[Path, typer.Argument(metavar="FILE", help="A CSV, .xlsx or Parquet file.")]
+Arm = Annotated[str | None, typer.Option(metavar="COL", help="The column that names the arms.")]
+Reward = Annotated[str | None, typer.Option(metavar="COL", help="For a log: each row's reward.")]
+Successes = Annotated[
+    str | None, typer.Option(metavar="COL", help="For a summary: each arm's successes.")
+]
+Trials = Annotated[
+    str | None, typer.Option(metavar="COL", help="For a summary: each arm's trials.")
+]
+Mean = Annotated[
+    str | None, typer.Option(metavar="COL", help="For a summary of amounts: their mean.")
+]
+Deviation = Annotated[
+    str | None, typer.Option(metavar="COL", help="With --mean: their standard deviation.")
+]
+Wide = Annotated[bool, typer.Option("--wide", help="Each column holds the rewards of one arm.")]
+EmptyAs = Annotated[
+    float | None,
+    typer.Option(metavar="X", help="The value of an empty reward. By default it is skipped."),
+]
+Minimise = Annotated[
+    bool, typer.Option("--minimise", "--minimize", help="Lower values are better.")
+]
+Seed = Annotated[int, typer.Option(metavar="S", help="The same seed gives the same runs.")]
+Out = Annotated[Path | None, typer.Option(metavar="FILE.nc", help="Save the result.")]
 Decimal = Annotated[
     str | None,
     typer.Option(metavar="MARK", help="The decimal mark, . or , for numbers such as 1,234."),

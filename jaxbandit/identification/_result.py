@@ -130,8 +130,14 @@ class IdentificationResult(Result):
             f"Identification on {self.data.sizes['arm']:,} {self.parameters['bandit']['type']} arms"
         )
 
-    def _labels(self) -> dict[str, str]:
-        return dict(zip(self._names(), _plots.labels(self.data), strict=True))
+    def _caveats(self) -> dict[str, str]:
+        is_capped = (self.status.values == Status.CAPPED).any(axis=1)
+        return {
+            name: ", ".join([kind] * (kind in CAVEATS) + ["capped"] * capped)
+            for name, kind, capped in zip(
+                self._names(), self.guarantee.values.tolist(), is_capped.tolist(), strict=True
+            )
+        }
 
     def _names(self) -> list[str]:
         return self.data["procedure"].values.tolist()

@@ -111,6 +111,10 @@ class Result(abc.ABC):
         """The dims that name the algorithms being compared."""
         return [dim for dim in ("policy", "classifier", "procedure") if dim in self.data.dims]
 
+    def _caveats(self) -> dict[str, str]:
+        """A word of doubt about some of the algorithms, which any plot of them must show."""
+        return {}
+
     def _heading(self) -> str:
         attrs = self.data.attrs  # a sweep lacks those that vary
         facts = [

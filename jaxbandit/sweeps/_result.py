@@ -3,12 +3,13 @@
 import itertools
 import math
 import numbers
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from jaxbandit import _checks
-from jaxbandit.results import Result
+from jaxbandit.results import Result, style
 from jaxbandit.sweeps import _plots
 from jaxbandit.sweeps._stacking import STUDY, unstacked
 
@@ -33,10 +34,7 @@ class SweepResult(Result):
 
     def summary(self) -> pd.DataFrame:
         """The summaries of all the points, with the axes as the first levels of the index."""
-        axes = self.parameters["axes"]
-        grid = list(itertools.product(*axes.values()))
-        tables = [self.sel(**dict(zip(axes, point, strict=True))).summary() for point in grid]
-        return pd.concat(tables, keys=grid, names=list(axes))
+        return self._at_each_point(lambda result: result.summary())
 
     def plot(
         self,
@@ -53,9 +51,11 @@ class SweepResult(Result):
         policy, at one value, as in `plot(m=50)` or `plot(policy="ucb")`. `logx` and `logy` are for
         lines; a heat map has a cell for each point.
         """
-        table = self.summary().drop(columns="note")
+        table = self._at_each_point(_with_caveats)
         column = (
-            table.columns[0] if column is None else _checks.choice("column", column, table.columns)
+            table.columns[0]
+            if column is None
+            else _checks.choice("column", column, table.columns[:-1])
         )
         for name, value in fixed.items():
             level = table.index.get_level_values(
@@ -71,15 +71,38 @@ class SweepResult(Result):
             [self._heading(), *(f"{name} = {value}" for name, value in fixed.items())]
         )
         series = [name for name in table.index.names if name not in (*free, *fixed)]
+        if doubts := _doubts(table.pop("note"), self._series):
+            title += f"\n{doubts}"
         if len(free) == 2:
             return _plots.heat_maps(table[column], ax, free, series, title)
         return _plots.lines(table, column, ax, free[0], series, title, logx, logy)
+
+    def _at_each_point(self, tabulate: Callable[[Result], pd.DataFrame]) -> pd.DataFrame:
+        axes = self.parameters["axes"]
+        grid = list(itertools.product(*axes.values()))
+        tables = [tabulate(self.sel(**dict(zip(axes, point, strict=True)))) for point in grid]
+        return pd.concat(tables, keys=grid, names=list(axes))
 
     def _subject(self) -> str:
         axes = " × ".join(
             f"{name} ({len(values)})" for name, values in self.parameters["axes"].items()
         )
         return f"Sweep of {self.parameters['study']} over {axes}"
+
+
+def _with_caveats(result: Result) -> pd.DataFrame:
+    """The summary, with a word in place of each note."""
+    summary, caveats = result.summary(), result._caveats()
+    return summary.assign(note=[caveats.get(name, "") for name in summary.index])
+
+
+def _doubts(caveats: pd.Series, series: list[str]) -> str:
+    """Each word once, with the algorithms that have it at any point."""
+    words = caveats[caveats != ""].str.split(", ").explode()
+    return "; ".join(
+        f"{word}: {style.shortened(', '.join(rows.index.unique(series[0])), 40)}"
+        for word, rows in words.groupby(words.to_numpy())
+    )
 
 
 def _place(name: str, value: Any, labels: list[Any]) -> int:

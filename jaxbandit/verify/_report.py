@@ -10,7 +10,7 @@ from jaxbandit._version import __version__
 from jaxbandit.verify._figures import svg
 from jaxbandit.verify._measured import MISS
 from jaxbandit.verify._rows import Row
-from jaxbandit.verify._run import Section, failures, tally
+from jaxbandit.verify._run import IN_ENGLISH, Section, failures, tally
 from jaxbandit.verify._table import HEADER, cells
 
 _STYLE = """
@@ -60,7 +60,7 @@ def _parts(sources: Mapping[str, Sequence[Section]], quick: bool) -> Iterator[st
     yield _KEY
     yield f"<nav>{' · '.join(_link(section.check.title) for section in sections)}</nav>"
     for source, each in sources.items():
-        yield f'<h2 lang="fr">{escape(source)}</h2>'
+        yield f'<h2 lang="{"en" if source == IN_ENGLISH else "fr"}">{escape(source)}</h2>'
         for section in each:
             yield from _section(section)
     yield "</body></html>\n"

@@ -12,12 +12,14 @@ from jaxbandit.verify import (
     _clustering,
     _concentration,
     _holdout,
+    _identification,
     _lower_bounds,
     _regret,
     _tails,
 )
 from jaxbandit.verify._rows import Chart, Check, Row, Verdict
 
+IN_ENGLISH = "Beyond the two sources"
 SOURCES = {
     "Thuot, Problème de bandit et clustering": (
         *_regret.CHECKS,
@@ -28,6 +30,7 @@ SOURCES = {
         *_annex.CHECKS,
     ),
     "Rynkiewicz, Inégalités Oracles pour le hold-out": (*_concentration.CHECKS, *_holdout.CHECKS),
+    IN_ENGLISH: _identification.CHECKS,
 }
 FULL_EFFORT = 8
 
