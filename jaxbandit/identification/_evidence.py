@@ -105,10 +105,13 @@ def _divergence(arms: Arms, mean: Array, rest: Array, fall: Array) -> Array:
 
 
 def _term(seen: Array, expected: Array, excess: Array) -> Array:
-    """seen × log(seen/expected), given their difference. It is `xlog1py` in half the time.
+    """seen × log(seen/expected), given their difference.
 
     With seen/expected = 2ᵏr and r near 1, log r is 2 artanh((r − 1)/(r + 1)).
     """
+    # XLA may compute a value anew in each kernel that reads it, and round it another way there.
+    # Two kernels would then disagree on k, at a ratio such as 3/2.
+    expected = apart(expected)
     seen, info = jnp.broadcast_to(seen, excess.shape), jnp.finfo(excess.dtype)
     bits = functools.partial(lax.bitcast_convert_type, new_dtype=f"int{info.bits}")
     k = (bits(seen) - bits(expected) + (1 << (info.nmant - 1))) >> info.nmant

@@ -52,11 +52,8 @@ class SweepResult(Result):
         lines; a heat map has a cell for each point.
         """
         table = self._at_each_point(_with_caveats)
-        column = (
-            table.columns[0]
-            if column is None
-            else _checks.choice("column", column, table.columns[:-1])
-        )
+        figures = table.columns.drop("note")
+        column = figures[0] if column is None else _checks.choice("column", column, figures)
         for name, value in fixed.items():
             level = table.index.get_level_values(
                 _checks.choice("The axis to fix", name, table.index.names)
