@@ -45,7 +45,7 @@ def test_every_check_passes(quick):
 
 
 def test_every_numbered_item_has_a_row_and_a_function(quick):
-    _, thuot, rynkiewicz = map(items, quick[1].split("<h2"))
+    _, thuot, rynkiewicz, _ = map(items, quick[1].split("<h2"))
     numbered = {item for item in thuot if re.fullmatch(NUMBERED, item)}
     algorithms = {f"Algorithm {number}" for number in range(1, 6)}
     assert algorithms <= numbered
