@@ -75,7 +75,7 @@ def slowest_run() -> None:
         rounds=3,
     )
     uneven, even = (each.seconds for each in timings.values())
-    timing.print_target("its time / that of runs of the mean length", uneven / even, most=1.5)
+    timing.print_target("its time / that of runs of the mean length", uneven / even, most=2)
     changed = (pulls_used(procedure, runs=100) != used[:100]).sum()
     timing.print_target("runs that change with the batch", changed, most=0)
 

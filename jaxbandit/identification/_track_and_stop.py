@@ -31,7 +31,7 @@ class TrackAndStop(FixedConfidence):
     """
 
     def init_extra(self, stats: Stats) -> Any:
-        """The weights so far."""
+        """The weights so far: `stats.extra.ratios` has each arm's over the leader's."""
         return _Plan(jnp.ones_like(stats.counts), jnp.int32(-1))
 
     def sample(self, stats: Stats, key: Array) -> Any:

@@ -112,7 +112,7 @@ def after(pulls):
 
 
 class Case(NamedTuple):
-    """`allowed` and `stops` take the counts and the means. `pulls` are sorted, if they are fixed."""
+    """`allowed` and `stops` take the counts and the means. Fixed `pulls` are sorted."""
 
     procedure: ident.Procedure
     allowed: object
