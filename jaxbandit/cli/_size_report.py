@@ -59,7 +59,7 @@ def describe_fixed(test: FixedTest, bandit: Bandit, unit: str) -> None:
 
 
 def tabulate(result: IdentificationResult, test: FixedTest) -> None:
-    summary, cap = result.summary(), int(result.cap.values[0])
+    summary, cap = result.summary(), int(result.most_pulls.values[0])
     total = f"{test.total:,}"
     rows = [("fixed", total, total, f"{_percent(test.power)} (power)", "", "")]
     for name, row in summary.iterrows():
@@ -105,7 +105,10 @@ def conclude(result: IdentificationResult, test: FixedTest) -> None:
 def draw(result: IdentificationResult, test: FixedTest, unit: str, ax: "Axes") -> None:
     result.plot(ax, logx=False)
     drawn = [line for line in ax.lines if not str(line.get_label()).startswith("_")]
-    x, y = [0, test.total, test.total, int(result.cap.values[0])], [0, 0, test.power, test.power]
+    x, y = (
+        [0, test.total, test.total, int(result.most_pulls.values[0])],
+        [0, 0, test.power, test.power],
+    )
     drawn += ax.plot(x, y, color="0.4", linestyle=":", label="fixed test, at its power")
     ax.set_xlabel(f"{unit} in all", **style.PLAIN_TEXT)
     ax.xaxis.set_major_formatter(lambda value, _: f"{value:,.10g}")

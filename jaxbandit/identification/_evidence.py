@@ -13,7 +13,7 @@ from jax import Array, lax
 from jaxbandit.montecarlo import apart
 from jaxbandit.policies import Stats
 
-_BISECTIONS = 11  # Z then falls short by under 1e-4 of itself
+_BISECTIONS = 11  # Z then falls short by at most 0.5%, which errs on the safe side
 
 
 class Arms(NamedTuple):

@@ -17,7 +17,7 @@ _MOST_POINTS, _MOST_ARMS = 1000, 20
 
 def has_fixed_lengths(data: xr.Dataset) -> bool:
     used = data.pulls_used.values
-    return bool(data.delta.isnull().all() and (used == used[:, :1]).all())
+    return bool(data.allowed_error.isnull().all() and (used == used[:, :1]).all())
 
 
 def labels(data: xr.Dataset) -> list[str]:
@@ -85,8 +85,8 @@ def errors(data: xr.Dataset, summary: pd.DataFrame, ax: "Axes | None", level: fl
     for place, row in enumerate(summary.itertuples()):
         margins = [[row.error - row.error_low], [row.error_high - row.error]]
         ax.errorbar(row.error, place, xerr=margins, fmt="o", capsize=4, color=style.colour(place))
-    if data.delta.notnull().any():
-        style.legend(ax, ax.plot(data.delta, places, "k|", markersize=16, label="delta"))
+    if data.allowed_error.notnull().any():
+        style.legend(ax, ax.plot(data.allowed_error, places, "k|", markersize=16, label="delta"))
     names = [
         style.shortened(name, 36) + (f"\n{100 * capped:.3g}% capped" if capped else "")
         for name, capped in zip(labels(data), summary.capped, strict=True)

@@ -40,7 +40,7 @@ class IdentificationResult(Result):
     | `characteristic_time` | procedure | T* of the bandit's law, for the procedure's goal |
     | `optimal_shares` | procedure, arm | the weights w* that reach T* |
     | `lower_bound` | procedure | T* kl(δ, 1 − δ), on the mean pulls of any rule that keeps δ |
-    | `delta`, `cap` | procedure | as they were given |
+    | `allowed_error`, `most_pulls` | procedure | its δ, and its cap |
     | `guarantee` | procedure | "proved", "heuristic", "unproved", "misspecified" or "none" |
     | `arm_mean` | arm | the true means |
     | `device`, `driver`, `precision` | procedure | where and how it ran |
@@ -153,9 +153,9 @@ class IdentificationResult(Result):
             cut = [key for key, level in _QUANTILES.items() if capped > (1 - level) * len(used)]
             what = f"the mean and {', '.join(cut)} are each" if cut else "the mean is"
             notes.append(
-                f"{capped:,} of {len(used):,} runs reached the cap of {own.cap.item():,} and are "
+                f"{capped:,} of {len(used):,} runs reached the cap of {own.most_pulls.item():,} and are "
                 f"neither right nor wrong, so {what} a lower bound"
             )
-        elif np.ptp(used) or not np.isnan(own.delta) or len(used) == 1:
+        elif np.ptp(used) or not np.isnan(own.allowed_error) or len(used) == 1:
             notes.append(spread_note(used))
         return "; ".join(filter(None, notes))

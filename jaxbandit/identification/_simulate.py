@@ -150,11 +150,11 @@ def _facts(bandit: Bandit, jobs: list[IdentificationJob]) -> dict[str, Any]:
     """The fields that need no run."""
     deltas, times, shares, bounds = zip(*(known(bandit, j.procedure) for j in jobs), strict=True)
     return {
-        "delta": ("procedure", list(deltas)),
+        "allowed_error": ("procedure", list(deltas)),
         "guarantee": ("procedure", [job.procedure._guarantee(bandit) for job in jobs]),
         "characteristic_time": ("procedure", list(times)),
         "optimal_shares": (("procedure", "arm"), np.stack(shares)),
         "lower_bound": ("procedure", list(bounds)),
-        "cap": ("procedure", [job.cap for job in jobs]),
+        "most_pulls": ("procedure", [job.cap for job in jobs]),
         "precision": ("procedure", [job.dtype.name for job in jobs]),
     }

@@ -30,7 +30,9 @@ def run(command, tmp_path, monkeypatch):
     return run
 
 
-@pytest.mark.parametrize("kind", ["regret", "identification", "classification", "clustering", "holdout"])
+@pytest.mark.parametrize(
+    "kind", ["regret", "identification", "classification", "clustering", "holdout"]
+)
 @pytest.mark.thorough(unless=r"holdout|classification")
 def test_each_example_runs_resumes_and_is_printed_back(run, command, kind):
     text = (ROOT / "examples" / f"{kind}.toml").read_text()

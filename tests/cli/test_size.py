@@ -32,7 +32,7 @@ def test_a_table_gives_what_its_rates_give(command):
     assert "91 visitors an arm, 182 in all" in out
     assert "The fixed test is the cheaper one" in out
     result = jb.load("s.nc")
-    assert result.cap.values.tolist() == [728, 728]
+    assert result.most_pulls.values.tolist() == [728, 728]
     median = result.summary()["median"].iloc[0]
     assert re.search(rf"RoundRobin +{median} .* {result.correct[0].sum().item() / 200:.1%}", out)
     assert matplotlib.image.imread("s.png").std() > 0.05

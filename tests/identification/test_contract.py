@@ -153,7 +153,7 @@ def test_a_failed_instrument_loses_no_pull():
         ident.run(ident.TopTwo(**H), flaky, 5, seed=1, resume=whole)
 
 
-@pytest.mark.parametrize("reward", [float("nan"), 2.0, [0, 1], None, "1"])
+@pytest.mark.parametrize("reward", [float("nan"), 2.0, [0, 1], None, "one"])
 def test_a_bad_measurement_is_refused(reward):
     with pytest.raises((ValueError, TypeError), match=r"measure\(0\)"):
-        ident.run(ident.TopTwo(**H), lambda arm: reward, 5)
+        ident.run(ident.TopTwo(**H), lambda arm: reward, 5, cap=10)

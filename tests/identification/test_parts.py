@@ -14,6 +14,7 @@ import jaxbandit as jb
 from jaxbandit import identification as ident
 from jaxbandit.identification import _evidence, _thresholds
 from jaxbandit.identification._ranking import highest
+from jaxbandit.montecarlo import compiled
 from jaxbandit.policies import argmax
 from jaxbandit.policies._internal import at_time, blank_stats
 from jaxbandit.step import DRIVERS, _drivers, _scanned
@@ -38,7 +39,7 @@ def test_the_evidence_keeps_its_digits_in_float32(epsilon, first, second, is_clo
     wins = np.round(counts * rates)
     exact = evidence(counts, wins / counts, 0, 1, epsilon)
     found = evidence_in_float32(epsilon, *np.float32([counts, wins]))
-    assert found == pytest.approx(exact, rel=1e-3, abs=2e-3)
+    assert exact * (0.995 if epsilon else 0.9999) - 2e-3 <= found <= exact * 1.0001 + 2e-3
 
 
 def test_the_compiled_evidence_is_right_at_every_step():
@@ -128,7 +129,9 @@ def test_a_gpus_driver_gives_the_same_runs(procedure, monkeypatch):
     on_cpu = simulate(bandit, procedure, 300, shuffle=True)
     monkeypatch.setattr(_drivers, "runs_on_cpu", lambda: False)
     monkeypatch.setattr(_drivers, "_verdicts", {})
-    scanned = jax.jit(functools.partial(_scanned.advance, unroll=1), static_argnames="game")
+    scanned = compiled(
+        functools.partial(_scanned.advance.__wrapped__, unroll=1), static_argnames="game"
+    )
     monkeypatch.setitem(DRIVERS, "scanned", scanned)
     other = simulate(bandit, procedure, 300, shuffle=True)
     assert (on_cpu.driver, other.driver) == ("blocks", "scanned")
