@@ -153,8 +153,8 @@ class IdentificationResult(Result):
             cut = [key for key, level in _QUANTILES.items() if capped > (1 - level) * len(used)]
             what = f"the mean and {', '.join(cut)} are each" if cut else "the mean is"
             notes.append(
-                f"{capped:,} of {len(used):,} runs reached the cap of {own.most_pulls.item():,} and are "
-                f"neither right nor wrong, so {what} a lower bound"
+                f"{capped:,} of {len(used):,} runs reached the cap of {own.most_pulls.item():,} "
+                f"and are neither right nor wrong, so {what} a lower bound"
             )
         elif np.ptp(used) or not np.isnan(own.allowed_error) or len(used) == 1:
             notes.append(spread_note(used))

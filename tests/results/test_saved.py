@@ -12,6 +12,7 @@ import jaxbandit as jb
     ("name", "last_figure"),
     [
         ("v1-regret", 1.3333333),
+        ("v1-identification", 29.0),
         ("v1-classification", 0.16296357),
         ("v1-clustering", 0.125),
         ("v1-holdout", 0.0125),
