@@ -12,6 +12,8 @@ from jaxbandit.policies._internal import built_in_policies
 MEANS = np.linspace(0.05, 0.95, 10)
 HORIZON, RUNS = 2000, 512
 SETTINGS = {"ETC": {"m": 50}, "Softmax": {"temperature": 0.1}}
+ELSEWHERE = {"CountPending", "RestartOracle", "SlidingWindowUCB", "DiscountedUCB", "Exp3S"}
+ELSEWHERE |= {"DiscountedThompson", "MonitoredUCB", "GLRKLUCB"}  # in changing.py
 
 
 def study(policy: jb.policies.Policy, horizon: int = HORIZON) -> functools.partial:
@@ -33,7 +35,8 @@ def against_plain() -> None:
 
 def every_policy() -> None:
     kinds = built_in_policies().items()
-    timings = timing.race({name: study(kind(**SETTINGS.get(name, {}))) for name, kind in kinds}, 2)
+    chosen = {name: kind(**SETTINGS.get(name, {})) for name, kind in kinds if name not in ELSEWHERE}
+    timings = timing.race({name: study(policy) for name, policy in chosen.items()}, 2)
     timing.print_speeds(timings, dict.fromkeys(timings, RUNS * HORIZON / 1e6), "M pulls/s")
 
 

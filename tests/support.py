@@ -23,3 +23,7 @@ def agrees(value, expected, se, z=4.0):
 
 def standard_error(values):
     return np.std(values, ddof=1) / np.sqrt(len(values))
+
+
+def shared_case(name):
+    return shared_data(f"../cases/{name}")

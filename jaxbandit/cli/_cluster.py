@@ -8,8 +8,9 @@ import typer
 
 from jaxbandit import _checks, clustering
 from jaxbandit.cli import _cluster_report as report
-from jaxbandit.cli._options import Decimal, Encoding, Sheet, TableFile, whole_number
-from jaxbandit.cli._output import check_outputs, say
+from jaxbandit.cli._cluster_plot import draw_items
+from jaxbandit.cli._options import Decimal, Encoding, Plot, Sheet, TableFile, whole_number
+from jaxbandit.cli._output import check_outputs, save_plot, say
 from jaxbandit.results import replacing
 from jaxbandit.tables import csv_text
 
@@ -19,7 +20,7 @@ def cluster(
     *,
     item: Annotated[str, typer.Option(metavar="COL", help="The column that names the items.")],
     groups: Annotated[
-        int, typer.Option(metavar="K", parser=whole_number, help="The number of groups.")
+        str, typer.Option(metavar="K|auto", help="The number of groups, or auto to find it.")
     ],
     features: Annotated[
         str | None,
@@ -27,6 +28,17 @@ def cluster(
             metavar="COL,...",
             help="The measured columns. By default, numbers but not keys, times or counters.",
         ),
+    ] = None,
+    ignore: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COL", help="A column that is not a feature. Can be repeated."),
+    ] = None,
+    variable: Annotated[
+        str | None,
+        typer.Option(metavar="COL", help="For a long table: the column that names the features."),
+    ] = None,
+    value: Annotated[
+        str | None, typer.Option(metavar="COL", help="With --variable: the column of values.")
     ] = None,
     budget: Annotated[
         int | None,
@@ -45,41 +57,64 @@ def cluster(
             help="Give each feature a variance of 1, as is done by default.",
         ),
     ] = True,
-    seed: Annotated[int, typer.Option(metavar="S", help="For the starts of k-means.")] = 0,
+    seed: Annotated[int, typer.Option(metavar="S", help="For k-means, and the test.")] = 0,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE.csv", help="Write a row for each item.")
     ] = None,
+    plot: Plot = None,
     decimal: Decimal = None,
     encoding: Encoding = None,
     sheet: Sheet = None,
 ) -> None:
     """Group the items that FILE measures repeatedly, and say which to measure again."""
-    _checks.integer("--groups", groups, least=2)
+    asked = _asked_groups(groups)
     if budget is not None:
         _checks.integer("--next", budget, most=10**9)
-    check_outputs(file, out)
+    check_outputs(file, out, plot)
     names = None if features is None else list(filter(None, map(str.strip, features.split(","))))
     arms = clustering.from_table(
         file,
         item=item,
         features=names,
+        ignore=ignore or (),
+        variable=variable,
+        value=value,
         standardize=standardise,
         decimal=decimal,
         encoding=encoding,
         sheet=sheet,
     )
+    count = clustering.count_groups(arms, seed=seed)
+    assignment = clustering.assign(arms, asked or count.n_groups, seed)
     report.describe_columns(arms, file.name)
-    assignment = clustering.assign(arms, groups, seed)
+    report.say_whether_groups_exist(count, asked, arms.n_arms)
+    report.describe_groups(assignment)
     table = assignment.table()
     table[["group", "rival"]] += 1
     if budget is not None:
         table["next"] = assignment.next(budget)
-    report.list_items(table, item, everything=out is None)
-    report.advise(assignment, table, item)
+    if assignment.labels.any():
+        report.list_items(table, item, everything=out is None)
+        report.advise(assignment, table, item, are_groups=count.n_groups > 1)
+    else:
+        table["rival"] = pd.NA
+        report.advise_on_one_cloud(assignment)
     if out is not None:
         with replacing(out) as scratch:
             scratch.write_text(csv_text(_every_item(table, arms.unusable, item)), "utf-8")
         say(f"Wrote {out}")
+    if plot is not None:
+        save_plot(lambda ax: draw_items(arms, assignment, count.n_groups > 1, ax), plot)
+
+
+def _asked_groups(text: str) -> int | None:
+    if text.strip().lower() == "auto":
+        return None
+    try:
+        number = whole_number(text)
+    except ValueError:
+        raise ValueError(f"--groups is {text!r}: give a whole number, or auto") from None
+    return _checks.integer("--groups", number, least=2)
 
 
 def _every_item(table: pd.DataFrame, unusable: list[str], item: str) -> pd.DataFrame:

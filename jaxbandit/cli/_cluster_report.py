@@ -2,15 +2,14 @@
 
 import collections
 import math
-import textwrap
 
 import pandas as pd
 
-from jaxbandit.cli._output import say, say_table
-from jaxbandit.clustering import Assignment, MeasuredArms
+from jaxbandit.cli._output import say, say_paragraph, say_table
+from jaxbandit.clustering import Assignment, GroupCount, MeasuredArms
 
-_CLOSEST = 10
-_LITTLE_NOISE, _FEW_CHANGES = 0.1, 0.5
+_CLOSEST, _FEATURES_SHOWN, _FEW_ITEMS = 10, 6, 20
+_LITTLE_NOISE, _FEW_CHANGES, _NO_CHANGE = 0.1, 0.5, 0.05
 
 
 def describe_columns(arms: MeasuredArms, source: str) -> None:
@@ -18,14 +17,57 @@ def describe_columns(arms: MeasuredArms, source: str) -> None:
     each = f"{least:,}" if least == most else f"{least:,} to {most:,}"
     say(f"{source}: {arms.n_arms:,} items and {len(arms.rows):,} rows, {each} for each item.")
     scaling = "standardised" if arms.standardized else "as they are"
-    _paragraph(f"Columns used ({arms.dim}, {scaling}): {', '.join(arms.features)}")
+    say_paragraph(f"Columns used ({arms.dim}, {scaling}): {', '.join(arms.features)}")
     by_reason = collections.defaultdict(list)
     for name, reason in arms.left_out.items():
         by_reason[reason].append(name)
     for reason, names in by_reason.items():
-        _paragraph(f"Left out ({reason}): {', '.join(names)}")
+        say_paragraph(f"Left out ({reason}): {', '.join(names)}")
     if arms.unusable:
-        _paragraph(f"Items not grouped, for their empty cells: {', '.join(arms.unusable)}")
+        say_paragraph(f"Items not grouped, for their empty cells: {', '.join(arms.unusable)}")
+
+
+def say_whether_groups_exist(count: GroupCount, asked: int | None, n_items: int) -> None:
+    chance = f"p {'≤' if count.p_value <= 0.005 else '='} {count.p_value:.2g}"
+    say()
+    if count.n_groups == 1:
+        few = f" With only {n_items} items, just very clear groups would show."
+        anyway = f" The {asked} groups below only cut that cloud into parts."
+        say_paragraph(
+            f"The data show no groups: the items look like one Gaussian cloud ({chance})."
+            + few * (n_items < _FEW_ITEMS)
+            + anyway * bool(asked)
+        )
+        return
+    say_paragraph(
+        f"The data show groups: the items are more clustered than one Gaussian cloud ({chance})."
+        + f" The number that fits best is {count.n_groups}." * (asked != count.n_groups)
+    )
+
+
+def describe_groups(assignment: Assignment) -> None:
+    shares = assignment.separating.iloc[:_FEATURES_SHOWN]
+    sizes, means = collections.Counter(assignment.labels.tolist()), assignment.means[shares.index]
+    digits = means.apply(_digits_that_differ)
+    say()
+    say_table(
+        ["group", "items", *shares.index],
+        [
+            [str(group + 1), f"{sizes[group]:,}", *map("{:.{}g}".format, row, digits)]
+            for group, *row in means.itertuples()
+        ],
+    )
+    if len(sizes) > 1:
+        listed = ", ".join(f"{name} ({share:.0%})" for name, share in shares.items())
+        say_paragraph(
+            "These are the means of the features that separate the groups most, by the share of "
+            f"their variance that lies between groups: {listed}."
+        )
+
+
+def _digits_that_differ(means: pd.Series) -> int:
+    size, spread = means.abs().max(), means.max() - means.min()
+    return min(3 + math.ceil(math.log10(size / spread + 1)), 15) if spread else 4
 
 
 def list_items(table: pd.DataFrame, item: str, everything: bool) -> None:
@@ -41,20 +83,18 @@ def list_items(table: pd.DataFrame, item: str, everything: bool) -> None:
             for name, group, rival, margin, error, count, *_ in shown.itertuples()
         ],
     )
-    sizes = table["group"].value_counts().sort_index()
     say()
-    _paragraph("; ".join(f"Group {group}: {_items(size)}" for group, size in sizes.items()) + ".")
-    _paragraph(
+    say_paragraph(
         "A margin is the distance to the boundary with the rival group, in standard deviations of "
         "the items within a group, and se is its measurement error. Margins are not probabilities."
     )
 
 
-def advise(assignment: Assignment, table: pd.DataFrame, item: str) -> None:
+def advise(assignment: Assignment, table: pd.DataFrame, item: str, are_groups: bool) -> None:
     share, changes = assignment.noise_share, assignment.expected_changes()
     say()
     if math.isnan(share):
-        _paragraph(
+        say_paragraph(
             "No item was measured twice, so noise cannot be told from real differences. "
             "All the spread within a group is taken for noise."
         )
@@ -63,9 +103,12 @@ def advise(assignment: Assignment, table: pd.DataFrame, item: str) -> None:
         verdict = f"Measurement noise is {percent} of the variance of the items within a group."
         if changes < _FEW_CHANGES or share < _LITTLE_NOISE:
             verdict += " Measuring again would change little"
-            verdict += ": the items really differ." if share < _LITTLE_NOISE else "."
-        _paragraph(f"{verdict} Unlimited repeats would move {_about(changes)} to another group.")
+            verdict += ": the items really differ." if share < _LITTLE_NOISE and are_groups else "."
+        say_paragraph(f"{verdict} Unlimited repeats would move {_about(changes)} to another group.")
     if "next" not in table:
+        return
+    if changes < _NO_CHANGE:
+        say("\nMore measurements would no longer change the answer, so none is needed.")
         return
     chosen = table[table["next"] > 0].sort_values(["next", "margin"], ascending=[False, True])
     moved = _about(assignment.expected_changes(table["next"].to_numpy()))
@@ -79,13 +122,16 @@ def advise(assignment: Assignment, table: pd.DataFrame, item: str) -> None:
     )
 
 
-def _items(count: int) -> str:
-    return f"{count:,} item{'s' * (count != 1)}"
+def advise_on_one_cloud(assignment: Assignment) -> None:
+    say()
+    if assignment.noise_share < _LITTLE_NOISE:
+        say_paragraph(
+            "The items differ by far more than their noise, so more measurements of them would no "
+            "longer change the answer. More items, or other features, might."
+        )
+    else:
+        say("Measurement noise may be hiding groups. To find out, measure every item again.")
 
 
 def _about(changes: float) -> str:
-    return "almost no item" if changes < 0.05 else f"about {changes:,.1f} items"
-
-
-def _paragraph(text: str) -> None:
-    say(textwrap.fill(text, 100, subsequent_indent="  ", break_on_hyphens=False))
+    return "almost no item" if changes < _NO_CHANGE else f"about {changes:,.1f} items"

@@ -1,6 +1,7 @@
 """What commands print, and the files that they write."""
 
 import re
+import textwrap
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,10 @@ _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 def say(text: str = "", error: bool = False) -> None:
     """Print text. A control character in a user's label must not drive the terminal."""
     typer.echo(_CONTROL_CHARACTERS.sub(lambda match: repr(match[0])[1:-1], text), err=error)
+
+
+def say_paragraph(text: str) -> None:
+    say(textwrap.fill(text, 100, subsequent_indent="  ", break_on_hyphens=False))
 
 
 def say_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:

@@ -1,83 +1,105 @@
 """`jaxbandit select`: which of my models is the best, and how sure is that?"""
 
-import math
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from jaxbandit import _checks, holdout
+from jaxbandit.cli import _select_report as report
 from jaxbandit.cli._options import Decimal, Encoding, Sheet, TableFile
-from jaxbandit.cli._output import say, say_table
-from jaxbandit.holdout._internal import read_losses, read_predictions
-
-_MODELS_SHOWN = 20
+from jaxbandit.cli._output import check_outputs, say
+from jaxbandit.holdout._internal import (
+    METRICS,
+    OF_CLASSES,
+    Long,
+    ModelTable,
+    Scale,
+    checked_metric,
+    chosen_from,
+)
+from jaxbandit.results import replacing
+from jaxbandit.tables import csv_text
 
 
 def select(
     file: TableFile,
     *,
     losses: Annotated[
-        bool, typer.Option("--losses", help="Each column holds a model's losses, in [0, 1].")
+        bool, typer.Option("--losses", help="The cells are losses: lower is better.")
+    ] = False,
+    scores: Annotated[
+        bool, typer.Option("--scores", help="The cells are scores: higher is better.")
     ] = False,
     label: Annotated[
         str | None,
-        typer.Option(metavar="COL", help="The true classes. Other columns hold predictions."),
+        typer.Option(metavar="COL", help="The true labels. The other cells are predictions."),
+    ] = None,
+    metric: Annotated[
+        str | None, typer.Option(metavar="NAME", help=f"With --label: {', '.join(METRICS)}.")
+    ] = None,
+    ends: Annotated[
+        tuple[float, float] | None,
+        typer.Option(
+            "--range",
+            metavar="LOW HIGH",
+            help="Of the losses or scores, if it is not 0 1, or of the amounts. HIGH may be inf.",
+        ),
+    ] = None,
+    model: Annotated[
+        str | None,
+        typer.Option(metavar="COL", help="For a row per model and example: the model's name."),
+    ] = None,
+    example: Annotated[
+        str | None, typer.Option(metavar="COL", help="With --model: the example's name.")
+    ] = None,
+    value: Annotated[
+        str | None, typer.Option(metavar="COL", help="With --model: the loss, score or prediction.")
     ] = None,
     delta: Annotated[
-        float, typer.Option(metavar="D", help="The chance that a bound may fail.")
+        float, typer.Option(metavar="D", help="The chance that the intervals, or a bound, fail.")
     ] = 0.05,
     ignore: Annotated[
         list[str] | None,
         typer.Option(metavar="COL", help="A column that is not a model. Can be repeated."),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE.csv", help="Write a row for each model.")
     ] = None,
     decimal: Decimal = None,
     encoding: Encoding = None,
     sheet: Sheet = None,
 ) -> None:
     """Which model is the best? FILE has a column per model, and a row per validation example."""
-    if losses == (label is not None):
+    if losses + scores + (label is not None) != 1:
         raise ValueError(
-            "Give either --losses, if the columns hold losses, or --label COL, if they hold "
+            "Give either --losses or --scores, if the cells are those, or --label COL, if they are "
             "predictions. Predictions of 0 and 1 look just like losses."
         )
-    delta = _checks.fraction("--delta", delta)
-    options = {"decimal": decimal, "encoding": encoding, "sheet": sheet}
+    if metric is not None and label is None:
+        raise ValueError("--metric judges predictions: give --label COL too, or leave it out")
+    if model is None and (example or value):
+        raise ValueError("--example and --value are for a long table: give --model COL too")
+    delta, metric = _checks.fraction("--delta", delta), checked_metric(metric)
+    check_outputs(file, out)
+    named, long = [*filter(None, [label]), *(ignore or ())], None
+    if model is not None:
+        long = Long(model, example, value)
+    table = ModelTable.read(file, named, long, decimal=decimal, encoding=encoding, sheet=sheet)
     if label is None:
-        choice = holdout.select(read_losses(file, ignore or (), **options))
+        scale = Scale.checked(scores, ends or (0, 1))
+        choice, heading = chosen_from(table, scale), f"mean {scale.noun}"
     else:
-        predictions, labels = read_predictions(file, label, ignore or (), **options)
-        choice = holdout.select_from_predictions(predictions, labels)
-    _tabulate(choice, "mean loss" if losses else "error rate")
-    _conclude(choice, delta)
+        predictions, labels = table.predictions(label, are_classes=metric in OF_CLASSES)
+        choice = holdout.select_from_predictions(predictions, labels, metric=metric, range=ends)
+        heading = METRICS[metric or "error"]
 
-
-def _tabulate(choice: holdout.Selection, risk: str) -> None:
-    ranking = choice.risks.sort_values(kind="stable")
-    shown, least = ranking.iloc[:_MODELS_SHOWN], ranking.iloc[0]
-    gaps = (shown - least)[shown > least]
-    digits = min(max(4, 1 - math.floor(math.log10(gaps.min()))), 12) if len(gaps) else 4
-    say(f"Models: {choice.n_candidates:,}. Examples: {choice.n_examples:,}. The best first:\n")
-    rows = [(name, f"{x:.{digits}f}", f"{x - least:.{digits}f}") for name, x in shown.items()]
-    say_table(("model", risk, "behind by"), rows)
-    if len(ranking) > len(shown):
-        say(f"and {len(ranking) - len(shown):,} more")
-    ties = int((ranking == least).sum())
-    say(f"\nChosen: {choice.best}" + (f" (the first of {ties:,} that tie)" if ties > 1 else ""))
-
-
-def _conclude(choice: holdout.Selection, delta: float) -> None:
-    if choice.n_candidates == 1:
-        say("It is the only model, so there was nothing to choose.")
-        return
-    worst, paired = choice.excess_bound(delta), choice.paired_excess_bound(delta)
-    say("Its true risk exceeds the best model's by at most")
-    say(f"  {worst:<9.4g} whatever the losses (Hoeffding)")
-    say(f"  {paired:<9.4g} given how these models differ (paired empirical Bernstein)")
-    say(
-        f"Each bound fails with probability at most {delta:g}, if the examples are independent "
-        "draws\nthat no model was trained on."
-    )
-    if paired == 0:
-        say("At that level, the chosen model is the best one.")
-    else:
-        say("At that level, these examples do not prove that the chosen model is the best one.")
+    ranking = choice.ranking(delta)
+    report.conclude(choice, ranking, delta)
+    report.tabulate(choice, ranking, heading, delta)
+    report.bound_the_cost(choice, delta)
+    if out is not None:
+        rows = ranking.rename(columns={"mean": heading}).rename_axis("model").reset_index()
+        with replacing(out) as scratch:
+            scratch.write_text(csv_text(rows), "utf-8")
+        say(f"Wrote {out}")

@@ -91,13 +91,15 @@ def size(
     fixed = report.FixedTest(each, bandit.n_arms, level, wanted)
     report.describe_fixed(fixed, bandit, trials or "visitors")
     cap = _CAP_FACTOR * fixed.total
-    if runs is None and (runs := _affordable_runs(cap, bandit.n_arms)) < _FEWEST_RUNS:
+    affordable = _affordable_runs(cap, bandit.n_arms)
+    if runs is None and not affordable:
         ask = f": ask with --runs {_FEWEST_RUNS}" if cap <= _checks.MAX_HORIZON else ""
         skipped = f"Runs of up to {cap:,} pulls are too long to simulate quickly{ask}"
         if out or plot:
             raise ValueError(f"There is nothing for --out or --plot. {skipped}")
         say(f"\n{skipped}.")
         return
+    runs = affordable if runs is None else runs
     result = identification.simulate(bandit, _sequential(bandit, level), runs, seed, cap=cap)
     report.tabulate(result, fixed)
     report.conclude(result, fixed)

@@ -61,7 +61,9 @@ def describe_fixed(test: FixedTest, bandit: Bandit, unit: str) -> None:
 def tabulate(result: IdentificationResult, test: FixedTest) -> None:
     summary, cap = result.summary(), int(result.most_pulls.values[0])
     total = f"{test.total:,}"
-    rows = [("fixed", total, total, f"{_percent(test.power)} (power)", "", "")]
+    rows: list[tuple[str, ...]] = [
+        ("fixed", total, total, f"{_percent(test.power)} (power)", "", "")
+    ]
     for name, row in summary.iterrows():
         times = (
             f"over {cap:,}" if row.capped > 1 - level else f"{time:,.0f}"

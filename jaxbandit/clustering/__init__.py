@@ -1,12 +1,16 @@
 """Sequential clustering: find the groups of arms that can be measured again and again."""
 
+from jaxbandit.clustering._acb import ACB
 from jaxbandit.clustering._adaptive_margin import AdaptiveMargin
 from jaxbandit.clustering._arms import Arms, GaussianArms
 from jaxbandit.clustering._assign import Assignment, assign
+from jaxbandit.clustering._budget import Budget, budget_for
 from jaxbandit.clustering._certified import Certified
+from jaxbandit.clustering._custom import CustomArms
 from jaxbandit.clustering._error import error, misplaced
 from jaxbandit.clustering._even import KnownCenters, UniformKMeans
 from jaxbandit.clustering._from_table import from_table
+from jaxbandit.clustering._group_count import GroupCount, count_groups
 from jaxbandit.clustering._live import Run, run
 from jaxbandit.clustering._measured import MeasuredArms
 from jaxbandit.clustering._plots import plot_error
@@ -17,12 +21,16 @@ from jaxbandit.clustering._simulate import simulate
 from jaxbandit.clustering._symmetric_pair import SymmetricPair
 
 __all__ = [
+    "ACB",
     "AdaptiveMargin",
     "Arms",
     "Assignment",
+    "Budget",
     "Certified",
     "ClusteringResult",
+    "CustomArms",
     "GaussianArms",
+    "GroupCount",
     "KnownCenters",
     "MeasuredArms",
     "Procedure",
@@ -32,6 +40,8 @@ __all__ = [
     "SymmetricPair",
     "UniformKMeans",
     "assign",
+    "budget_for",
+    "count_groups",
     "error",
     "from_table",
     "misplaced",

@@ -72,6 +72,20 @@ class Arms(abc.ABC):
     def _suits_float32(self) -> bool:
         return False
 
+    def _current_edition(self) -> str:
+        """See `montecarlo.edition_of`."""
+        return ""
+
+
+def checked_labels(labels: ArrayLike, n_groups: int) -> NDArray[np.int64]:
+    checked = _checks.integers("labels", labels, 0, n_groups - 1)
+    if checked.ndim != 1 or len(checked) < 2:
+        raise ValueError(
+            f"labels has shape {checked.shape}: give a flat list, for two arms or more"
+        )
+    checked.flags.writeable = False
+    return checked
+
 
 class _GaussianSampler(NamedTuple):
     centers: Any
@@ -87,28 +101,44 @@ class _GaussianSampler(NamedTuple):
         return sums, (sums**2).sum(axis=1) / jnp.maximum(pulls, 1) + scatter
 
 
+class _UnevenSampler(NamedTuple):
+    """`sigma` has shape (n, d), or (n, 1) if it is the same for each feature."""
+
+    centers: Any
+    labels: Any
+    sigma: Any
+
+    def pull(self, stream: Stream, order: Array, counts: Array) -> tuple[Array, Array]:
+        dtype, dim, sigma = self.centers.dtype, self.centers.shape[1], self.sigma[order]
+        pulls, noise = counts.astype(dtype)[:, None], normal_rows(stream, counts > 0, dim, dtype)
+        sums = pulls * self.centers[self.labels[order]] + sigma * jnp.sqrt(pulls) * noise
+        freedom = jnp.broadcast_to(dim // sigma.shape[1] * jnp.maximum(pulls - 1, 0), sigma.shape)
+        scatter = sigma**2 * chi_square(stream.at(0, 1), freedom.ravel()).reshape(sigma.shape)
+        return sums, (sums**2 / jnp.maximum(pulls, 1)).sum(axis=1) + scatter.sum(axis=1)
+
+
 class GaussianArms(Arms):
     """Arm i returns N(centers[labels[i]], σ²I). `centers` is (n_groups, dim).
+
+    `sigma` is one number, or differs by arm (n_arms, 1), by feature (1, dim) or both (n_arms, dim).
+    A flat list serves if its length tells which. The attribute `sigma` is then the largest, and
+    `sigmas` has them all, in the shape (n_arms, dim).
 
     >>> GaussianArms([[0, 0], [3, 4]], labels=[0, 0, 1], sigma=0.5)
     GaussianArms(n_arms=3, n_groups=2, dim=2, separation=2.5, sigma=0.5)
     """
 
-    def __init__(self, centers: ArrayLike, labels: ArrayLike, sigma: float = 1.0) -> None:
+    def __init__(self, centers: ArrayLike, labels: ArrayLike, sigma: ArrayLike = 1.0) -> None:
         self._centers = _checks.array("centers", centers, -LARGEST, LARGEST)
         if self._centers.ndim != 2 or 0 in self._centers.shape:
             raise ValueError(
                 f"centers has shape {self._centers.shape}: give a row for each group, "
                 "as in [[0, 0], [3, 4]]"
             )
-        self._labels = _checks.integers("labels", labels, 0, len(self._centers) - 1)
-        if self._labels.ndim != 1 or len(self._labels) < 2:
-            raise ValueError(
-                f"labels has shape {self._labels.shape}: give a flat list, for two arms or more"
-            )
-        self._labels.flags.writeable = False
-        self.sigma = _checks.real("sigma", _checks.positive("sigma", sigma), 1 / LARGEST, LARGEST)
+        self._labels = checked_labels(labels, len(self._centers))
         self.n_arms, self.dim = len(self._labels), self._centers.shape[1]
+        noise = _checked_sigma(sigma, self.n_arms, self.dim)
+        self.sigma, self._uneven = float(noise.max()), noise if np.ptp(noise) else None
         if np.abs(self._centers).max() > 1e12 * self.sigma:
             raise ValueError(
                 f"sigma is {sigma!r}, which rounding would lose beside centers as large as "
@@ -122,7 +152,7 @@ class GaussianArms(Arms):
         n_groups: int,
         dim: int,
         separation: float,
-        sigma: float = 1.0,
+        sigma: ArrayLike = 1.0,
         weights: ArrayLike | None = None,
     ) -> "GaussianArms":
         """Centres about the origin, each 2 × `separation` from the others. dim ≥ n_groups − 1.
@@ -146,7 +176,7 @@ class GaussianArms(Arms):
 
     @classmethod
     def symmetric(
-        cls, n_arms: int, dim: int, separation: float, sigma: float = 1.0
+        cls, n_arms: int, dim: int, separation: float, sigma: ArrayLike = 1.0
     ) -> "GaussianArms":
         """Two equal groups with opposite centres, each `separation` from the origin."""
         return cls.simplex(n_arms, 2, dim, separation, sigma)
@@ -159,26 +189,49 @@ class GaussianArms(Arms):
     def centers(self) -> Floats:
         return self._centers
 
+    @property
+    def sigmas(self) -> Floats:
+        noise = self.sigma if self._uneven is None else self._uneven
+        return np.broadcast_to(noise, (self.n_arms, self.dim))
+
     def __repr__(self) -> str:
         return (
             f"GaussianArms(n_arms={self.n_arms}, n_groups={self.n_groups}, dim={self.dim}, "
-            f"separation={self.separation:.6g}, sigma={self.sigma:.6g})"
+            f"separation={self.separation:.6g}, sigma{'=' if self._uneven is None else '≤'}"
+            f"{self.sigma:.6g})"
         )
 
     def _measure(self, generator: np.random.Generator, arm: int, count: int) -> Floats:
-        return generator.normal(self.centers[self.labels[arm]], self.sigma, (count, self.dim))
+        return generator.normal(self.centers[self.labels[arm]], self.sigmas[arm], (count, self.dim))
 
     def _sampler(self, dtype: np.dtype) -> Sampler:
-        return _GaussianSampler(
-            self.centers.astype(dtype), self.labels.astype(np.int32), dtype.type(self.sigma)
-        )
+        groups = self.centers.astype(dtype), self.labels.astype(np.int32)
+        if self._uneven is None:
+            return _GaussianSampler(*groups, dtype.type(self.sigma))
+        return _UnevenSampler(*groups, self.sigmas[:, : self._uneven.shape[1]].astype(dtype))
 
     def _record(self) -> dict[str, Any]:
-        return {"type": "GaussianArms", "sigma": self.sigma}
+        uneven = {} if self._uneven is None else {"sigmas": self._uneven.tolist()}
+        return {"type": "GaussianArms", "sigma": self.sigma, **uneven}
 
     def _suits_float32(self) -> bool:
-        reach = np.abs(self.centers).max()
-        return 1e-4 < self.sigma < 1e4 and reach < 16 * min(self.sigma, self.separation)
+        reach, least = np.abs(self.centers).max(), self.sigmas.min()
+        return least > 1e-4 and self.sigma < 1e4 and reach < 16 * min(least, self.separation)
+
+
+def _checked_sigma(sigma: Any, n_arms: int, dim: int) -> Floats:
+    """With two axes, each of which is whole or of length 1."""
+    if np.ndim(sigma) == 0:
+        sigma = [[_checks.real("sigma", _checks.positive("sigma", sigma), 1 / LARGEST, LARGEST)]]
+    noise = _checks.array("sigma", sigma, 1 / LARGEST, LARGEST)
+    if noise.ndim == 1 and n_arms != dim:
+        noise = noise[:, None] if len(noise) == n_arms else noise[None]
+    if noise.ndim != 2 or len(noise) not in (1, n_arms) or noise.shape[1] not in (1, dim):
+        raise ValueError(
+            f"sigma has shape {np.shape(sigma)}: give one number, ({n_arms}, 1) for each arm, "
+            f"(1, {dim}) for each feature, or ({n_arms}, {dim})"
+        )
+    return noise
 
 
 def _sizes(n_arms: int, n_groups: int, weights: ArrayLike | None) -> NDArray[np.int64]:

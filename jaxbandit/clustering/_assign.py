@@ -2,7 +2,7 @@
 
 import dataclasses
 import warnings
-from typing import Any
+from typing import Any, Literal
 
 import jax.numpy as jnp
 import numpy as np
@@ -13,8 +13,9 @@ from scipy import special
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit.clustering._group_count import count_groups
 from jaxbandit.clustering._kmeans import embed, kmeans, lloyd, one_hot
-from jaxbandit.clustering._measured import MeasuredArms
+from jaxbandit.clustering._measured import MeasuredArms, check_measured
 from jaxbandit.montecarlo import Chunk, compiled, pinned_settings
 
 _STARTS, _STEPS = 100, 100
@@ -32,6 +33,10 @@ class Assignment:
     margins' standard errors from measurement noise, and `counts` the measurements so far.
     `noise_share` is the part of the variance within groups that is measurement noise, or NaN if
     no item was measured twice; all of it is then taken for noise.
+
+    `means` has a row for each group and a column for each feature, in the table's own units.
+    `separating` has the share of each feature's variance that lies between the groups, the largest
+    first. With one group there is no boundary, so the margins and their errors are NaN.
     """
 
     items: list[str]
@@ -41,6 +46,8 @@ class Assignment:
     errors: Floats
     counts: NDArray[np.int64]
     noise_share: float
+    means: pd.DataFrame = dataclasses.field(default_factory=pd.DataFrame, kw_only=True)
+    separating: pd.Series = dataclasses.field(default_factory=pd.Series, kw_only=True)
 
     def table(self) -> pd.DataFrame:
         """A row for each item."""
@@ -62,10 +69,11 @@ class Assignment:
         """
         budget = _checks.integer("budget", budget, most=10**9)
         z, counts = self._distances(), self.counts
+        errors = np.nan_to_num(self.errors, nan=1)
         # The two terms cancel for a large z, where their difference is φ(z)/z².
         shortfall = 1 - z * np.sqrt(np.pi / 2) * special.erfcx(z / np.sqrt(2))
         shortfall = np.where(z < 100, shortfall, 1 / (3 + z**2))
-        stakes = np.log(np.maximum(self.errors, 1e-300) * counts) + np.log(shortfall) - z**2 / 2
+        stakes = np.log(np.maximum(errors, 1e-300) * counts) + np.log(shortfall) - z**2 / 2
         stakes = np.maximum(stakes - stakes.max(), -200)
 
         def taken(price: float) -> NDArray[np.int64]:
@@ -98,21 +106,27 @@ class Assignment:
         return f"Assignment({len(self.items):,} items, group sizes {sizes})"
 
     def _distances(self) -> Floats:
-        return self.margins / np.maximum(self.errors, self.margins / _FARTHEST + 1e-300)
+        distances = self.margins / np.maximum(self.errors, self.margins / _FARTHEST + 1e-300)
+        return np.nan_to_num(distances, nan=_FARTHEST)
 
 
-def assign(arms: MeasuredArms, n_groups: int, seed: int = 0) -> Assignment:
+def assign(arms: MeasuredArms, n_groups: int | Literal["auto"], seed: int = 0) -> Assignment:
     """Group the items of `from_table` by k-means on their means: the best of many starts.
+
+    With "auto", `count_groups` gives the number of groups, which may be 1.
 
     >>> from jaxbandit import clustering
     >>> rows = pd.DataFrame({"vial": list("aabbcc"), "pH": [6.9, 7.1, 3.8, 4.2, 6.0, 6.6]})
     >>> clustering.assign(clustering.from_table(rows, item="vial"), n_groups=2).labels
     array([0, 1, 0])
     """
-    if not isinstance(arms, MeasuredArms):
-        raise TypeError(f"arms must come from clustering.from_table, got {arms!r}")
-    n_groups = _checks.integer("n_groups", n_groups, least=2)
+    check_measured(arms)
     seed = _checks.integer("seed", seed, least=0, most=2**64 - 1)
+    if isinstance(n_groups, str) and n_groups == "auto":
+        n_groups = count_groups(arms, seed=seed).n_groups
+    n_groups = _checks.integer("n_groups", n_groups)
+    if n_groups == 1:
+        return _as_one_group(arms)
     if n_groups > (distinct := len(np.unique(arms.means, axis=0))):
         raise ValueError(
             f"{n_groups} groups were asked for, and the items have only {distinct} distinct "
@@ -143,7 +157,27 @@ def assign(arms: MeasuredArms, n_groups: int, seed: int = 0) -> Assignment:
     spread = np.maximum(np.maximum(spread, noise.mean()), 1e-24 * points.var())
     share = float(noise.mean() / spread.mean()) if repeats.any() else np.nan
     margins, errors = np.maximum(depths, 0) / np.sqrt(spread), np.sqrt(noise / spread)
-    return Assignment(arms.items, labels, rivals, margins, errors, arms.counts, share)
+    described = _described(arms, labels)
+    return Assignment(arms.items, labels, rivals, margins, errors, arms.counts, share, **described)
+
+
+def _as_one_group(arms: MeasuredArms) -> Assignment:
+    labels, unknown = np.zeros(arms.n_arms, np.int64), np.full(arms.n_arms, np.nan)
+    noise = arms.sigma**2 * (1 / arms.counts).mean()
+    spread = max(arms.means.var(axis=0, ddof=1).mean(), noise, 1e-300)
+    share = float(noise / spread) if (arms.counts > 1).any() else np.nan
+    described = _described(arms, labels)
+    return Assignment(arms.items, labels, labels, unknown, unknown, arms.counts, share, **described)
+
+
+def _described(arms: MeasuredArms, labels: NDArray[np.int64]) -> dict[str, Any]:
+    items = pd.DataFrame(arms.means, columns=arms.features)
+    means = items.groupby(labels).mean().rename_axis("group")
+    shares = (means.iloc[labels].var() / items.var()).fillna(0)
+    return {
+        "means": means * arms._scales + arms._offsets,
+        "separating": shares.sort_values(ascending=False, kind="stable"),
+    }
 
 
 def _best_partition(points: Array, chunk: Chunk, n_groups: int) -> Array:

@@ -21,13 +21,15 @@ from jaxbandit.clustering._fit import (
     spectral_start,
 )
 from jaxbandit.clustering._kmeans import one_hot
+from jaxbandit.clustering._noise_bound import pilot_pulls, sigma_bound
 from jaxbandit.clustering._pool import Pool
 from jaxbandit.clustering._procedure import MAX_BUDGET, Procedure, Status, best, when
 from jaxbandit.montecarlo import Stream
 
-_SURVEY, _TRIAL, _ELIMINATION = range(3)
+_SURVEY, _TRIAL, _ELIMINATION, _PILOT = range(4)
 # Shares of delta: for the anchors, for a false alarm of each of three checks, and for the labels.
 _ANCHORS, _ALARM, _LABELS = 0.01, 0.01 / 3, 0.98
+_SIGMA = 0.08  # taken from the labels' share, if sigma is estimated
 _DEFAULT_PULLS_PER_ARM = 10_000
 _LATE = 40  # rounds of elimination, after which the anchors' own means serve as centres
 
@@ -44,6 +46,7 @@ class _State(NamedTuple):
     anchors: Array  # (K,) arms
     evidence: Array  # (K, n), against each label of each arm: infinite once it is dropped
     stream: Stream
+    sigma: Array  # if it is to be estimated, 0 until then
 
 
 class Certified(Procedure):
@@ -52,6 +55,10 @@ class Certified(Procedure):
     First it certifies K anchor arms to be of distinct groups. Then each arm is pulled until fresh
     comparisons with the anchors have ruled out all its labels but one. The guarantee needs exactly
     K groups, equal means within each, and Gaussian noise of at most `sigma` in every direction.
+
+    With `sigma=None`, it first pulls every arm twice or more, and uses an upper confidence limit.
+    That keeps the guarantee for even noise. Where the repeats show a noisier direction or arm, it
+    raises the limit to match, but the guarantee is then not proved.
 
     Only a run whose `status` is `OK` is certified. It is not if the run would exceed `budget` (by
     default 10,000 pulls an arm), or if the data contradict `sigma` or the equal means. With `even`,
@@ -63,7 +70,7 @@ class Certified(Procedure):
 
     n_groups: int = static()
     delta: float
-    sigma: float = 1.0
+    sigma: float | None = 1.0
     budget: int | None = None
     even: bool = False
 
@@ -71,19 +78,22 @@ class Certified(Procedure):
         self._require("n_groups", _checks.integer, 2)
         self._require("delta", _checks.fraction)
         self._require("delta", _checks.real, 1e-30, 1)
-        self._require("sigma", _checks.positive)
+        if self.sigma is not None:
+            self._require("sigma", _checks.positive)
         self._require("even", _checks.flag)
         if self.budget is not None:
             self._require("budget", _checks.integer, 1, MAX_BUDGET)
 
     def init(self, n_arms: int, dim: int, key: Array) -> _State:
-        self._check_sizes(n_arms, pulls_per_arm=1)
+        is_known = self.sigma is not None
+        pulls = 1 if is_known else pilot_pulls(n_arms, dim)
+        self._check_sizes(n_arms, pulls_per_arm=1 if is_known else 2 * pulls)
         default = min(_DEFAULT_PULLS_PER_ARM * n_arms, 2**30)
         return _State(
-            phase=jnp.int32(_SURVEY),
+            phase=jnp.int32(_SURVEY if is_known else _PILOT),
             attempt=jnp.int32(1),
-            level=jnp.ones((), int),
-            wanted=jnp.ones(n_arms, int),
+            level=jnp.full((), 1 if is_known else 2 * pulls, int),
+            wanted=jnp.full(n_arms, pulls, int),
             left=jnp.asarray(default if self.budget is None else self.budget, int),
             pool=Pool.empty(n_arms, dim),
             scores=jnp.zeros((self.n_groups, n_arms)),
@@ -91,6 +101,7 @@ class Certified(Procedure):
             anchors=jnp.arange(self.n_groups, dtype=jnp.int32),
             evidence=jnp.zeros((self.n_groups, n_arms)),
             stream=Stream.from_key(key),
+            sigma=jnp.zeros(()),
         )
 
     def request(self, state: _State) -> Array:
@@ -99,8 +110,32 @@ class Certified(Procedure):
     @jax.jit
     def update(self, state: _State, sums: ArrayLike, squares: ArrayLike) -> _State:
         dtype = state.scores.dtype
-        sigma = jnp.asarray(self.sigma, dtype)
-        sums, squares = jnp.asarray(sums, dtype) / sigma, jnp.asarray(squares, dtype) / sigma**2
+        sums, squares = jnp.asarray(sums, dtype), jnp.asarray(squares, dtype)
+        if self.sigma is not None:
+            return self._updated(
+                state._replace(sigma=jnp.asarray(self.sigma, dtype)), sums, squares
+            )
+
+        def calibrated(state: _State) -> _State:
+            both = state.pool.absorb(state.wanted, sums, squares)
+            sigma = sigma_bound(state.pool, both, jnp.asarray(_SIGMA * self.delta))
+            return state._replace(pool=state.pool.in_units_of(sigma), sigma=sigma)
+
+        def piloted(state: _State) -> _State:
+            pool, left = (
+                state.pool.absorb(state.wanted, sums, squares),
+                state.left - state.wanted.sum(),
+            )
+            return state._replace(phase=jnp.int32(_SURVEY), pool=pool, left=left)
+
+        is_pilot = state.phase == _PILOT
+        state = when(~is_pilot & (state.sigma == 0), calibrated, state)
+        state = when(~is_pilot, lambda state: self._updated(state, sums, squares), state)
+        return when(is_pilot, piloted, state)
+
+    def _updated(self, state: _State, sums: Array, squares: Array) -> _State:
+        dtype = state.scores.dtype
+        sums, squares = sums / state.sigma, squares / state.sigma**2
         pool = state.pool.absorb(state.wanted, sums, squares)
         fresh = sums / jnp.maximum(state.wanted, 1).astype(dtype)[:, None]
         surveyed, tried = state.phase == _SURVEY, state.phase == _TRIAL
@@ -128,7 +163,7 @@ class Certified(Procedure):
         phase = jnp.where(eliminating, _ELIMINATION, jnp.where(surveyed, _TRIAL, _SURVEY))
         left = state.left - state.wanted.sum()
         after = (phase.astype(jnp.int32), attempt, state.level, state.wanted, left, pool, scores)
-        return self._planned(_State(*after, centers, anchors, evidence, state.stream))
+        return self._planned(_State(*after, centers, anchors, evidence, state.stream, state.sigma))
 
     def done(self, state: _State) -> Array:
         return ~state.wanted.any()
@@ -181,7 +216,8 @@ class Certified(Procedure):
         pulls = jnp.maximum(state.wanted, 1).astype(dtype)
         step = (along - lengths / 2) / (1 / pulls[None] + 1 / pulls[state.anchors][:, None])
         evidence = state.evidence + jnp.where(_active(state.evidence)[None], step, 0)
-        threshold = jnp.log(len(fresh) / (_LABELS * self.delta))
+        share = _LABELS - _SIGMA * (self.sigma is None)
+        threshold = jnp.log(len(fresh) / (share * self.delta))
         return jnp.where(evidence >= threshold, jnp.inf, evidence)
 
     def _planned(self, state: _State) -> _State:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from jaxbandit import _checks, tables
 from jaxbandit.clustering._arms import LARGEST
+from jaxbandit.clustering._long import warn_if_long, widened
 from jaxbandit.clustering._measured import MeasuredArms
 from jaxbandit.tables import Groups, Source, Table, find_column, read_table
 
@@ -18,6 +19,9 @@ def from_table(
     item: str,
     features: Sequence[str] | str | None = None,
     group: str | None = None,
+    ignore: Sequence[str] | str = (),
+    variable: str | None = None,
+    value: str | None = None,
     standardize: bool = True,
     decimal: str | None = None,
     encoding: str | None = None,
@@ -30,6 +34,9 @@ def from_table(
         features: The measured columns. By default all the numeric ones, except identifiers,
             times, counters, constants and those that some item lacks altogether: see `left_out`.
         group: The column of true groups, which `simulate` needs and no procedure sees.
+        ignore: Columns that are no features.
+        variable, value: For a long table, the column that names a feature and the one that has its
+            value. `features` and `ignore` can then name such features.
         standardize: Give each feature a mean of 0 and a variance of 1 over all the rows.
         decimal: "." or ",", which settles a number such as 1,234.
         encoding: For a file that is not in UTF-8.
@@ -46,22 +53,24 @@ def from_table(
     """
     standardize = _checks.flag("standardize", standardize)
     names = [item] if group is None else [item, group]
-    asked = [] if features is None else [features] if isinstance(features, str) else list(features)
+    asked, ignored = _listed(() if features is None else features), _listed(ignore)
     if features is not None and not asked:
         raise ValueError("features is empty: name at least one column, or leave it out")
+    if asked and ignored:
+        raise ValueError("Give either the features to use or those to ignore, and not both")
     reading = {"decimal": decimal, "encoding": encoding, "sheet": sheet}
-    table = read_table(source, labels=names, numbers=asked, others=not asked, **reading)
-    table = _without_totals(table, names, asked)
-    codes, every_item = table.labels(item)
-    left_out: dict[str, str] = {}
-    if asked:
-        values = pd.DataFrame({name: table.numbers(name) for name in asked})
+    if variable is None and value is None:
+        table = read_table(
+            source, labels=names + ignored, numbers=asked, others=not asked, **reading
+        )
+        table, values, left_out = _from_wide(table, names + ignored, asked)
+    elif variable is None or value is None:
+        raise ValueError("A long table needs both --variable and --value (variable= and value=)")
     else:
-        values, left_out = _measurements(table, names, codes)
-    for name in values:
-        table.refuse(values[name].abs().to_numpy() > LARGEST, name, "is too large. Rescale it.")
-        values[name] = tables.without_codes(table, name, values[name].to_numpy(), item)
-        tables.warn_of_stray_values(table, name, values[name].to_numpy(), item)
+        table = read_table(source, labels=[*names, variable], numbers=[value], **reading)
+        table, values = widened(_without_totals(table, names, [value]), item, variable, value)
+        values, left_out = _chosen_variables(table, item, values, asked, ignored)
+    codes, every_item = table.labels(item)
 
     filled = values.fillna(values.groupby(codes).transform("mean"))
     usable = (values.notna().any(axis=1) & filled.notna().all(axis=1)).to_numpy()
@@ -77,11 +86,11 @@ def from_table(
             stacklevel=2,
         )
     rows = filled[usable].to_numpy(np.float64)
-    if standardize:
-        rows = (rows - rows.mean(axis=0)) / np.where(np.ptp(rows, axis=0) > 0, rows.std(axis=0), 1)
+    offsets = rows.mean(axis=0) * standardize
+    scales = np.where(standardize & (np.ptp(rows, axis=0) > 0), rows.std(axis=0), 1)
     kept = {"", *items.names}
     return MeasuredArms(
-        rows,
+        (rows - offsets) / scales,
         items.codes,
         items.names,
         [str(name) for name in values],
@@ -89,7 +98,47 @@ def from_table(
         left_out,
         [name for code in pd.unique(codes) if (name := every_item[code]) not in kept],
         standardize,
+        offsets=offsets,
+        scales=scales,
     )
+
+
+def _listed(names: Sequence[str] | str) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def _from_wide(
+    table: Table, named: Sequence[str], asked: Sequence[str]
+) -> tuple[Table, pd.DataFrame, dict[str, str]]:
+    """The item's column is the first that is `named`."""
+    table, item = _without_totals(table, named, asked), named[0]
+    codes = table.labels(item)[0]
+    left_out: dict[str, str] = {}
+    if asked:
+        values = pd.DataFrame({name: table.numbers(name) for name in asked})
+    else:
+        values, left_out = _measurements(table, named, codes)
+    for name in values:
+        table.refuse(values[name].abs().to_numpy() > LARGEST, name, "is too large. Rescale it.")
+        values[name] = tables.without_codes(table, name, values[name].to_numpy(), item)
+        tables.warn_of_stray_values(table, name, values[name].to_numpy(), item)
+    texts = [
+        name for name in table.others(named) if left_out.get(name) in ("text", "an identifier")
+    ]
+    warn_if_long(table, texts, values, codes)
+    return table, values, left_out
+
+
+def _chosen_variables(
+    table: Table, item: str, values: pd.DataFrame, asked: Sequence[str], ignored: Sequence[str]
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    names = list(values.columns)
+    named = [names[find_column(names, name, table.source)] for name in (*asked, *ignored)]
+    if asked:
+        return values[list(dict.fromkeys(named))], {}
+    if not set(names) - set(named):
+        raise ValueError(f"Every variable of {table.source} is ignored: keep one")
+    return _complete(values.drop(columns=named), table.labels(item)[0])
 
 
 def _without_totals(table: Table, named: Sequence[str], asked: Sequence[str]) -> Table:
@@ -134,12 +183,18 @@ def _measurements(
     ordered = {name: why for name in frame if (why := tables.reason_in_order(frame[name].dropna()))}
     if len(ordered) < len(columns):
         frame, left_out = frame.drop(columns=list(ordered)), left_out | ordered
+    frame, incomplete = _complete(frame, codes)
+    return frame, left_out | incomplete
+
+
+def _complete(frame: pd.DataFrame, codes: np.ndarray) -> tuple[pd.DataFrame, dict[str, str]]:
     present = frame.notna().groupby(codes).any()
     absent = (~present[present.any(axis=1)]).sum()
     if absent.all():
-        return frame, left_out  # no column is complete, so it is items that must go
-    left_out |= dict.fromkeys(absent.index[absent > 0], "empty for some items")
-    return frame.loc[:, absent == 0], left_out
+        return frame, {}  # no column is complete, so it is items that must go
+    return frame.loc[:, absent == 0], dict.fromkeys(
+        absent.index[absent > 0], "empty for some items"
+    )
 
 
 def _unfit(values: pd.Series, codes: np.ndarray) -> str:

@@ -20,6 +20,7 @@ from jaxbandit.clustering._procedure import Procedure
 from jaxbandit.montecarlo import Advance, Chunk, Job, Stream, Workload, compiled
 
 _ORDER, _PROCEDURE, _PULLS = range(3)  # channels of a run's stream
+_NOT_FINITE = -(2**62)  # in place of the least request, after such a measurement
 _CORE_SECONDS_PER_CELL = 1.5e-8  # in one pass over the arms
 _GPU_SECONDS_PER_PASS = 0.02
 _CELLS_IN_BATCH, _CELLS_IN_CHUNK = 2**11, 2**19  # runs × arms × dimensions
@@ -80,7 +81,8 @@ def _rounds(
         counts = jnp.asarray(procedure.request(run.state), int)
         pulled = sampler.pull(stream.at(run.rounds, _PULLS), order, jnp.maximum(counts, 0))
         state = procedure.update(run.state, *pulled)
-        return _Run(state, run.pulls + counts, jnp.minimum(run.least, counts.min()), run.rounds + 1)
+        least = jnp.where(jnp.isfinite(pulled[1]).all(), counts.min(), _NOT_FINITE)
+        return _Run(state, run.pulls + counts, jnp.minimum(run.least, least), run.rounds + 1)
 
     until = run.rounds + effort
     return lax.while_loop(
@@ -194,7 +196,8 @@ class ClusteringJob(Job):
         return {"error": None, "pulls_used": None, "status": None, "labels": 1, "pulls": 1}
 
     def current_edition(self) -> str:
-        return procedure_edition(self.procedure, self.arms.n_arms, self.arms.dim)
+        own = procedure_edition(self.procedure, self.arms.n_arms, self.arms.dim)
+        return own + self.arms._current_edition()
 
     def start(self, chunk: Chunk) -> _State:
         streams, lots = _lots_kernel(chunk, self.arms.n_arms)
@@ -209,6 +212,10 @@ class ClusteringJob(Job):
     def advance(self, state: _State, effort: int) -> Advance:
         progress, left = _advance_kernel(*state.inputs, state.progress, effort, state.layout)
         _, pulls, least, rounds, _ = map(np.asarray, progress.records)
+        if least.min() == _NOT_FINITE:
+            raise ValueError(
+                f"A measurement of {self.arms!r} was NaN or infinite: mend the sampler"
+            )
         check_progress(self.procedure, least, pulls.sum(axis=1), rounds)
         done = int(progress.first) / len(state.orders)
         return Advance(state._replace(progress=progress), done, effort - int(left))

@@ -63,9 +63,13 @@ class MeasuredArms(Arms):
         left_out: Mapping[str, str],
         unusable: Sequence[str],
         standardized: bool,
+        *,
+        offsets: Floats | float = 0.0,
+        scales: Floats | float = 1.0,
     ) -> None:
         self.items, self.features, self.unusable = list(items), list(features), list(unusable)
         self.left_out, self.standardized = dict(left_out), standardized
+        self._offsets, self._scales = offsets, scales  # which give the table's own units back
         self.rows, self.counts = rows[np.argsort(codes, kind="stable")], np.bincount(codes)
         self.n_arms, self.dim = len(items), len(features)
         self._starts, self._groups = np.cumsum(self.counts) - self.counts, groups
@@ -108,3 +112,8 @@ class MeasuredArms(Arms):
             "rows": len(self.rows),
             "sigma": self.sigma,
         }
+
+
+def check_measured(arms: MeasuredArms) -> None:
+    if not isinstance(arms, MeasuredArms):
+        raise TypeError(f"arms must come from clustering.from_table, got {arms!r}")

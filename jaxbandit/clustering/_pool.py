@@ -38,6 +38,12 @@ class Pool(NamedTuple):
     def scatter(self) -> Scatter:
         return self.within.plus(self.between)
 
+    def in_units_of(self, unit: Array) -> "Pool":
+        within, between = (
+            Scatter(x.total / unit**2, x.freedom) for x in (self.within, self.between)
+        )
+        return Pool(self.counts, self.means / unit, within, between)
+
     def absorb(self, counts: Array, sums: ArrayLike, squares: ArrayLike) -> "Pool":
         dtype, dim = self.means.dtype, self.means.shape[1]
         counts, sums = counts.astype(dtype), checked_sums(sums, self.means)

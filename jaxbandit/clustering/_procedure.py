@@ -34,7 +34,9 @@ COMPLAINTS = {
     Status.TOO_FEW_REPRESENTATIVES: "found fewer representatives than n_groups",
     Status.TOO_MANY_REPRESENTATIVES: "saw more apparent groups than n_groups",
     Status.CAPPED: "reached the budget uncertified",
-    Status.NOISIER_THAN_SIGMA: "saw more noise than sigma allows, and certified nothing",
+    Status.NOISIER_THAN_SIGMA: (
+        "saw more noise than sigma allows, and certified nothing (sigma=None estimates it)"
+    ),
     Status.UNEQUAL_MEANS: "saw unequal means within a group, and certified nothing",
 }
 

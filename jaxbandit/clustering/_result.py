@@ -9,7 +9,15 @@ from jaxbandit import _checks
 from jaxbandit.clustering import _plots
 from jaxbandit.clustering._procedure import COMPLAINTS
 from jaxbandit.montecarlo import Moments
-from jaxbandit.results import Result, interval, spread_note
+from jaxbandit.results import (
+    Comparison,
+    Result,
+    exact_interval,
+    half_width,
+    interval,
+    paired,
+    spread_note,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -38,7 +46,8 @@ class ClusteringResult(Result):
 
         The columns are the mean `error`, its `se`, its interval from `low` to `high`, the `exact`
         value if known, the `recovery_rate`, the mean `pulls`, the share of runs `flagged` by their
-        status, and a `note` on those and on an interval that is not to be trusted.
+        status, the intervals of those last three (`recovery_low`, `recovery_high` and so on), and a
+        `note` on flagged runs and on an interval that is not to be trusted.
         """
         data = self.data
         moments = Moments.of(data.error.values)
@@ -52,9 +61,25 @@ class ClusteringResult(Result):
             "recovery_rate": data.recovery_rate.values,
             "pulls": data.pulls_used.mean("run").values,
             "flagged": (data.status != 0).mean("run").values,
+            **self._further_intervals(level),
             "note": [self._note(name) for name in data["procedure"].values],
         }
         return pd.DataFrame(columns, index=data.indexes["procedure"])
+
+    def compare(self, a: str, b: str, level: float = 0.95, *, of: str = "error") -> Comparison:
+        """The mean over runs of a's figure minus b's, with a paired interval.
+
+        `of` is "error", "pulls" or "recovery". The two share each run's seed and order of the arms.
+        """
+        names = [
+            _checks.choice("procedure", x, self.data["procedure"].values.tolist()) for x in (a, b)
+        ]
+        pair = self.data.sel(procedure=names)
+        figures = {"error": pair.error, "pulls": pair.pulls_used, "recovery": pair.error == 0}
+        first, second = figures[_checks.choice("of", of, figures)].values.astype(float)
+        if a == b:
+            return Comparison(0.0, 0.0, 0.0, 0.0, "")
+        return paired(first - second, level, largest=0 if of == "pulls" else 1)
 
     def plot(self, ax: "Axes | None" = None, *, level: float = 0.95, logy: bool = False) -> "Axes":
         """Draw the error against the pulls spent, and return the axes.
@@ -78,6 +103,20 @@ class ClusteringResult(Result):
             f"Clustering {arms['n_arms']:,} arms into {arms['n_groups']} groups, "
             f"dim {arms['dim']:,}, separation {arms['separation']:.4g}, sigma {arms['sigma']:.4g}"
         )
+
+    def _further_intervals(self, level: float) -> dict[str, np.ndarray]:
+        data, pulls = self.data, Moments.of(self.data.pulls_used.values.astype(float))
+        margin = half_width(pulls.standard_error, pulls.runs, level)
+        ends = {
+            "recovery": exact_interval((data.error.values == 0).sum(axis=1), pulls.runs, level),
+            "pulls": (pulls.mean - margin, pulls.mean + margin),
+            "flagged": exact_interval((data.status.values != 0).sum(axis=1), pulls.runs, level),
+        }
+        return {
+            f"{name}_{side}": values
+            for name, pair in ends.items()
+            for side, values in zip(("low", "high"), pair, strict=True)
+        }
 
     def _note(self, name: str) -> str:
         own = self.data.sel(procedure=name)

@@ -1,5 +1,6 @@
 """`simulate`: check a clustering study, run it, and gather its fields."""
 
+import warnings
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
 from typing import Any
@@ -14,7 +15,7 @@ from jaxbandit._users_code import refuse_overrides
 from jaxbandit.clustering._arms import Arms
 from jaxbandit.clustering._contract import check_procedure
 from jaxbandit.clustering._job import ClusteringJob
-from jaxbandit.clustering._procedure import Procedure, Status
+from jaxbandit.clustering._procedure import COMPLAINTS, Procedure, Status
 from jaxbandit.clustering._result import ClusteringResult
 from jaxbandit.results import provenance
 
@@ -49,10 +50,7 @@ def simulate(
     >>> result.error.dims, int(result.pulls_used.max())
     (('procedure', 'run'), 40)
     """
-    if not isinstance(arms, Arms):
-        raise TypeError(f"arms must be GaussianArms or come from from_table, got {arms!r}")
-    reason = "a simulation draws from the arms' own law. To use an instrument, call clustering.run"
-    refuse_overrides(arms, reason, obeyed=["labels", "centers"])
+    check_arms(arms)
     chosen: dict[str, Procedure] = named("procedures", procedures, Procedure)
     plan = montecarlo.Plan(
         runs=runs,
@@ -76,6 +74,13 @@ def simulate(
     def kept(name: str) -> np.ndarray:
         return np.stack([outcome.kept[name] for outcome in outcomes])
 
+    for name, statuses in zip(chosen, kept("status"), strict=True):
+        if count := np.count_nonzero(statuses == Status.NOISIER_THAN_SIGMA):
+            warnings.warn(
+                f"In {count:,} of {plan.runs:,} runs, {name} "
+                f"{COMPLAINTS[Status.NOISIER_THAN_SIGMA]}.",
+                stacklevel=2,
+            )
     per_run, per_arm = ("procedure", "run"), ("procedure", "arm")
     flags = {
         "flag_values": np.array(list(Status), np.int8),
@@ -102,6 +107,13 @@ def simulate(
         ClusteringResult._study, plan, outcomes, "rounds", {"arms": record, "procedures": chosen}
     )
     return ClusteringResult(data)
+
+
+def check_arms(arms: Arms) -> None:
+    if not isinstance(arms, Arms):
+        raise TypeError(f"arms must be GaussianArms, CustomArms or from from_table, got {arms!r}")
+    reason = "a simulation draws from the arms' own law. To use an instrument, call clustering.run"
+    refuse_overrides(arms, reason, obeyed=["labels", "centers"])
 
 
 def _exact(procedure: Procedure, arms: Arms) -> float:

@@ -50,7 +50,8 @@ class SymmetricPair(Procedure):
 
     def _exact(self, arms: Arms) -> float:
         opposite = arms.n_groups == 2 and not arms.centers.sum(axis=0).any()
-        if not (isinstance(arms, GaussianArms) and opposite and arms.separation > 0):
+        is_even = isinstance(arms, GaussianArms) and not np.ptp(arms.sigmas)
+        if not (is_even and opposite and arms.separation > 0):
             return np.nan
         return float(
             theory.symmetric_pair_error(arms.separation, arms.n_arms, arms.dim, arms.sigma)

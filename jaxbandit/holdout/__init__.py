@@ -2,7 +2,8 @@
 
 from jaxbandit.holdout._fit import fit
 from jaxbandit.holdout._fitted import Fit
-from jaxbandit.holdout._predictions import select_from_predictions, zero_one_losses
+from jaxbandit.holdout._metrics import select_from_predictions
+from jaxbandit.holdout._predictions import zero_one_losses
 from jaxbandit.holdout._problems import Resampled, ShrinkingThresholds, Thresholds
 from jaxbandit.holdout._race import Race, race
 from jaxbandit.holdout._result import HoldoutResult

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from jaxbandit._checks import Floats
-from jaxbandit.holdout._files import read_losses
+from jaxbandit.holdout._files import ModelTable
+from jaxbandit.holdout._scale import UNIT, Scale
 
 
 class Candidates(NamedTuple):
@@ -91,31 +92,39 @@ def as_numbers(argument: str, given: Any, column: str) -> Floats:
     raise TypeError(f"{argument} must hold real numbers only, got an array of {values.dtype}")
 
 
-def loss_matrix(losses: Any) -> tuple[Floats, Candidates]:
+def loss_matrix(losses: Any, scale: Scale = UNIT) -> tuple[Floats, Candidates]:
     """From an array, a data frame, a dict of columns or the path of a table."""
     if isinstance(losses, str | os.PathLike):
-        losses = read_losses(losses)
+        losses = ModelTable.read(losses, ()).figures(scale)
     elif isinstance(losses, Mapping):
         losses = as_frame("losses", losses)
     values = as_numbers("losses", losses, "candidate")
     candidates = Candidates.of("losses", getattr(losses, "columns", None))
-    require_unit_losses("losses", values, candidates, range(len(values)), range(values.shape[1]))
+    require_within("losses", values, candidates, scale)
     return values, candidates
 
 
-def require_unit_losses(
-    argument: str, values: Floats, candidates: Candidates, examples: Any, places: Any
+def require_within(
+    argument: str,
+    values: Floats,
+    candidates: Candidates,
+    scale: Scale,
+    noun: str | None = None,
+    part: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> None:
-    if values.min() >= 0 and values.max() <= 1:
+    """If `values` are only a `part` of the matrix, it has the places of their rows and columns."""
+    if scale.holds(values.min()) and scale.holds(values.max()):
         return
-    row, column = np.unravel_index(np.argmin((values >= 0) & (values <= 1)), values.shape)
+    row, column = np.unravel_index(np.argmin(scale.holds(values)), values.shape)
     value = float(values[row, column])
+    if part is not None:
+        row, column = part[0][row], part[1][column]
     fault, fix = (
         ("NaN", "fill it in, or drop that example")
         if np.isnan(value)
-        else (repr(value), "rescale or clip the losses")
+        else (repr(value), "rescale or clip them")
     )
     raise ValueError(
-        f"{argument} has {fault} for candidate {candidates.name(places[column])!r} on example "
-        f"{examples[row]}, but each loss must lie in [0, 1]: {fix}"
+        f"{argument} has {fault} for candidate {candidates.name(column)!r} on example {row}, but "
+        f"each {noun or scale.noun} must lie in {scale.span}: {fix}"
     )

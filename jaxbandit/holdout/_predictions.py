@@ -3,24 +3,43 @@
 import numbers
 import warnings
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from jaxbandit import _checks
+from jaxbandit._checks import Floats
 from jaxbandit.holdout._losses import Candidates, as_frame, as_matrix
-from jaxbandit.holdout._select import Selection, select
 
 
-def select_from_predictions(predictions: Any, labels: Any) -> Selection:
-    """Choose the classifier that errs least: `select` on `zero_one_losses`.
+class Judged(NamedTuple):
+    """`truth` has each label's place among the `classes`. `doubts` are signs of another coding."""
 
-    >>> predictions = {"a": ["cat", "dog", "cat"], "b": ["cat", "dog", "eel"]}
-    >>> select_from_predictions(predictions, ["cat", "dog", "eel"]).best
-    'b'
-    """
-    return select(zero_one_losses(predictions, labels))
+    losses: Floats
+    candidates: Candidates
+    predictions: np.ndarray
+    truth: np.ndarray
+    classes: np.ndarray
+    doubts: list[str]
+
+    @classmethod
+    def of(cls, predictions: Any, labels: Any) -> "Judged":
+        values = as_matrix("predictions", predictions, "candidate", _kept_type(predictions))
+        candidates = Candidates.of("predictions", getattr(predictions, "columns", None))
+        truth, classes = encoded_labels(labels, "predictions", predictions)
+        losses, doubts = np.empty(values.shape), []
+        for place, column in enumerate(values.T):
+            what = f"predictions of candidate {candidates.name(place)!r}"
+            found = _as_classes(what, column, classes.tolist())
+            losses[:, place] = found != truth
+            if (share := np.mean(found < 0)) > 0.25:
+                doubts.append(
+                    f"{share:.0%} of the {what} are no label's class, such as "
+                    f"{column[found < 0][:1].tolist()[0]!r}, and count as errors. Check that it is "
+                    "a model, and that it codes the classes as the labels do."
+                )
+        return cls(losses, candidates, values, truth, classes, doubts)
 
 
 def zero_one_losses(predictions: Any, labels: Any) -> Any:
@@ -34,13 +53,9 @@ def zero_one_losses(predictions: Any, labels: Any) -> Any:
     """
     if isinstance(predictions, Mapping):
         predictions = as_frame("predictions", predictions, labels)
-    values = as_matrix("predictions", predictions, "candidate", _kept_type(predictions))
-    candidates = Candidates.of("predictions", getattr(predictions, "columns", None))
-    truth, classes = encoded_labels(labels, "predictions", predictions)
-    losses = np.empty(values.shape)
-    for place, column in enumerate(values.T):
-        what = f"predictions of candidate {candidates.name(place)!r}"
-        losses[:, place] = _as_classes(what, column, classes.tolist()) != truth
+    losses, candidates, *_, doubts = Judged.of(predictions, labels)
+    for doubt in doubts:
+        warnings.warn(doubt, stacklevel=2)
     if candidates.names is None:
         return losses
     return pd.DataFrame(losses, getattr(predictions, "index", None), candidates.names)
@@ -85,13 +100,7 @@ def _as_classes(what: str, column: np.ndarray, classes: list[Any]) -> np.ndarray
         if is_score or isinstance(value, str) not in kinds:
             raise ValueError(
                 f"The {what} hold {value!r}, but the labels are classes such as {classes[0]!r}: "
-                "give classes in the labels' own coding, not scores or probabilities"
+                "give classes in the labels' own coding, not scores or probabilities. To judge "
+                "probabilities or amounts, name a --metric such as brier or absolute-error."
             )
-    found = np.array([places.get(value, -1) for value in distinct.tolist()])[codes]
-    if (share := np.mean(found < 0)) > 0.25:
-        warnings.warn(
-            f"{share:.0%} of the {what} are no label's class, such as {strangers[0]!r}, and count "
-            "as errors. Check that it is a model, and that it codes the classes as the labels do.",
-            stacklevel=3,
-        )
-    return found
+    return np.array([places.get(value, -1) for value in distinct.tolist()])[codes]

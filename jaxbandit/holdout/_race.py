@@ -12,7 +12,8 @@ import numpy as np
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
-from jaxbandit.holdout._losses import Candidates, as_numbers, loss_matrix, require_unit_losses
+from jaxbandit.holdout._losses import Candidates, as_numbers, loss_matrix, require_within
+from jaxbandit.holdout._scale import UNIT
 from jaxbandit.montecarlo import require_memory
 
 _LEAST_BATCH = 32
@@ -186,7 +187,7 @@ def _from_function(
                 f"{what} has shape {values.shape}, not {shape}: return a row for each example "
                 "asked for, and a column for each candidate"
             )
-        require_unit_losses(what, values, candidates, examples, places)
+        require_within(what, values, candidates, UNIT, part=(examples, places))
         return values
 
     return evaluate, (_checks.integer("n_examples", n_examples), count), candidates

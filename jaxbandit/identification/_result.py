@@ -15,8 +15,8 @@ from jaxbandit.results import (
     Result,
     exact_interval,
     half_width,
+    paired,
     spread_note,
-    unseen_share,
 )
 
 if TYPE_CHECKING:
@@ -94,16 +94,10 @@ class IdentificationResult(Result):
         usual = "error" if _plots.has_fixed_lengths(pair) else "pulls"
         of = _checks.choice("of", usual if of is None else of, figures)
         first, second = figures[of].values.astype(float)
-        moments = Moments.of(first - second)
-        mean, error = float(moments.mean), float(moments.standard_error)
-        margin = half_width(error, moments.runs, level)
+        largest = {"pulls": 0, "error": 1, "simple_regret": np.ptp(self.arm_mean.values)}[of]
+        found = paired(first - second, level, largest * (a != b))
         notes = [f"{name}: {note}" for name in (a, b) if (note := self._note(name))]
-        if of != "pulls" and a != b:
-            notes.append(spread_note(first - second))
-            if error == 0:  # no run saw them differ
-                largest = 1 if of == "error" else np.ptp(self.arm_mean.values)
-                margin = float(largest * unseen_share(moments.runs, level))
-        return Comparison(mean, error, mean - margin, mean + margin, "; ".join(filter(None, notes)))
+        return found._replace(note="; ".join(filter(None, [*notes, found.note])))
 
     def plot(self, ax: "Axes | None" = None, *, logx: bool = True) -> "Axes":
         """Draw the share of runs that have stopped by each time, beside the lower bound.

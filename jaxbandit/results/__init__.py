@@ -7,6 +7,7 @@ from jaxbandit.results._intervals import (
     exact_interval,
     half_width,
     interval,
+    paired,
     spread_note,
     unseen_share,
 )
@@ -20,6 +21,7 @@ __all__ = [
     "half_width",
     "interval",
     "not_a_result",
+    "paired",
     "provenance",
     "read_dataset",
     "replacing",

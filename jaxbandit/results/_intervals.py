@@ -69,3 +69,14 @@ def spread_note(values: Floats, exact: float = np.nan) -> str:
     if abs(values.mean() - exact) > half_width(values.std(ddof=1) / np.sqrt(runs), runs, 0.9999):
         return "far from the exact value: rare outcomes carry the mean, so raise runs"
     return ""
+
+
+def paired(differences: Floats, level: float, largest: float) -> Comparison:
+    """From each run's difference. If they all agree, an unseen one may be as far as `largest`."""
+    runs, mean = len(differences), float(differences.mean())
+    is_constant = differences.min() == differences.max()
+    error = 0.0 if is_constant else float(differences.std(ddof=1)) / math.sqrt(runs)
+    error = error if runs > 1 else math.nan
+    margin = half_width(error, runs, level) + is_constant * largest * unseen_share(runs, level)
+    note = spread_note(differences) if largest or not is_constant or runs == 1 else ""
+    return Comparison(mean, error, mean - margin, mean + margin, note)

@@ -1,8 +1,13 @@
+import re
+
+import matplotlib.image
+import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from jaxbandit import clustering
-from tests.support import shared_data
+from tests.support import shared_case, shared_data
 
 
 def grouped(command, tmp_path, name, item, truth, *options):
@@ -71,3 +76,81 @@ def test_bad_input_gets_one_line(command, file, options, message):
     assert status == 2
     assert message in errors
     assert errors.count("\n") - errors.count("Warning: ") == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "count"),
+    [
+        ("japanese_vowels.csv", "--item utterance", 4),
+        ("mice_protein.csv", "--item mouse --features SOD1_N,CaNA_N", 2),
+    ],
+)
+def test_auto_counts_the_real_groups(command, tmp_path, name, options, count):
+    out = tmp_path / "groups.csv"
+    command("cluster", shared_data(name), *options.split(), "--groups", "auto", "--out", out)
+    assert pd.read_csv(out).group.max() == count
+
+
+@pytest.fixture
+def assay(tmp_path):
+    """Sixteen samples in alternate groups, which differ in m1 alone."""
+    rng, path = np.random.default_rng(0), tmp_path / "assay.csv"
+    rows = [
+        (f"$S{sample}$", analyte, round(level + rng.normal(0, 0.1), 3))
+        for sample in range(16)
+        for analyte, level in [
+            ("m0", 100),
+            ("m1", 5 + 3 * (sample % 2)),
+            ("junk", 20 * rng.random()),
+        ]
+        for _ in range(3)
+    ]
+    rows[4] = (*rows[4][:2], -999)
+    pd.DataFrame(rows, columns=["sample", "analyte", "conc"]).to_csv(path, index=False)
+    return path
+
+
+def test_a_long_table(command, assay, tmp_path):
+    options = assay, "--item", "sample", "--groups", 2
+    assert "--variable analyte --value conc" in command("cluster", *options)[2]
+    long = ["--variable", "Analyte", "--value", "conc", "--ignore", "junk", "--no-standardise"]
+    files = "--out", tmp_path / "g.csv", "--plot", tmp_path / "g.png"
+    status, out, errors = command("cluster", *options, *long, *files, "--next", 5)
+    assert (status, "line 6" in errors) == (0, True)
+    assert pd.read_csv(files[1]).group.tolist() == [1, 2] * 8
+    assert re.search(r"group +items +m1 +m0\n1 +8 +(4\.9|5\.0).* +(99\.9|100)", out)
+    assert "The data show groups" in out
+    assert "would no longer change the answer" in out
+    assert matplotlib.image.imread(files[3]).std() > 0.02
+
+
+@pytest.mark.parametrize("groups", [3, "auto"])
+def test_items_that_differ_are_not_yet_groups(command, tmp_path, groups):
+    rng = np.random.default_rng(0)
+    typical = stats.norm.ppf(stats.qmc.Halton(3, scramble=False).random(41)[1:])
+    means = np.repeat(typical * [9, 2, 1], 2, axis=0)
+    frame = pd.DataFrame(rng.normal(means, 0.01), columns=list("abc")).assign(
+        vial=np.arange(80) // 2
+    )
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    files = "--out", tmp_path / "g.csv", "--plot", tmp_path / "g.png"
+    options = "--item", "vial", "--groups", groups, "--ignore", "c", "--next", 4
+    status, out, _ = command("cluster", tmp_path / "t.csv", *options, *files)
+    assert (status, "The data show no groups" in out, "really differ" in out) == (0, True, False)
+    assert "Columns used (2" in out
+    assert pd.read_csv(files[1]).group.max() == (3 if groups == 3 else 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("sentinel.csv", "--item sample"),
+        ("key_columns.csv", "--item item"),
+        ("long_assay.csv", "--item sample --variable analyte --value value"),
+    ],
+)
+def test_awkward_files_whose_groups_alternate(command, tmp_path, name, options):
+    out = tmp_path / "groups.csv"
+    command("cluster", shared_case(name), *options.split(), "--groups", 2, "--out", out)
+    groups = pd.read_csv(out).group.tolist()
+    assert groups == [1, 2] * (len(groups) // 2)

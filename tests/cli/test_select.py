@@ -1,6 +1,10 @@
 import re
 
+import numpy as np
+import pandas as pd
 import pytest
+
+from tests.support import shared_case
 
 
 @pytest.fixture
@@ -13,7 +17,7 @@ def select(command, tmp_path):
 
 
 def risks(out):
-    return {name: float(x) for name, x in re.findall(r"^(\S+) +([\d.]+) +[\d.]+$", out, re.M)}
+    return {name: float(x) for name, x in re.findall(r"^(\S+) +([\d.]+) +[\d.]+", out, re.M)}
 
 
 def test_the_same_cells_as_losses_and_as_predictions(select):
@@ -65,6 +69,13 @@ def test_a_spreadsheet_with_an_index_and_a_tie(select):
         ("y,a\n1,0.8\n", ["--label", "y"], "probabilities"),
         ("y,a\ncat,cat\ndog,NA\n", ["--label", "y"], "line 3, column 'a'"),
         ("y,a\n1,1\n", ["--label", "z"], "no column 'z'"),
+        ("a,b\n0,1\n", ["--losses", "--metric", "brier"], "give --label"),
+        ("a,b\n0,1\n", ["--scores", "--range", "5", "1"], "lower end first"),
+        ("a,b\n0,7\n", ["--scores"], "--range LOW HIGH"),
+        ("y,a\n1,0\n", ["--label", "y", "--metric", "log-loss"], "infinite"),
+        ("y,a\n1,80\n", ["--label", "y", "--metric", "brier"], "must lie in [0, 1]"),
+        ("y,a\n2,0.5\n", ["--label", "y", "--metric", "brier"], "must be 0 or 1"),
+        ("y,a\n1,1\n", ["--label", "y", "--metric", "acuracy"], "Did you mean 'accuracy'"),
         ("y\n1\n", ["--label", "y"], "no column left"),
     ],
 )
@@ -72,3 +83,56 @@ def test_bad_input_gets_one_line(select, text, options, message):
     status, _, err = select(text, *options)
     assert (status, err.count("\n")) == (2, 1)
     assert message in err
+
+
+def test_a_long_table_in_any_order_gives_what_the_wide_one_does(select, tmp_path):
+    wide = pd.DataFrame(np.random.default_rng(0).integers([1, 3, 3], [8, 11, 11], (60, 3)))
+    wide = wide.set_axis(["small", "=mid", "large"], axis=1).rename_axis("question_id")
+    long = wide.reset_index().melt("question_id", var_name="LLM").sample(frac=1, random_state=0)
+    options = "--scores", "--range", 1, 10, "--out", tmp_path / "out.csv"
+    status, out, err = select(wide.to_csv(), *options)
+    assert (status, "identifies the examples" in err) == (0, True)
+    assert select(long.to_csv(index=False), *options, "--model", "llm")[1] == out
+    assert out.splitlines()[1].startswith("It is tied with")
+    assert "more examples would separate" in out
+    written = pd.read_csv(tmp_path / "out.csv", index_col="model")
+    assert written.tied.to_dict() == {"'=mid": True, "large": True, "small": False}
+    assert written["mean score"]["small"] == pytest.approx(wide.small.mean())
+    assert "no row for" in select(long[1:].to_csv(index=False), *options, "--model", "llm")[2]
+    twice = pd.concat([long, long[:1]]).to_csv(index=False)
+    assert "line 182" in select(twice, *options, "--model", "llm")[2]
+
+
+def test_long_predictions(select):
+    text = "row,net,y,guess\n1,a,cat,cat\n1,b,cat,dog\n2,b,dog,dog\n2,a,dog,dog\n"
+    options = "--label", "y", "--model", "net", "--example", "row"
+    assert risks(select(text, *options)[1]) == {"a": 0, "b": 0.5}
+    assert "differs between" in select(text.replace("2,a,dog", "2,a,cat"), *options)[2]
+
+
+def test_a_doubtful_choice_is_never_certified(select):
+    status, out, err = select("a_accuracy,b_accuracy\n" + "0,1\n" * 200, "--losses")
+    assert (status, "--scores" in err, "not to be trusted" in out) == (0, True, True)
+    assert not re.search("best one|at most|exact", out)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "means", "said"),
+    [
+        ("class_codes", "--label truth", [0.05, 0.5], "Chosen: careful"),
+        ("accuracies", "--scores", [0.782, 0.732, 0.55], "Chosen: large_accuracy"),
+        ("judge_scores", "--scores --range 1 10", [6.9, 6.676, 5.762], "Chosen: large"),
+        ("long_scores", "--scores --model model", [0.782, 0.732, 0.55], "Chosen: large"),
+        ("probabilities", "--label truth --metric brier", [0.09717, 0.09768, 0.15339], "tied"),
+        ("probabilities", "--label truth --metric log-loss", [0.3388, 0.3397, 0.47362], "tied"),
+        ("whole_number_regression", "--label truth", None, "74 ordered values"),
+        ("whole_number_regression", "--label truth --metric mae", [0.9545, 14.0725], "best one"),
+        ("rare_class", "--label truth", None, "predicts one class only"),
+        ("rare_class", "--label truth --metric balanced-accuracy", [0.9306, 0.7583, 0.5], "xgb"),
+        ("clear_win", "--losses", None, "20 to 2 (exact paired test, p = 0.00012)"),
+    ],
+)
+def test_awkward_files(command, name, options, means, said):
+    status, out, err = command("select", shared_case(f"{name}.csv"), *options.split())
+    assert (status, said in out + err) == (0, True)
+    assert means is None or list(risks(out).values()) == pytest.approx(means, abs=6e-5)

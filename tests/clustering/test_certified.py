@@ -4,6 +4,7 @@ from scipy import stats
 
 from jaxbandit import clustering
 from jaxbandit.clustering import Certified, GaussianArms, Status
+from jaxbandit.clustering._noise_bound import _chi_square_floor
 
 ARMS = GaussianArms.simplex(60, 3, 40, separation=1.6, sigma=2.0)
 
@@ -37,7 +38,8 @@ def test_too_few_true_groups_are_never_certified():
 
 
 def test_an_understated_sigma_is_reported_and_an_overstated_one_is_safe():
-    assert (study(sigma=1.7).status == Status.NOISIER_THAN_SIGMA).all()
+    with pytest.warns(UserWarning, match="In 32 of 32 runs.*sigma=None"):
+        assert (study(sigma=1.7).status == Status.NOISIER_THAN_SIGMA).all()
     cautious = study(sigma=2.5)
     assert (cautious.status == Status.OK).all()
     assert (cautious.error > 0).mean() <= 0.1
@@ -54,3 +56,26 @@ def test_further_true_groups_are_reported(n_groups):
     status = study(arms).status
     assert (status == Status.OK).mean() <= 0.1
     assert (status == Status.UNEQUAL_MEANS).mean() > 0.5
+
+
+UNEVEN = {
+    "even": 1.3,
+    "tiny": 1e-6,
+    "by feature": np.where(np.arange(10) < 2, 3.0, 1.0),
+    "by arm": np.where(np.arange(60) % 10 == 0, 3.0, 1.0),
+}
+
+
+@pytest.mark.thorough(unless="even")
+@pytest.mark.parametrize("noise", UNEVEN)
+def test_it_keeps_delta_without_sigma(noise):
+    arms = GaussianArms.simplex(60, 3, 10, 0.6 * np.max(UNEVEN[noise]), UNEVEN[noise])
+    data = clustering.simulate(arms, Certified(3, 0.1, sigma=None), 400).data
+    failures = int(((data.error > 0) | (data.status != Status.OK)).sum())
+    assert stats.binomtest(failures, 400, 0.1, "greater").pvalue > 1e-3
+    assert data.pulls_used.mean() < 60 * 60
+
+
+@pytest.mark.parametrize(("freedom", "risk"), [(2, 0.01), (30, 1e-6), (200, 0.008), (1e5, 0.008)])
+def test_the_chi_square_floor_is_safe_and_close(freedom, risk):
+    assert risk / 20 < stats.chi2.cdf(_chi_square_floor(freedom * 1.0, risk), freedom) <= risk

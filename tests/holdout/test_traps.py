@@ -5,10 +5,14 @@ import pytest
 
 from jaxbandit import holdout
 from jaxbandit.classification import NearestMean
-from jaxbandit.holdout._files import read_predictions
+from jaxbandit.holdout._files import ModelTable
 
 TRUTH = pd.Series(["cat", "dog", "eel"], index=[30, 10, 20])
 SORTED = TRUTH.sort_index()
+
+
+def read_predictions(path, label):
+    return ModelTable.read(path, [label]).predictions(label)
 
 
 @pytest.fixture

@@ -1,0 +1,141 @@
+"""Arms that a user's own function measures."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jax.tree_util import Partial
+from numpy.typing import ArrayLike, NDArray
+
+from jaxbandit import _checks
+from jaxbandit._checks import Floats
+from jaxbandit._parameters import describe
+from jaxbandit.clustering._arms import LARGEST, Arms, Sampler, checked_labels
+from jaxbandit.montecarlo import Stream, compiled, edition_of, on_host, require_memory, under
+
+_VALUES_AT_ONCE = 4096
+_PILOT_VALUES, _PILOT_PULLS = 2**22, (2, 4096)
+
+
+class _CustomSampler(NamedTuple):
+    sample: Partial
+
+    def draw(self, stream: Stream, arm: Array) -> Array:
+        value = jnp.asarray(self.sample(stream.keys(), arm.astype(jnp.int32)), float)
+        if value.ndim > 1 or not value.size:
+            raise ValueError(f"sampler must return one vector, got shape {value.shape}")
+        return value.reshape(-1)
+
+    def pull(self, stream: Stream, order: Array, counts: Array) -> tuple[Array, Array]:
+        """The pulls of all the arms are lined up and made in blocks, so few are wasted."""
+        (dim,), ends = jax.eval_shape(self.draw, stream, order[0]).shape, jnp.cumsum(counts)
+        size = min(max(_VALUES_AT_ONCE // dim, 8), 256)
+
+        def add(block: Array, totals: tuple[Array, Array]) -> tuple[Array, Array]:
+            numbers = block * size + jnp.arange(size)
+            places = jnp.searchsorted(ends, numbers, side="right")
+            values = jax.vmap(self.draw)(stream.at(numbers), order[places % len(order)])
+            sums = totals[0].at[places].add(values, mode="drop")
+            return sums, totals[1].at[places].add((values**2).sum(axis=1), mode="drop")
+
+        empty = jnp.zeros((len(order), dim)), jnp.zeros(len(order))
+        return lax.fori_loop(0, -(-ends[-1] // size), add, empty)
+
+
+_pull = compiled(_CustomSampler.pull)
+
+
+@functools.partial(compiled, static_argnames="count")
+def _draws(sampler: _CustomSampler, stream: Stream, arm: Array, count: int) -> Array:
+    return jax.vmap(sampler.draw, (0, None))(stream.at(jnp.arange(count)), arm)
+
+
+class CustomArms(Arms):
+    """Arm i returns `sampler(key, i)`, a JAX function of a random key and a traced arm number.
+
+    It gives one measurement, of shape (dim,). `labels` (n_arms,) are the true groups, from 0. A
+    pilot estimates `sigma`, the root of the mean variance of a feature, and the `centers`
+    (n_groups, dim) unless you give them. Of the procedures, only `KnownCenters` reads those.
+
+    >>> labels = jnp.array([0, 0, 1, 1])
+    >>> def heavy_tailed(key, arm):
+    ...     return 5.0 * labels[arm] + jax.random.t(key, df=4, shape=(3,))
+    >>> CustomArms(heavy_tailed, labels).centers.round().tolist()[1]
+    [5.0, 5.0, 5.0]
+    """
+
+    def __init__(
+        self,
+        sampler: Callable[[Array, Array], Any],
+        labels: ArrayLike,
+        centers: ArrayLike | None = None,
+    ) -> None:
+        if not callable(sampler):
+            raise TypeError(f"sampler must be a function of (key, arm), got {sampler!r}")
+        self._function, self._labels = sampler, checked_labels(labels, np.size(labels))
+        sizes, self.n_arms = np.bincount(self._labels), len(self._labels)
+        if not sizes.all():
+            raise ValueError(f"labels has no {sizes.argmin()}: number the groups 0, 1, 2 and so on")
+        means, self.sigma = self._pilot()
+        estimated = np.stack([np.bincount(self._labels, column) / sizes for column in means.T], 1)
+        self._centers = estimated if centers is None else _checks.array("centers", centers)
+        if self._centers.shape != estimated.shape:
+            raise ValueError(
+                f"centers has shape {self._centers.shape}: give (n_groups, dim) = {estimated.shape}"
+            )
+
+    @property
+    def labels(self) -> NDArray[np.int64]:
+        return self._labels
+
+    @property
+    def centers(self) -> Floats:
+        return self._centers
+
+    def __repr__(self) -> str:
+        return f"CustomArms(n_arms={self.n_arms}, n_groups={self.n_groups}, dim={self.dim})"
+
+    def _pilot(self) -> tuple[Floats, float]:
+        """The arms' means, and sigma, from two halves."""
+        sampler, arms = _CustomSampler(Partial(self._function)), np.arange(self.n_arms)
+        with on_host(), under(self._current_edition()):
+            streams = [Stream(jnp.uint32(0), jnp.uint32(half)) for half in range(2)]
+            (self.dim,) = jax.eval_shape(sampler.draw, streams[0], arms[0]).shape
+            require_memory(64 * self.n_arms * self.dim, "The arms", "give fewer")
+            pulls = int(np.clip(_PILOT_VALUES // (2 * self.n_arms * self.dim), *_PILOT_PULLS))
+            halves = [_pull(sampler, each, arms, np.full(self.n_arms, pulls)) for each in streams]
+        (first, squares), (second, more) = jax.device_get(halves)
+        if not (sound := squares + more < LARGEST**2).all():
+            raise ValueError(
+                f"sampler(key, {sound.argmin()}) gave NaN or too large a value: mend it"
+            )
+        means = (first + second) / (2 * pulls)
+        total = (squares + more).sum()
+        variance = (total - 2 * pulls * (means**2).sum()) / (means.size * (2 * pulls - 1))
+        # Beside a large offset that difference is only rounding error.
+        is_resolved = variance * means.size * pulls > 1e-12 * total
+        variance = variance if is_resolved else ((first - second) ** 2).mean() / (2 * pulls)
+        return means, float(np.sqrt(variance))
+
+    def _current_edition(self) -> str:
+        def probe(word: Array, arm: Array) -> Array:
+            return _CustomSampler(Partial(self._function)).draw(Stream(word, word), arm)
+
+        with on_host():
+            return edition_of(probe, np.uint32(0), np.int32(0))
+
+    def _measure(self, generator: np.random.Generator, arm: int, count: int) -> Floats:
+        stream = Stream(*generator.integers(2**32, size=2, dtype=np.uint32))
+        sampler, padded = _CustomSampler(Partial(self._function)), max(64, 1 << count.bit_length())
+        with on_host(), under(self._current_edition()):
+            return np.asarray(_draws(sampler, stream, np.int32(arm), padded))[:count]
+
+    def _sampler(self, dtype: np.dtype) -> Sampler:
+        return _CustomSampler(Partial(self._function))
+
+    def _record(self) -> dict[str, Any]:
+        return {"type": "CustomArms", "sampler": describe(self._function), "sigma": self.sigma}

@@ -1,0 +1,102 @@
+"""Simultaneous paired intervals for each candidate's distance from the best (Edwards and Hsu).
+
+With probability 1 − δ, the N − 1 differences from the truly best candidate are all within their
+intervals, each of level δ/(N − 1). The best is then among those that the choice does not clearly
+beat, and so a distance lies between the extremes of its intervals against those.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from jaxbandit._checks import Floats
+
+_PAIRS_AT_ONCE = 2**20
+_POWER = 0.8
+
+
+class Distances(NamedTuple):
+    """`examples` is about how many in all would separate a candidate from the choice."""
+
+    low: Floats
+    high: Floats
+    tied: NDArray[np.bool_]
+    examples: Floats
+
+
+class Pairs(NamedTuple):
+    """Each candidate's losses less the choice's, as their means `leads` and `residuals` (n, N).
+
+    Each interval counts two imagined examples, on which a pair differs by its `reach` in either
+    direction. For 0–1 losses that is Bonett and Price's interval. It stays honest when the
+    examples seen all agree, and when a few large losses carry a mean.
+    """
+
+    leads: Floats
+    residuals: Floats
+    reach: Floats
+    effective: float  # examples, if they have weights
+    discordant: tuple[Floats, Floats] | None  # for 0–1 losses: the choice's wins, and its losses
+
+    @classmethod
+    def of(cls, losses: Floats, choice: int, width: float, strata: np.ndarray | None) -> "Pairs":
+        """With `strata`, a risk is the mean of the means within each."""
+        differences, n = losses - losses[:, [choice]], len(losses)
+        least, most = losses.min(), losses.max()
+        is_binary = ((losses == least) | (losses == most)).all()
+        reach = np.maximum(differences.max(axis=0), -differences.min(axis=0))
+        # A candidate that has never differed from the choice may yet differ by anything.
+        reach[reach == 0] = width if width < np.inf else most - least or np.inf
+        reach[choice] = 0
+        if strata is None:
+            leads = differences.mean(axis=0)
+            counts = (differences > 0).sum(axis=0), (differences < 0).sum(axis=0)
+            return cls(leads, differences - leads, reach, n, counts if is_binary else None)
+        sizes = np.bincount(strata)
+        means = np.stack([np.bincount(strata, column) / sizes for column in differences.T], axis=1)
+        weights = n / (len(sizes) * sizes)
+        residuals = (differences - means[strata]) * weights[strata, None]
+        effective = n**2 / (sizes @ weights**2)
+        return cls(means.mean(axis=0), residuals, reach * weights.max(), effective, None)
+
+    def p_values(self) -> Floats:
+        """Of McNemar's exact two-sided test against the choice."""
+        assert self.discordant is not None
+        wins, losses = self.discordant
+        return np.minimum(2 * special.bdtr(np.minimum(wins, losses), wins + losses, 0.5), 1)
+
+    def distances(self, choice: int, delta: float) -> Distances:
+        n, size = self.residuals.shape
+        level = delta / max(size - 1, 1)
+        quantile = -special.stdtrit(max(self.effective - 1, 1), level / 2)
+        squares = np.einsum("ij,ij->j", self.residuals, self.residuals)
+
+        def ends(others: np.ndarray) -> tuple[Floats, Floats]:
+            """Of every candidate's risk less each of theirs, shape (others, N)."""
+            gaps = self.leads - self.leads[others, None]
+            products = self.residuals[:, others].T @ self.residuals
+            scatter = np.maximum(squares + squares[others, None] - 2 * products, 0)
+            imagined = np.maximum(self.reach, self.reach[others, None]) ** 2 + gaps**2 * n / (n + 2)
+            margins = quantile * np.sqrt(scatter + 2 * imagined) / (n + 2)
+            margins[np.arange(len(others)), others] = 0
+            centres = gaps * n / (n + 2)
+            return np.minimum(centres - margins, gaps), np.maximum(centres + margins, gaps)
+
+        tied = self.p_values() > level if self.discordant else ends(np.array([choice]))[0][0] <= 0
+        low, high, rivals = np.full(size, np.inf), np.zeros(size), np.flatnonzero(tied)
+        at_once = max(min(_PAIRS_AT_ONCE // size, 256), 1)
+        for first in range(0, len(rivals), at_once):
+            lows, highs = ends(rivals[first : first + at_once])
+            low, high = np.minimum(low, lows.min(axis=0)), np.maximum(high, highs.max(axis=0))
+        return Distances(np.maximum(low, 0), high, tied, self._examples_needed(squares, level))
+
+    def _examples_needed(self, squares: Floats, level: float) -> Floats:
+        """For the test of each pair to have 80% power, if the leads seen are the true ones."""
+        z, n = special.ndtri(_POWER) - special.ndtri(level / 2), len(self.residuals)
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            # The root of m²D² = z²(mV + 2 reach²).
+            half = z**2 * squares / n / self.leads**2 / 2
+            needed = half + np.sqrt(half**2 + 2 * (z * self.reach / self.leads) ** 2)
+        return np.where(self.leads > 0, np.maximum(np.ceil(needed), n + 1), np.inf)

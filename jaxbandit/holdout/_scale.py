@@ -1,0 +1,44 @@
+"""What the figures of a table of models mean."""
+
+import math
+from typing import Any, NamedTuple
+
+from jaxbandit import _checks
+
+LARGEST = 1e100  # whose square can be summed
+
+
+class Scale(NamedTuple):
+    """Each figure lies in [low, high]. Higher is better for `scores`, and lower for losses."""
+
+    scores: bool = False
+    low: float = 0.0
+    high: float = 1.0
+
+    @classmethod
+    def checked(cls, scores: bool, range: Any) -> "Scale":
+        try:
+            low, high = map(float, (-math.inf, math.inf) if range is None else range)
+        except (TypeError, ValueError):
+            raise TypeError(f"range must be two numbers, such as (1, 10), got {range!r}") from None
+        if not low < high:
+            raise ValueError(f"The range is from {low:g} to {high:g}: give its lower end first")
+        return cls(_checks.flag("scores", scores), low, high)
+
+    @property
+    def width(self) -> float:
+        return self.high - self.low
+
+    @property
+    def noun(self) -> str:
+        return "score" if self.scores else "loss"
+
+    @property
+    def span(self) -> str:
+        return f"[{max(self.low, -LARGEST):g}, {min(self.high, LARGEST):g}]"
+
+    def holds(self, values: Any) -> Any:
+        return (values >= max(self.low, -LARGEST)) & (values <= min(self.high, LARGEST))
+
+
+UNIT = Scale()
