@@ -13,18 +13,21 @@ from jaxbandit.clustering._fit import START_SWEEPS, Model, leads, memberships, s
 from jaxbandit.clustering._pool import Pool
 from jaxbandit.clustering._procedure import MAX_BUDGET, Procedure, best, evenly, when
 from jaxbandit.clustering._repair import likelier, regrouped, suspect
+from jaxbandit.clustering._signal import predicts_well, stands_out
 from jaxbandit.clustering._whitening import NoiseShape
 from jaxbandit.montecarlo import Stream
 
 _ROUNDS, _SWEEPS = 24, 3
 _NARROWING = 5  # the first round pulls this many times as many arms as the last
 _RESTART_EVERY = 6
+_SURE = 0.36  # of the error of a guess: only a fit that expects less is tested for a signal
 _LOST = 0.4  # a fit that expects this error does not know which arms are in doubt
 
 
 class _Fit(NamedTuple):
     scores: Array
     shaky: Array
+    trusted: Array  # once the groups have shown
     wanted: Array
 
 
@@ -44,7 +47,8 @@ class AdaptiveMargin(Procedure):
     their second best, is least beside what a new pull could change: a quarter of the arms at
     first, a twentieth at last. The mixture is refitted after each round, and a centre that is of
     little use is moved to where a group seems to have been missed. In up to 64 dimensions, noise
-    that is stronger in some directions is measured and discounted.
+    that is stronger in some directions is measured and discounted. Until the groups stand out
+    from the noise, it pulls evenly, and if they never do, it answers as `UniformKMeans` would.
 
     >>> procedure = AdaptiveMargin(n_groups=2, budget=30)
     >>> procedure.request(procedure.init(5, 3, jax.random.key(0))).tolist()
@@ -64,7 +68,9 @@ class AdaptiveMargin(Procedure):
         # The difference between two halves of the even pulls shows the shape of the noise.
         halved = jnp.logical_and(noise is not None, pulls > 1)
         wanted = jnp.full(n_arms, jnp.where(halved, pulls // 2, pulls), int)
-        fit = _Fit(jnp.zeros((self.n_groups, n_arms)), jnp.asarray(True), wanted)
+        fit = _Fit(
+            jnp.zeros((self.n_groups, n_arms)), jnp.asarray(True), jnp.asarray(False), wanted
+        )
         round = -halved.astype(jnp.int32)
         return _State(round, Pool.empty(n_arms, dim), noise, fit, Stream.from_key(key))
 
@@ -95,7 +101,7 @@ class AdaptiveMargin(Procedure):
         return 2 * self.budget // (3 * n_arms)
 
     def _refitted(self, fit: _Fit, pool: Pool, round: Array, stream: Stream) -> _Fit:
-        first, restart = round == 0, fit.shaky & (round % _RESTART_EVERY == 0)
+        first, restart = round == 0, (fit.shaky | ~fit.trusted) & (round % _RESTART_EVERY == 0)
         start = when(
             restart, lambda _: spectral_start(pool.means, self.n_groups, stream), fit.scores
         )
@@ -109,19 +115,31 @@ class AdaptiveMargin(Procedure):
 
         shaky = suspect(model, scores)
         scores = when(shaky, challenge, scores)
-        return _Fit(scores, shaky, self._allot(round, _doubts(model, pool.counts, scores)))
+        trusted = when(~fit.trusted, lambda _: predicts_well(model, scores), fit.trusted)
+        expected = 1 - memberships(scores).max(axis=0).mean()
+        hopeful = ~trusted & restart & (expected < _SURE * (1 - 1 / self.n_groups))
+        trusted = when(hopeful, lambda _: stands_out(model, self.n_groups), trusted)
+        lost = ~trusted | (expected > _LOST)
 
-    def _allot(self, round: Array, doubts: Array) -> Array:
+        def as_if_even(_: Array) -> Array:
+            """On so weak a signal, many sweeps drift towards one large group."""
+            return Model.of(pool, start).swept(start, START_SWEEPS)
+
+        scores = when(lost & restart & (round == _ROUNDS), as_if_even, scores)
+        doubts = _doubts(model, pool.counts, scores, lost)
+        return _Fit(scores, shaky, trusted, self._allot(round, doubts, lost))
+
+    def _allot(self, round: Array, doubts: Array, lost: Array) -> Array:
         n_arms = len(doubts)
         most, rest = -(-n_arms // 4), self.budget - n_arms * self._even_pulls(n_arms)
         budget = jnp.where(round < _ROUNDS, evenly(rest, round, _ROUNDS), 0)
         among = jnp.ceil(n_arms / 4 * _NARROWING ** (-round / (_ROUNDS - 1))).astype(int)
         chosen = lax.top_k(doubts.astype(jnp.float32), most)[1]
-        pulls = evenly(budget, jnp.arange(most), jnp.minimum(among, most))
+        pulls = evenly(budget, jnp.arange(most), jnp.where(lost, most, jnp.minimum(among, most)))
         return jnp.zeros(n_arms, int).at[chosen].set(pulls, unique_indices=True)
 
 
-def _doubts(model: Model, counts: Array, scores: Array) -> Array:
+def _doubts(model: Model, counts: Array, scores: Array, lost: Array) -> Array:
     """Minus each margin, in units of what one more pull could change it by.
 
     An arm that is well measured, and truly lies between two groups, gains nothing from more pulls.
@@ -130,5 +148,5 @@ def _doubts(model: Model, counts: Array, scores: Array) -> Array:
     ratio = model.spread / jnp.maximum(model.noise, jnp.finfo(counts.dtype).tiny ** 0.4)
     margins = leads(scores).max(axis=0)
     stiffness = jnp.sqrt(1 + counts * ratio) * jnp.sqrt(1 + (counts + 1) * ratio)
-    lost = 1 - memberships(scores).max(axis=0).mean() > _LOST
-    return -jnp.where(lost, counts + margins / (1 + margins), margins * stiffness)
+    # A lost fit ignores its margins altogether, or the arms left unpulled would seem to confirm it.
+    return -jnp.where(lost, counts, margins * stiffness)

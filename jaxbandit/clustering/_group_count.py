@@ -60,7 +60,7 @@ def count_groups(arms: MeasuredArms, level: float = 0.05, seed: int = 0) -> Grou
 
     def count(items: Floats, split: _Split) -> int:
         groups = [items[split.labels == label] for label in np.unique(split.labels)]
-        splits = [_best_split(group, rng, _CLEAR) for group in groups]
+        splits = [_best_split(group, rng, is_part=True) for group in groups]
         return sum(
             count(group, own) if own.p_value <= _LEAST_P else 1
             for group, own in zip(groups, splits, strict=True)
@@ -70,11 +70,11 @@ def count_groups(arms: MeasuredArms, level: float = 0.05, seed: int = 0) -> Grou
     return GroupCount(count(means, first) if first.p_value <= level else 1, first.p_value)
 
 
-def _best_split(means: Floats, rng: np.random.Generator, least_silhouette: float = -1) -> _Split:
+def _best_split(means: Floats, rng: np.random.Generator, is_part: bool = False) -> _Split:
     whole = _Split(1.0, np.zeros(len(means), np.intp))
     if len(means) < 3 or not np.ptp(means, axis=0).any():
         return whole
-    most = int(np.clip(len(means) // 3, 2, _MOST_GROUPS))
+    most = int(np.clip(len(means) // (8 if is_part else 3), 2, _MOST_GROUPS))
     frame, spreads, _ = np.linalg.svd(means - means.mean(axis=0), full_matrices=False)
     spreads = spreads[: min(_AXES, len(means) - 1)]
     frame, spreads = frame[None, :, : len(spreads)], spreads / np.linalg.norm(spreads)
@@ -84,7 +84,7 @@ def _best_split(means: Floats, rng: np.random.Generator, least_silhouette: float
     fits = _fits(np.repeat(frame, _STARTS, axis=0) * spreads, most, rng)
     partitions = [to_centers[inertias.argmin()].argmin(axis=0) for inertias, to_centers in fits]
     silhouettes = [_silhouette(distances, labels) for labels in partitions]
-    if max(silhouettes) <= least_silhouette:
+    if is_part and max(silhouettes) <= _CLEAR:
         return whole
 
     drawn = rng.standard_normal((_CLOUDS, *frame.shape[1:]))

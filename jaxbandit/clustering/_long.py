@@ -6,6 +6,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from jaxbandit import tables
 from jaxbandit.clustering._arms import LARGEST
@@ -13,7 +14,7 @@ from jaxbandit.montecarlo import require_memory
 from jaxbandit.tables import Table
 
 _VALUE = re.compile(r"(?i)(^|[\W_])(values?|val|result|measure(ment)?|reading|amount)($|[\W_])")
-_MOSTLY = 0.5
+_MOSTLY, _RARE = 0.5, 1e-3
 
 
 def widened(table: Table, item: str, variable: str, value: str) -> tuple[Table, pd.DataFrame]:
@@ -45,8 +46,12 @@ def warn_if_long(table: Table, texts: list[str], values: pd.DataFrame, items: np
         if (kinds > 1).mean() < _MOSTLY or 2 * len(set(codes.tolist())) > len(codes):
             continue
         explained = deviations.groupby(codes).transform("mean").var() / deviations.var()
-        for feature in values:
-            if explained[feature] > _MOSTLY or (values.shape[1] == 1 and _VALUE.search(feature)):
+        levels, freedom = len(set(codes.tolist())) - 1, len(codes) - len(kinds)
+        for feature, share in explained.items():
+            chance = special.betainc(max(freedom - levels, 1) / 2, levels / 2, max(1 - share, 0))
+            if (share > _MOSTLY and chance < _RARE) or (
+                values.shape[1] == 1 and _VALUE.search(feature)
+            ):
                 warnings.warn(
                     f"An item's values of {feature!r} are averaged over different kinds of "
                     f"{name!r}. If each kind is a feature of its own, give --variable {name} "

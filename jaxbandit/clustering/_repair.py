@@ -12,6 +12,7 @@ from jaxbandit.montecarlo import Stream
 
 _DIRECTIONS, _PURSUIT_STEPS, _SWEEPS = 8, 8, 12
 _OVERLAP = 0.2  # of a group's members, shared with one other group
+_CHANCE_GAIN = 4  # for each dimension, and each nat of doubt about an arm's group
 _MISFIT = 0.1  # τ², as a share of the variance of an arm's mean
 
 
@@ -29,21 +30,43 @@ def regrouped(model: Model, scores: Array, stream: Stream) -> Array:
     pair = jnp.divmod((_overlaps(members).ravel() * (0.3 + luck)).argmax(), n_groups)
     dropped, heir = (jnp.arange(n_groups)[:, None] == each for each in pair)
     rest = jnp.where(dropped, 0, members + heir * members[pair[0]][None])
-    found = _hidden_group(model, rest, stream)[None]
+    found = lax.cond(luck[0] < 0.5, _hidden_group, _half_of_a_group, model, rest, stream)[None]
     return jnp.where(dropped, found, rest * (1 - found))
 
 
 def likelier(model: Model, scores: Array, members: Array) -> Array:
     """These scores, or those that the rival `members` lead to if they predict the arms better."""
     trial = model.swept(jnp.log(members), _SWEEPS)
-    gain = (jax.nn.logsumexp(trial, axis=0) - jax.nn.logsumexp(scores, axis=0)).sum()
-    return jnp.where(gain > 0, trial, scores)
+    return jnp.where(_merit(model, trial) > _merit(model, scores), trial, scores)
+
+
+def _merit(model: Model, scores: Array) -> Array:
+    """The log-likelihood, less what cutting one group in two gains by chance alone."""
+    n_arms, dim = model.points.shape
+    blur = jax.scipy.special.entr(memberships(scores)).sum() / n_arms
+    return jax.nn.logsumexp(scores, axis=0).sum() - _CHANCE_GAIN * min(dim, n_arms / 20) * blur
 
 
 def _overlaps(members: Array) -> Array:
     """The share of group j that also belongs to group k. An empty group overlaps every other."""
     shares = (members @ members.T + 0.1) / (members.sum(axis=1, keepdims=True) + 0.1)
     return jnp.where(jnp.eye(len(members), dtype=bool), 0, shares)
+
+
+def _half_of_a_group(model: Model, members: Array, stream: Stream) -> Array:
+    """Memberships (n,) of one side of the group that is longest, beside what noise would make it."""
+    roots, centers = jnp.sqrt(model.weights)[None], model.centers(members)
+
+    def project(_: int, heights: Array) -> Array:
+        pull = members * roots * heights
+        directions = pull @ model.points - pull.sum(axis=1, keepdims=True) * centers
+        directions *= lax.rsqrt(jnp.maximum((directions**2).sum(axis=1, keepdims=True), 1e-30))
+        return roots * (directions @ model.points.T - (directions * centers).sum(axis=1)[:, None])
+
+    places = jnp.arange(members.size, dtype=jnp.uint32).reshape(members.shape)
+    heights = lax.fori_loop(0, _PURSUIT_STEPS, project, stream.normal(places, 0, members.dtype))
+    lengths = jnp.sqrt((members * heights**2).sum(axis=1)) - jnp.sqrt(members.sum(axis=1))
+    return (members * jax.nn.sigmoid(4 * heights))[lengths.argmax()]
 
 
 def _hidden_group(model: Model, members: Array, stream: Stream) -> Array:

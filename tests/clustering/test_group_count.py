@@ -38,10 +38,10 @@ def test_clear_groups_are_counted(n_groups, further, seed):
 
 
 def test_groups_in_a_row_of_unequal_sizes_or_at_unequal_distances():
-    rng = np.random.default_rng(0)
     for places, sizes in [([0, 9, 18], 30), ([0, 30], [95, 5]), ([0, 10, 200], 40)]:
         centres, count = np.repeat(places, sizes), len(places)
-        assert clustering.count_groups(items(rng.normal(centres[:, None]))).n_groups == count
+        typical = stats.norm.ppf(stats.qmc.Halton(1, scramble=False).random(len(centres) + 1)[1:])
+        assert clustering.count_groups(items(centres[:, None] + typical)).n_groups == count
 
 
 def test_one_group_has_no_margins():

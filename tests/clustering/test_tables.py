@@ -18,7 +18,7 @@ def test_columns_that_are_not_measurements_are_left_out():
         repeat=[2, 1, 3] * 3,
         row=np.arange(9),
         WellID=[5, 80, 13, 2, 44, 7, 90, 61, 30],
-        note=list("uvwuvwuvw"),
+        note=list("uvwvwuwuv"),
         volts=5.0,
         patchy=[0.5] * 3 + [0.7] * 3 + [None] * 3,
         colonies=[12, 15, 12, 40, 31, 44, 3, 0, 3],
