@@ -61,14 +61,19 @@ def hard() -> None:
 def certified() -> None:
     for n, k, dim, s, runs in [(1000, 4, 20, 0.6, 200), (300, 3, 1000, 0.82, 32)]:
         for delta in (0.1, 0.01):
-            procedures = [Certified(k, delta), Certified(k, delta, even=True)]
+            procedures = [
+                Certified(k, delta),
+                Certified(k, delta, even=True),
+                Certified(k, delta, None),
+            ]
             result = clustering.simulate(GaussianArms.simplex(n, k, dim, s), procedures, runs)
-            failures = int(((result.error > 0) | (result.status != 0))[0].sum())
-            ours, even = result.pulls_used.mean("run").values / n
+            failures, _, unaided = ((result.error > 0) | (result.status != 0)).sum("run").values
+            ours, even, estimating = result.pulls_used.mean("run").values / n
             print(
                 f"n={n}, K={k}, d={dim}, s={s}, delta={delta}: {failures} failures in {runs} runs"
             )
             print(f"  {ours:.1f} pulls an arm, and {even:.1f} if even")
+            print(f"  with sigma=None: {unaided} failures, and {estimating:.1f} pulls an arm")
             timing.print_target("pulls / those of even sampling", ours / even, most=0.6)
 
 
