@@ -12,7 +12,7 @@ from jaxbandit.montecarlo import Stream
 
 _DIRECTIONS, _PURSUIT_STEPS, _SWEEPS = 8, 8, 12
 _OVERLAP = 0.2  # of a group's members, shared with one other group
-_CHANCE_GAIN = 4  # for each dimension, and each nat of doubt about an arm's group
+_CHANCE_GAIN = 4  # for each dimension, and each nat of doubt about a label
 _MISFIT = 0.1  # τ², as a share of the variance of an arm's mean
 
 
@@ -54,7 +54,7 @@ def _overlaps(members: Array) -> Array:
 
 
 def _half_of_a_group(model: Model, members: Array, stream: Stream) -> Array:
-    """Memberships (n,) of one side of the group that is longest, beside what noise would make it."""
+    """Memberships (n,) of one side of the group that is most stretched beyond its noise."""
     roots, centers = jnp.sqrt(model.weights)[None], model.centers(members)
 
     def project(_: int, heights: Array) -> Array:
