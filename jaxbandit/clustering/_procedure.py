@@ -35,7 +35,7 @@ COMPLAINTS = {
     Status.TOO_MANY_REPRESENTATIVES: "saw more apparent groups than n_groups",
     Status.CAPPED: "reached the budget uncertified",
     Status.NOISIER_THAN_SIGMA: (
-        "saw more noise than sigma allows, and certified nothing (sigma=None estimates it)"
+        "saw more noise than sigma allows, and certified nothing (give a larger sigma, or None)"
     ),
     Status.UNEQUAL_MEANS: "saw unequal means within a group, and certified nothing",
 }

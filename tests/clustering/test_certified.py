@@ -38,7 +38,7 @@ def test_too_few_true_groups_are_never_certified():
 
 
 def test_an_understated_sigma_is_reported_and_an_overstated_one_is_safe():
-    with pytest.warns(UserWarning, match="In 32 of 32 runs.*sigma=None"):
+    with pytest.warns(UserWarning, match="In 32 of 32 runs.*larger sigma"):
         assert (study(sigma=1.7).status == Status.NOISIER_THAN_SIGMA).all()
     cautious = study(sigma=2.5)
     assert (cautious.status == Status.OK).all()
