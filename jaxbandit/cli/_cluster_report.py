@@ -34,7 +34,7 @@ def say_whether_groups_exist(count: GroupCount, asked: int | None, n_items: int)
         few = f" With only {n_items} items, just very clear groups would show."
         anyway = f" The {asked} groups below only cut that cloud into parts."
         say_paragraph(
-            f"The data show no groups: the items look like one Gaussian cloud ({chance})."
+            f"The data show no groups: the items could be one Gaussian cloud ({chance})."
             + few * (n_items < _FEW_ITEMS)
             + anyway * bool(asked)
         )

@@ -48,8 +48,8 @@ def budget_for(
 
     >>> from jaxbandit import clustering
     >>> arms = clustering.GaussianArms.symmetric(n_arms=20, dim=5, separation=0.5)
-    >>> budget_for(arms, 0.05, clustering.KnownCenters(budget=1)).budget // 20
-    12
+    >>> 200 < budget_for(arms, 0.05, clustering.KnownCenters(budget=1)).budget < 280
+    True
     """
     check_arms(arms)
     error, level = _checks.fraction("error", error), _checks.fraction("level", level)

@@ -56,7 +56,7 @@ class Certified(Procedure):
     comparisons with the anchors have ruled out all its labels but one. The guarantee needs exactly
     K groups, equal means within each, and Gaussian noise of at most `sigma` in every direction.
 
-    With `sigma=None`, it first pulls every arm twice or more, and uses an upper confidence limit.
+    With `sigma=None` or "auto", it first pulls every arm twice or more, and uses an upper limit.
     That keeps the guarantee for even noise. Where the repeats show a noisier direction or arm, it
     raises the limit to match, but the guarantee is then not proved.
 
@@ -78,6 +78,8 @@ class Certified(Procedure):
         self._require("n_groups", _checks.integer, 2)
         self._require("delta", _checks.fraction)
         self._require("delta", _checks.real, 1e-30, 1)
+        if isinstance(given := vars(self)["sigma"], str) and given == "auto":  # TOML has no None
+            object.__setattr__(self, "sigma", None)
         if self.sigma is not None:
             self._require("sigma", _checks.positive)
         self._require("even", _checks.flag)

@@ -36,15 +36,16 @@ class _Split(NamedTuple):
     labels: NDArray[np.intp]
 
 
-def count_groups(arms: MeasuredArms, level: float = 0.05, seed: int = 0) -> GroupCount:
+def count_groups(arms: MeasuredArms, level: float = 0.025, seed: int = 0) -> GroupCount:
     """Test the items of `from_table` against one Gaussian cloud with their own covariance.
 
     If the p-value is above `level`, there is one group. Otherwise the items are split into the
     number of groups, up to 12, that has the best mean silhouette. Each group is then split in the
     same way if its own p-value is 0.005, and its silhouette above ½.
 
-    It looks at the first 12 principal axes of up to 1,000 items, drawn at random. A cloud that is
-    skewed, or has outliers, is not Gaussian, and may pass for groups.
+    The default `level` is half the usual 5%, which leaves room for items that were measured
+    unequally often. It looks at the first 12 principal axes of up to 1,000 items, drawn at random.
+    A cloud that is skewed, or has outliers, is not Gaussian, and may pass for groups.
 
     >>> import pandas as pd
     >>> from jaxbandit import clustering

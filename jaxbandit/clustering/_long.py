@@ -28,7 +28,9 @@ def widened(table: Table, item: str, variable: str, value: str) -> tuple[Table, 
         tables.warn_of_stray_values(own, value, values[rows], item)
     items = table.labels(item)[0]
     repeats = pd.Series(values).groupby([items, variables.codes]).cumcount().to_numpy()
-    _, firsts, rows = np.unique(repeats * len(items) + items, True, True)
+    _, firsts, rows = np.unique(
+        repeats * len(items) + items, return_index=True, return_inverse=True
+    )
     require_memory(32 * len(firsts) * len(variables.names), "The table", f"check {variable!r}")
     wide = np.full((len(firsts), len(variables.names)), np.nan)
     wide[rows, variables.codes] = values

@@ -71,6 +71,7 @@ def test_regret_in_hindsight_follows_the_leader_and_can_be_negative(tmp_path):
         jb.simulate(RewardTable(table), ETC(3), horizon=8)
 
 
+@pytest.mark.thorough
 def test_exp3_withstands_a_switch_that_ruins_greedy():
     table = np.repeat([[1, 0], [0.4, 1]], [100, 2900], axis=0)
     exp3, greedy = jb.simulate(RewardTable(table), [Exp3(), Greedy()], 3000, 64).regret[:, -1]
@@ -85,6 +86,7 @@ def test_the_posterior_shrinks_gaps_that_are_only_noise():
 
 
 @pytest.mark.parametrize("binary", [True, False])
+@pytest.mark.thorough
 def test_the_posterior_approaches_that_of_the_true_prior(binary):
     rng = np.random.default_rng(0)
     truth = rng.beta(8, 8, 300)

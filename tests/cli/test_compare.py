@@ -56,6 +56,7 @@ def test_close_arms_get_a_warning(command):
     assert "--truth posterior" in out
 
 
+@pytest.mark.thorough
 def test_a_posterior_truth_and_the_suited_policies(command):
     status, out, _ = command(
         *LOG, "--truth", "posterior", "--minimise", "--test-size", 1, "--out", "r.nc"
@@ -161,5 +162,5 @@ def test_periods_batches_and_a_verdict_to_quote(command, tmp_path, flags, gain):
         f"Over 200 visits, the bandit CountPending would give about {gain} sales than the best A/B "
         "test (95% interval: 20.0 to 20.0), assuming that each period's observed means are the "
         "true ones, with updates every 10 visits."
-    ).replace("20.0", "20.00") in out
+    ) in out
     assert (err, matplotlib.image.imread("r.png").std() > 0.05) == ("", True)

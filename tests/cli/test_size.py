@@ -68,6 +68,7 @@ def test_bad_input(command, arguments, message):
 
 
 @pytest.mark.parametrize(("horizon", "fits"), [(182, True), (181, False)])
+@pytest.mark.thorough(unless=r"True")
 def test_compare_adds_the_powered_test_if_it_fits(command, horizon, fits):
     options = f"--horizon {horizon} --runs 8 --policy UCB1 --test-size 5 --out c.nc"
     _, out, _ = command("compare", *TABLE, *options.split())

@@ -30,6 +30,16 @@ def test_it_beats_the_oracle_that_samples_evenly(s, pulls, prototype):
 def test_it_finds_small_groups_beside_a_large_one():
     # Splitting the large group, as k-means does, would misplace about 30%.
     assert errors(1.1, 3000, weights=[70, 20, 7, 3]).mean() < 0.02
+    assert errors(1.1, 3000, weights=[91, 3, 3, 3]).max() < 0.02
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize(("separation", "budget"), [(0.3, 2000), (0.5, 2000), (0.3, 5000)])
+def test_on_a_weak_signal_it_is_no_worse_than_even_sampling(separation, budget):
+    pair = {"adaptive": AdaptiveMargin(4, budget), "even": clustering.UniformKMeans(4, budget)}
+    result = clustering.simulate(GaussianArms.simplex(1000, 4, 20, separation), pair, runs=192)
+    found = result.compare("adaptive", "even")
+    assert found.difference < 3 * found.se
 
 
 @pytest.mark.parametrize("budget", [2000, 2999, 3001])

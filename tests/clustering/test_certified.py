@@ -66,7 +66,7 @@ UNEVEN = {
 }
 
 
-@pytest.mark.thorough(unless="even")
+@pytest.mark.thorough
 @pytest.mark.parametrize("noise", UNEVEN)
 def test_it_keeps_delta_without_sigma(noise):
     arms = GaussianArms.simplex(60, 3, 10, 0.6 * np.max(UNEVEN[noise]), UNEVEN[noise])
@@ -79,3 +79,15 @@ def test_it_keeps_delta_without_sigma(noise):
 @pytest.mark.parametrize(("freedom", "risk"), [(2, 0.01), (30, 1e-6), (200, 0.008), (1e5, 0.008)])
 def test_the_chi_square_floor_is_safe_and_close(freedom, risk):
     assert risk / 20 < stats.chi2.cdf(_chi_square_floor(freedom * 1.0, risk), freedom) <= risk
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize(("scale", "offset", "sigma"), [(1e-30, 0, 0.2), (1, 1e9, 0.2), (1, 0, 0)])
+def test_live_it_estimates_the_noise_in_any_unit(scale, offset, sigma):
+    rng = np.random.default_rng(0)
+
+    def measure(arm, count):
+        return scale * rng.normal(offset + arm % 2, sigma, (count, 2))
+
+    run = clustering.run(Certified(2, 0.01, "auto"), measure, n_arms=10, dim=2)
+    assert (run.status, clustering.error(run.labels, np.arange(10) % 2)) == (Status.OK, 0)

@@ -13,7 +13,7 @@ def items(means, standardize=True):
     return clustering.from_table(frame, item="item", standardize=standardize)
 
 
-@pytest.mark.thorough(unless="^12-stretch1")
+@pytest.mark.thorough
 @pytest.mark.parametrize("stretch", [[1], [1, 1], [30, 1, 1], np.geomspace(1, 50, 40)])
 @pytest.mark.parametrize("n_items", [12, 60])
 def test_one_cloud_is_taken_for_groups_at_the_stated_rate(n_items, stretch):
@@ -50,3 +50,15 @@ def test_one_group_has_no_margins():
     assert found.table().margin.isna().all()
     assert found.next(80).tolist() == [2] * 40
     assert found.means.to_numpy() == pytest.approx(5, abs=1)
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("dim", [1, 2, 8])
+def test_one_cloud_of_items_that_were_measured_unequally_often(dim):
+    rng, alarms = np.random.default_rng(0), 0
+    for seed in range(200):
+        owners = np.repeat(np.arange(50), rng.integers(1, 11, 50))
+        rows = pd.DataFrame(rng.normal(rng.normal(size=(50, dim))[owners])).add_prefix("x")
+        arms = clustering.from_table(rows.assign(item=owners), item="item")
+        alarms += clustering.count_groups(arms, seed=seed).n_groups > 1
+    assert stats.binomtest(alarms, 200, 0.05, "greater").pvalue > 0.05

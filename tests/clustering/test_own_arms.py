@@ -23,7 +23,7 @@ def own(sigmas):
     return CustomArms(sampler, LABELS, CENTERS)
 
 
-@pytest.mark.thorough(unless="sigma[01]-False|sigma2-True")
+@pytest.mark.thorough(unless=r"sigma2-False")
 @pytest.mark.parametrize("is_own", [False, True])
 @pytest.mark.parametrize("sigma", [BY_ARM, BY_FEATURE, np.outer(BY_ARM, BY_FEATURE)])
 def test_the_oracle_errs_as_the_noise_says_and_the_squares_have_their_law(sigma, is_own):
@@ -42,6 +42,7 @@ def test_the_oracle_errs_as_the_noise_says_and_the_squares_have_their_law(sigma,
     assert arms.instrument()(11, 4000).std(axis=0) == pytest.approx(sigmas[11], rel=0.05)
 
 
+@pytest.mark.thorough
 def test_a_pilot_finds_the_centres_and_a_changed_global_is_seen():
     shift = {"by": 4.0}
     arms = CustomArms(lambda key, arm: shift["by"] * (arm % 2) + jax.random.normal(key), LABELS)

@@ -16,6 +16,7 @@ from tests.support import agrees, standard_error
         (0.3, 7, 3, 0.3228382, 0.0318418, [1e-30, 1e30]),
     ],
 )
+@pytest.mark.thorough(unless=r"sigmas0")
 def test_symmetric_pair_has_its_exact_law(s, n_arms, dim, mean, recovery, sigmas):
     for sigma in sigmas:
         arms = GaussianArms.symmetric(n_arms, dim, s * sigma, sigma)
@@ -43,6 +44,7 @@ def test_representatives_err_alike_in_every_unit(sigma):
     assert (result.status == Status.OK).all()
 
 
+@pytest.mark.thorough
 def test_representatives_report_too_few_and_too_many():
     few, many = representatives(3.2, 20), representatives(3.2, 0.1)
     assert (few.status == Status.TOO_FEW_REPRESENTATIVES).all()

@@ -39,7 +39,7 @@ def balanced(rng, n, risks):
 
 
 @pytest.mark.filterwarnings("ignore:The choice")
-@pytest.mark.thorough(unless="^(coins-40|skewed-40|balanced-400)-risks1")
+@pytest.mark.thorough(unless=r"^(coins|skewed)-40-risks1")
 @pytest.mark.parametrize(
     "risks", [[0.2, 0.2], [0.2, 0.2, 0.2, 0.25, 0.4], [0.01, 0.03], [0.3] * 12]
 )

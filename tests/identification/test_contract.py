@@ -48,7 +48,7 @@ def test_the_step_by_step_check_sees_another_rule(wrong):
 
 
 @every_case
-@pytest.mark.thorough(unless="TopTwo|TrackAndStop|Rejects|Stopped")
+@pytest.mark.thorough(unless=r"TopTwo|Rejects")
 def test_a_run_depends_on_no_other_and_means_of_0_and_1_are_found(case):
     bandit = jb.bandits.Bernoulli(EASY)
     few, many = (simulate(bandit, case.procedure, runs, shuffle=True) for runs in (37, 2100))
@@ -63,7 +63,7 @@ def test_a_run_depends_on_no_other_and_means_of_0_and_1_are_found(case):
 
 
 @every_case
-@pytest.mark.thorough(unless="TrackAndStop|Rejects")
+@pytest.mark.thorough(unless=r"0.0-.*Rejects")
 @pytest.mark.filterwarnings("ignore:The best arms tie")
 @pytest.mark.parametrize("mean", [0.0, 1.0])
 def test_arms_that_are_all_alike_end_at_the_cap_or_with_any_answer(case, mean):

@@ -92,6 +92,7 @@ def test_the_highest_are_as_many_as_asked_and_no_lower_than_the_rest(n_arms, dat
     assert values[chosen].min() >= values[~chosen].max()
 
 
+@pytest.mark.thorough
 def test_a_sampling_rule_of_ones_own_keeps_the_proof():
     class Fewest(ident.FixedConfidence):
         def sample(self, stats, key):
@@ -118,7 +119,7 @@ def test_a_faulty_part_is_named(part, value, message):
         simulate(jb.bandits.Bernoulli(EASY), faulty(20), 8)
 
 
-@pytest.mark.thorough(unless="RoundRobin")
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "procedure",
     [ident.RoundRobin(**H), ident.TopTwo(**H), ident.SuccessiveRejects(100)],

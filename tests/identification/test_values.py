@@ -50,7 +50,7 @@ def errs(result, rate, their_runs=np.inf):
     return agrees(wrong.mean(), rate, np.sqrt(pooled * (1 / len(wrong) + 1 / their_runs)))
 
 
-@pytest.mark.thorough(unless="^(tracking|lucb|eb-tci|uniform)-B2|^eb-tci,M-G1")
+@pytest.mark.thorough(unless=r"^(tracking|eb-tci)-B2|^eb-tci,M-G1")
 @pytest.mark.parametrize(
     ("rule", "name"),
     [(r, name) for r in PULLS for name, x in zip(COLUMNS, PULLS[r][2], strict=True) if x],
@@ -84,6 +84,7 @@ def test_errors_on_a_fixed_budget(rule, name):
     assert not errs(result, 1.6 * rate, their_runs)
 
 
+@pytest.mark.thorough
 def test_an_epsilon_good_arm():
     procedure = ident.TopTwo(**H, family="gaussian", epsilon=0.1)
     result = simulate(instance("G1"), procedure, 4096, shuffle=True)

@@ -51,6 +51,7 @@ def test_chunks_in_flight_are_bounded():
     assert executor.most <= 8
 
 
+@pytest.mark.thorough
 def test_other_processes_give_the_same_bits():
     study = jb.bandits.Bernoulli([0.6, 0.5, 0.2]), jb.policies.UCB1(), 100, 600
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as executor:

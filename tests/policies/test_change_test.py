@@ -43,6 +43,7 @@ def test_the_hull_loses_no_split(seed, before, after, are_coins):
         ("GLRKLUCB", jb.policies.GLRKLUCB(0.05, 0.1, every=2)),
     ],
 )
+@pytest.mark.thorough(unless=r"wrong0")
 def test_the_rules_see_a_wrong_constant(name, wrong):
     pulls = jb.replay(CASES[name].bandit, wrong, horizon=400, run=3)
     assert first_departure(CASES[name].allowed, pulls.arm, pulls.reward, 3) is not None

@@ -53,6 +53,7 @@ def test_the_kernel_follows_the_rule_step_by_step(case):
 
 
 @every_policy
+@pytest.mark.thorough(unless=r"^[A-Za-z0-9]+$")
 def test_a_users_own_scan_follows_the_rule_under_strict_settings(case):
     payouts = np.random.default_rng(0).binomial(1, MEANS, (200, 3)).astype(np.float32)
 
@@ -76,6 +77,7 @@ def test_the_step_by_step_check_sees_a_wrong_constant():
 
 
 @cases(lambda name, case: "-" not in name and not isinstance(case.policy, PATH_DEPENDENT))
+@pytest.mark.thorough(unless=r"^(UCB1|Greedy|Thompson|IMED|EpsilonGreedy|Softmax)$")
 def test_arms_with_the_same_history_are_chosen_equally_often(case):
     state = after(case.policy, 2, [(0, 1.0), (1, 0.0), (0, 0.0), (1, 1.0)] * 2)
     assert agrees(shares(case.policy, state, 2), 0.5, np.sqrt(0.25 / len(KEYS)))

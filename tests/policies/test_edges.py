@@ -25,6 +25,7 @@ def test_one_arm(case):
 
 
 @every_policy
+@pytest.mark.thorough(unless=r"^(UCB1|KLUCB|Thompson|Exp3|IMED|ETC|Softmax)$")
 def test_three_arms_at_the_edges(case):
     for mean in (0.0, 0.5, 1.0):  # equal arms, two of them with constant rewards
         data = play(case, [mean] * 3, 60)

@@ -54,7 +54,7 @@ def matches(result, field, value, se):
     ("name", "world"),
     [(name, w) for name, row in REFERENCE.items() for w in list(WORLDS)[: len(row)]],
 )
-@pytest.mark.thorough(unless=r"^(Sliding|Disc|Exp3S|Monit|GLR|oracle).*P1|DiscountedUCB-season")
+@pytest.mark.thorough(unless=r"^(Sliding|DiscountedUCB|oracle).*P1")
 def test_reference_regrets(name, world):
     bandit, changes = WORLDS[world]
     result = jb.simulate(bandit, tuned(name, 5000, changes, bandit.n_arms), 5000, 256, times=[])
@@ -97,6 +97,7 @@ def test_an_environment_by_hand(tmp_path):
     assert jb.rollout(Tiring(), p.ETC(2), 6, jax.random.key(0)).regret[-1] == pytest.approx(1 / 16)
 
 
+@pytest.mark.thorough
 def test_an_environment_gets_fresh_noise_and_a_warning_of_wrong_means():
     class Noisy(Tiring):
         def pull(self, state, t, arm, key):
@@ -108,6 +109,7 @@ def test_an_environment_gets_fresh_noise_and_a_warning_of_wrong_means():
     assert result.realised_regret_se.item() == pytest.approx(10 / 512**0.5, rel=0.15)
 
 
+@pytest.mark.thorough
 def test_a_shuffled_piecewise_study_is_saved_replayed_and_drawn(tmp_path):
     bandit = Piecewise([[1, 0, 0], [0, 0, 1]], [6, 40], names=list("abc"))
     chosen = {"etc": p.ETC(1), "oracle": p.RestartOracle(p.Greedy())}
@@ -124,6 +126,7 @@ def test_a_shuffled_piecewise_study_is_saved_replayed_and_drawn(tmp_path):
         result.plot(bounds=True)
 
 
+@pytest.mark.thorough
 def test_experiment_files_take_wrappers_and_drift(command, tmp_path):
     (tmp_path / "e.toml").write_text(
         'study = "regret"\nhorizon = 4\nruns = 2\nbatch = 2\nrecord = ["mean_reward"]\n'

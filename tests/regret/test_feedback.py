@@ -29,7 +29,7 @@ REFERENCE = {
 
 
 @pytest.mark.parametrize(("batch", "delay"), REFERENCE)
-@pytest.mark.thorough(unless=r"100")
+@pytest.mark.thorough
 def test_reference_regrets(batch, delay):
     table = jb.simulate(NINE, POLICIES, 2000, 512, batch=batch, delay=delay, times=[]).summary()
     values, errors = np.transpose(REFERENCE[batch, delay])
@@ -136,7 +136,7 @@ LAGS = [0.5, 0.2, 0.3]
     ],
     ids=lambda value: type(value).__name__,
 )
-@pytest.mark.thorough(unless=r"Bernoulli-(Thompson|Exp3)")
+@pytest.mark.thorough(unless=r"Bernoulli-Thompson")
 def test_leaping_over_batches_has_the_law_of_stepping(bandit, policy, options):
     study = {"horizon": 300, "runs": 4096, "batch": 30, "times": [1, 31, 76, 100], **options}
     leapt, stepped = (

@@ -97,7 +97,7 @@ def pulls_in_lanes(play, attempts=STEPS + 20):
 
 
 @pytest.mark.parametrize("policy", POLICIES.values(), ids=POLICIES)
-@pytest.mark.thorough(unless=r"^(UCB1|ETC|Thompson|Exp3|Forgetful|Scratch)$")
+@pytest.mark.thorough(unless=r"^(UCB1|Exp3|Forgetful)$")
 def test_the_rewritten_step_makes_the_pulls_of_the_ordinary_one(policy):
     play, _ = begun(policy)
     clocks, pulls = jax.device_get(jax.jit(lambda: pulls_in_lanes(play))())
@@ -202,6 +202,7 @@ def test_a_scanned_study_has_the_law_of_the_blocks(bandit, policy, monkeypatch):
         assert agrees(scanned[name], blocks[name], error + 1e-9, 4.5)
 
 
+@pytest.mark.thorough
 def test_pauses_and_recorded_times_change_no_bit_of_a_scanned_run(monkeypatch):
     study = functools.partial(jb.simulate, TWO, Thompson(), 200, 256, keep_runs=True, device="cpu")
     usual = study()

@@ -72,7 +72,7 @@ def posterior(**columns):
     ids=["poisson", "student", "empirical", "custom", "prior", "shifted", "rates"],
 )
 @pytest.mark.filterwarnings("error")
-@pytest.mark.thorough(unless=r"custom|poisson")
+@pytest.mark.thorough(unless=r"custom")
 def test_any_bandit_pays_its_means_in_float32(build):
     bandit = build()
     trace = jax.device_get(many(bandit, Uniform(), 20))
