@@ -14,6 +14,7 @@ from jaxbandit.montecarlo import require_memory
 from jaxbandit.tables import Table
 
 _VALUE = re.compile(r"(?i)(^|[\W_])(values?|val|result|measure(ment)?|reading|amount)($|[\W_])")
+_VARIABLE = re.compile(r"(?i)variable|analyte|feature|metric|parameter|marker|gene|protein|trait")
 _MOSTLY, _RARE = 0.5, 1e-3
 
 
@@ -51,9 +52,8 @@ def warn_if_long(table: Table, texts: list[str], values: pd.DataFrame, items: np
         levels, freedom = len(set(codes.tolist())) - 1, len(codes) - len(kinds)
         for feature, share in explained.items():
             chance = special.betainc(max(freedom - levels, 1) / 2, levels / 2, max(1 - share, 0))
-            if (share > _MOSTLY and chance < _RARE) or (
-                values.shape[1] == 1 and _VALUE.search(feature)
-            ):
+            is_named_so = _VARIABLE.search(name) and _VALUE.search(feature)
+            if is_named_so or (share > _MOSTLY and chance < _RARE):
                 warnings.warn(
                     f"An item's values of {feature!r} are averaged over different kinds of "
                     f"{name!r}. If each kind is a feature of its own, give --variable {name} "

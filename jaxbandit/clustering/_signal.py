@@ -22,7 +22,7 @@ def stands_out(model: Model, n_groups: int) -> Array:
     """
     (n, dim), axes = model.points.shape, n_groups - 1
     if min(n - 1, dim) <= axes:
-        return jnp.asarray(False)
+        return jnp.asarray(True)  # they span all the arms, so noise cannot have chosen them
     points = model.points * jnp.sqrt(model.weights)[:, None]
     values = jnp.linalg.eigvalsh(points.T @ points if dim < n else points @ points.T)
     noise = values[:-axes].sum() / (dim - axes) * (n - 1) / max(n - 1 - axes, 1)

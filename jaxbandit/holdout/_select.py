@@ -128,12 +128,12 @@ class Selection:
         For losses in [0, 1], it is the largest √(2Vₖℓ/n) + 14ℓ/(3(n − 1)) − Dₖ over the rivals k,
         cut to [0, 1]. Dₖ and Vₖ are the mean and sample variance of k's loss minus the choice's,
         and ℓ is log(2(N − 1)/δ): Maurer and Pontil's empirical Bernstein bound. If it is 0, the
-        choice is the best candidate, at that confidence, provided that there are no `doubts`.
+        choice is the best candidate, at that confidence. With `doubts`, it promises nothing.
         """
         delta = _checks.fraction("delta", delta)
         if self.n_candidates == 1:
             return 0.0
-        if self.n_examples == 1 or not self.has_excess_bounds:
+        if self.n_examples == 1 or self.doubts or not self.has_excess_bounds:
             return self._width
         level = (math.log(2 * (self.n_candidates - 1)) - math.log(delta)) / (self.n_examples - 1)
         spreads = np.sqrt(2 * self._pairs.residuals.var(axis=0) * level)

@@ -141,3 +141,12 @@ def test_a_spreadsheets_error_is_refused(vials, column):
     vials.loc[[2, 7, 9], column] = "#DIV/0!"
     with pytest.raises(ValueError, match=f"row 2, column '{column}'"):
         levels(vials)
+
+
+def test_lettered_replicates_are_no_long_table(recwarn):
+    values = np.random.default_rng(0).normal(np.repeat(np.arange(20), 3))
+    rows = pd.DataFrame({"item": np.arange(60) // 3, "kind": list("ABC") * 20, "value": values})
+    clustering.from_table(rows, item="item")
+    assert not recwarn.list
+    with pytest.warns(UserWarning, match="--variable gene --value value"):
+        clustering.from_table(rows.rename(columns={"kind": "gene"}), item="item")

@@ -153,6 +153,7 @@ def test_a_doubt_rules_no_rival_out(message, choose):
         choice = choose()
     assert message in str(seen[0].message)
     assert len(choice.tied()) == 2
+    assert choice.paired_excess_bound() >= 1
 
 
 def test_many_classes_are_not_taken_for_amounts():
