@@ -58,7 +58,7 @@ class Pairs(NamedTuple):
         means = np.stack([np.bincount(strata, column) / sizes for column in differences.T], axis=1)
         weights = n / (len(sizes) * sizes)
         residuals = (differences - means[strata]) * weights[strata, None]
-        effective = n**2 / (sizes @ weights**2)
+        effective = float(n**2 / (sizes @ weights**2))
         return cls(means.mean(axis=0), residuals, reach * weights.max(), effective, None)
 
     def p_values(self) -> Floats:
