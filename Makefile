@@ -13,11 +13,11 @@ demo: $(READY)
 test: $(READY)
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
 
-test-all: $(READY)
+test-all: $(READY) notebooks
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal --thorough
 
 notebooks: $(READY)
-	$(BIN)/python notebooks/run.py
+	$(BIN)/python notebooks/run.py $(NOTEBOOKS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -170,8 +170,9 @@ def compare(
 
 
 def _powered_size(bandit: Bandit) -> int | None:
+    stds = None if isinstance(bandit, Bernoulli) else bandit.stds
     try:
-        return theory.fixed_sample_size(bandit.means, bandit.stds)
+        return theory.fixed_sample_size(bandit.means, stds)
     except ValueError:  # the leading arms tie
         return None
 

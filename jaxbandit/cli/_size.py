@@ -87,7 +87,8 @@ def size(
         rates = _rates(given)
         bandit = Bernoulli([1 - rate for rate in rates] if minimise else rates)
 
-    each = theory.fixed_sample_size(bandit.means, bandit.stds, alpha=level, power=wanted)
+    stds = None if isinstance(bandit, Bernoulli) else bandit.stds
+    each = theory.fixed_sample_size(bandit.means, stds, alpha=level, power=wanted)
     fixed = report.FixedTest(each, bandit.n_arms, level, wanted)
     report.describe_fixed(fixed, bandit, trials or "visitors")
     cap = _CAP_FACTOR * fixed.total

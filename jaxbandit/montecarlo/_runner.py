@@ -1,6 +1,7 @@
 """Spread jobs over chunks and workers, and gather the chunks in a fixed order."""
 
 import contextlib
+import contextvars
 import functools
 import itertools
 from collections.abc import Callable, Iterator, Sequence
@@ -84,14 +85,23 @@ def run(jobs: Sequence[Job], plan: Plan) -> list[Outcome]:
     every = [_Series(job, plan) for job in jobs]
     upcoming = _tasks(every, plan)
     running: dict[Future, tuple[_Series, Task]] = {}
+    sender = ThreadPoolExecutor(1, "jaxbandit")
+    if plan.executor is not None:
+        sender.submit(int).result()  # its thread must exist first, or `shutdown` may not wait
     with _executors(plan) as executor_on, progress_bar(plan.progress) as report:
+
+        def send(series: _Series, task: Task) -> None:
+            # As a partial, since Dask would take a task apart if it were an argument.
+            work = functools.partial(perform, task)
+            running[executor_on(task.backend).submit(work)] = series, task
 
         def submit(series: _Series, task: Task) -> None:
             if series.shelf:
                 series.shelf.prepare(task)
-            # As a partial, since Dask would take a task apart if it were an argument.
-            work = functools.partial(perform, task)
-            running[executor_on(task.backend).submit(work)] = series, task
+            if plan.executor is None:
+                send(series, task)
+            else:  # Ctrl-C in mid-sending would leave a task with no future to cancel it by
+                sender.submit(contextvars.copy_context().run, send, series, task).result()
 
         try:
             while any(series.gathered < plan.runs for series in every):
@@ -115,6 +125,7 @@ def run(jobs: Sequence[Job], plan: Plan) -> list[Outcome]:
         finally:
             for series in every:
                 series.control.cancelled = True
+            sender.shutdown()
             for future in running:
                 future.cancel()
     return [series.total for series in every]

@@ -60,7 +60,8 @@ def fixed_sample_size(
 
     n = max (z(1 − α/(2(K − 1))) + z(power))² (σ₁² + σₐ²)/Δₐ², over the arms a but the best: the
     level is shared by Bonferroni's rule, and each comparison has at least that `power`. `means` and
-    `stds` have shape (K,). Without `stds`, the means are rates and σ² = μ(1 − μ).
+    `stds` have shape (K,). Without `stds`, the means are rates and σ² = μ(1 − μ). The size is
+    then at least that at which Fisher's exact test could reject.
 
     >>> fixed_sample_size([0.03, 0.035])
     19740
@@ -78,7 +79,10 @@ def fixed_sample_size(
         size = z**2 * ((variances[best] + np.delete(variances, best)) / gaps / gaps).max()
     if not size < 1e300:
         raise ValueError("The best means are too close for any test to tell apart")
-    return max(math.ceil(size), 1)
+    least = 1
+    while stds is None and math.comb(2 * least, least) < 2 * len(gaps) / max(alpha, 1e-200):
+        least += 1
+    return max(math.ceil(size), least)
 
 
 def _best_and_gaps(means: Floats) -> tuple[int, Floats]:

@@ -20,6 +20,7 @@ def grouped(command, tmp_path, name, item, truth, *options):
     return clustering.error(table["group"], true[table.index]), table, " ".join(printed.split())
 
 
+@pytest.mark.thorough
 def test_the_vowels_are_grouped_by_speaker_without_seeing_it(command, tmp_path):
     error, _, printed = grouped(
         command, tmp_path, "japanese_vowels.csv", "utterance", "speaker", "--groups", 4
@@ -85,6 +86,7 @@ def test_bad_input_gets_one_line(command, file, options, message):
         ("mice_protein.csv", "--item mouse --features SOD1_N,CaNA_N", 2),
     ],
 )
+@pytest.mark.thorough(unless=r"mice")
 def test_auto_counts_the_real_groups(command, tmp_path, name, options, count):
     out = tmp_path / "groups.csv"
     command("cluster", shared_data(name), *options.split(), "--groups", "auto", "--out", out)
@@ -149,6 +151,7 @@ def test_items_that_differ_are_not_yet_groups(command, tmp_path, groups):
         ("long_assay.csv", "--item sample --variable analyte --value value"),
     ],
 )
+@pytest.mark.thorough
 def test_awkward_files_whose_groups_alternate(command, tmp_path, name, options):
     out = tmp_path / "groups.csv"
     command("cluster", shared_case(name), *options.split(), "--groups", 2, "--out", out)

@@ -82,6 +82,7 @@ def test_totals_are_in_the_files_own_terms(command, flags, total):
     assert "UCB1(sigma=0.816)" in out
 
 
+@pytest.mark.thorough
 def test_the_demo_and_show(command):
     status, out, _ = command("demo", "--out", "new/folder")
     assert status == 0
@@ -149,18 +150,18 @@ def test_output_survives_a_narrow_encoding(monkeypatch):
     assert b"UCB1" in narrow.buffer.getvalue()
 
 
-@pytest.mark.parametrize(("flags", "gain"), [([], "20.0 more"), (["--minimise"], "20.0 fewer")])
+@pytest.mark.parametrize(("flags", "gain"), [([], "3.00 more"), (["--minimise"], "3.00 fewer")])
 def test_periods_batches_and_a_verdict_to_quote(command, tmp_path, flags, gain):
-    # The test cycles for 50 visits, and the bandit for the 10 before its first update.
+    # The powered test cycles for 8 visits, and the bandit for the 2 before its first update.
     (tmp_path / "ab.csv").write_text(
         "week,page,sales,visits\n1,a,0,90\n1,b,10,10\n2,a,0,50\n2,b,50,50"
     )
-    options = "--arm page --successes sales --trials visits --period week --batch 10 --test-size 25"
+    options = "--arm page --successes sales --trials visits --period week --batch 2 --test-size 25"
     policy = "--policy", "CountPending(greedy)"
     _, out, err = command("compare", "ab.csv", *options.split(), *policy, *flags, "--plot", "r.png")
     assert (
         f"Over 200 visits, the bandit CountPending would give about {gain} sales than the best A/B "
-        "test (95% interval: 20.0 to 20.0), assuming that each period's observed means are the "
-        "true ones, with updates every 10 visits."
+        "test (95% interval: 3.00 to 3.00), assuming that each period's observed means are the "
+        "true ones, with updates every 2 visits."
     ) in out
     assert (err, matplotlib.image.imread("r.png").std() > 0.05) == ("", True)

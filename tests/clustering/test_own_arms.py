@@ -23,7 +23,7 @@ def own(sigmas):
     return CustomArms(sampler, LABELS, CENTERS)
 
 
-@pytest.mark.thorough(unless=r"sigma2-False")
+@pytest.mark.thorough
 @pytest.mark.parametrize("is_own", [False, True])
 @pytest.mark.parametrize("sigma", [BY_ARM, BY_FEATURE, np.outer(BY_ARM, BY_FEATURE)])
 def test_the_oracle_errs_as_the_noise_says_and_the_squares_have_their_law(sigma, is_own):

@@ -108,6 +108,7 @@ def test_new_numbers_do_not_recompile(compilations):
     ],
     ids=repr,
 )
+@pytest.mark.thorough(unless=r"Representatives")
 def test_procedures_run_under_a_users_jit_vmap_and_overlong_scan(procedure, pulls):
     means = jnp.repeat(jnp.array([[3.0, 4], [-3, -4]]), 10, axis=0)
 

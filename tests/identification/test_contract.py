@@ -34,6 +34,7 @@ def test_the_table_has_every_procedure():
 
 
 @every_case
+@pytest.mark.thorough(unless=r"TopTwo|LUCB|Stopped|Halving|APT")
 def test_a_live_run_follows_the_rule_step_by_step(case):
     run = ident.run(case.procedure, coins(EASY, 1), 5)
     assert first_departure(case, run) is None

@@ -104,7 +104,7 @@ def test_a_sampling_rule_of_ones_own_keeps_the_proof():
     assert np.array_equal(own.pulls_used, built_in.pulls_used)
 
 
-@pytest.mark.thorough(unless="sample")
+@pytest.mark.thorough(unless=r"stop")
 @pytest.mark.parametrize(
     ("part", "value", "message"),
     [

@@ -46,7 +46,7 @@ def test_the_table_has_every_policy():
 
 
 @cases(lambda name, case: case.allowed)
-@pytest.mark.thorough(unless=r"^(?!.*-(poisson|exponential))|IMED")
+@pytest.mark.thorough(unless=r"^[A-Za-z0-9]+$|KLUCB-gaussian")
 def test_the_kernel_follows_the_rule_step_by_step(case):
     pulls = jb.replay(case.bandit, case.policy, horizon=400, run=3)
     assert first_departure(case.allowed, pulls.arm, pulls.reward, 3) is None

@@ -16,7 +16,7 @@ def matches_twin(policy, case, horizon=100, runs=3000):
 
 
 @cases(lambda name, case: case.twin)
-@pytest.mark.thorough(unless=r"^[A-Za-z0-9]+$")
+@pytest.mark.thorough(unless=r"^(Thompson|Exp3|Softmax)$")
 def test_regret_is_that_of_a_numpy_twin(case):
     assert matches_twin(case.policy, case)
 

@@ -130,7 +130,7 @@ RICH = {
 
 
 @pytest.mark.parametrize("name", RICH)
-@pytest.mark.thorough(unless=r"late")
+@pytest.mark.thorough
 def test_the_whole_protocol_runs_in_lanes(name):
     policy, bandit, more = RICH[name]
     play, _ = begun(policy, bandit, **more | {"shuffle": False})
@@ -190,7 +190,7 @@ def test_a_round_of_the_scanned_driver_has_one_loop_of_fixed_length():
     ],
     ids=["loops", "no lanes", "a table", "many arms", "a large state"],
 )
-@pytest.mark.thorough(unless=r"lanes")
+@pytest.mark.thorough
 def test_a_scanned_study_has_the_law_of_the_blocks(bandit, policy, monkeypatch):
     study = functools.partial(jb.simulate, bandit, policy, 200, 512, quantiles=[0.5], device="cpu")
     scanned = study().data

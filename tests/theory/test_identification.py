@@ -46,6 +46,7 @@ def test_other_goals():
     st.sampled_from(list(DIVERGENCES)),
     st.integers(0, 2**32 - 1),
 )
+@pytest.mark.thorough
 def test_the_weights_reach_the_time_and_no_others_do_better(percents, family, seed):
     means, d = np.sort(percents)[::-1] / 100, DIVERGENCES[family]
 
@@ -77,3 +78,11 @@ def test_the_fixed_size_has_its_power(rates):
     z = (best - second) / np.sqrt((best * (1 - best) + second * (1 - second)) / n)
     power = np.mean(z > stats.norm.isf(0.025 / (len(rates) - 1)))
     assert power == pytest.approx(0.8, abs=4 * math.sqrt(0.16 / 100_000))
+
+
+def test_the_fixed_size_lets_an_exact_test_reject():
+    n = theory.fixed_sample_size([0, 1])
+    assert [stats.fisher_exact([[m, 0], [0, m]]).pvalue <= 0.05 for m in (n - 1, n)] == [
+        False,
+        True,
+    ]
