@@ -10,9 +10,7 @@ from jaxbandit import _checks, clustering
 from jaxbandit.cli import _cluster_report as report
 from jaxbandit.cli._cluster_plot import draw_items
 from jaxbandit.cli._options import Decimal, Encoding, Plot, Sheet, TableFile, whole_number
-from jaxbandit.cli._output import check_outputs, save_plot, say
-from jaxbandit.results import replacing
-from jaxbandit.tables import csv_text
+from jaxbandit.cli._output import check_outputs, save_plot, save_table
 
 
 def cluster(
@@ -100,9 +98,7 @@ def cluster(
         table["rival"] = pd.NA
         report.advise_on_one_cloud(assignment)
     if out is not None:
-        with replacing(out) as scratch:
-            scratch.write_text(csv_text(_every_item(table, arms.unusable, item)), "utf-8")
-        say(f"Wrote {out}")
+        save_table(_every_item(table, arms.unusable, item), out)
     if plot is not None:
         save_plot(lambda ax: draw_items(arms, assignment, count.n_groups > 1, ax), plot)
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from jaxbandit._checks import Floats
 from jaxbandit.clustering import Assignment, MeasuredArms
+from jaxbandit.clustering._internal import spreading_axes
 from jaxbandit.results import style
 
 if TYPE_CHECKING:
@@ -55,8 +56,6 @@ def _flattened(arms: MeasuredArms, found: Assignment) -> tuple[Floats, tuple[str
     if arms.dim == 2:
         return own, (arms.features[0], arms.features[1])
     points = arms.means - arms.means.mean(axis=0)
-    centers = np.array([points[found.labels == k].mean(axis=0) for k in np.unique(found.labels)])
-    # A trace of the items themselves supplies any axis that the centres do not.
-    axes = np.linalg.svd(np.vstack([centers, 1e-6 * points]), full_matrices=False)[2][:2]
+    axes = spreading_axes(points, found.labels)
     names = [", ".join(np.take(arms.features, np.argsort(-abs(axis))[:2])) for axis in axes]
     return points @ axes.T, (f"first axis, led by {names[0]}", f"second axis, led by {names[1]}")

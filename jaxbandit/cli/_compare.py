@@ -13,6 +13,7 @@ from jaxbandit.cli import _compare_report as report
 from jaxbandit.cli import _options as options
 from jaxbandit.cli._options import delay_option, whole_number
 from jaxbandit.cli._output import check_outputs, save_plot, say
+from jaxbandit.cli._powered import powered_size
 from jaxbandit.cli._specs import defaults_for, parse_policy
 from jaxbandit.montecarlo import has_gpu
 from jaxbandit.policies import ETC, Policy, Uniform, suited_to
@@ -124,7 +125,10 @@ def compare(
 
     sizes = [_checks.integer("--test-size", m) for m in test_size or _test_sizes(bandit, horizon)]
     tests: dict[str, Policy] = {f"A/B test, ETC(m={m})": ETC(m) for m in sorted(sizes)}
-    powered = _powered_size(simulated.bandit)
+    try:
+        powered = powered_size(simulated.bandit)
+    except ValueError:  # the leading arms tie
+        powered = None
     if powered is not None and powered * bandit.n_arms <= horizon:
         tests[f"powered A/B test, ETC(m={powered})"] = ETC(powered)
     asked = [parse_policy(spec, defaults_for(bandit)) for spec in policy or ()]
@@ -167,14 +171,6 @@ def compare(
         say(f"Wrote {out}")
     if plot is not None:
         save_plot(lambda ax: quote.draw(result, verdict, terms, list(tests), ax), plot)
-
-
-def _powered_size(bandit: Bandit) -> int | None:
-    stds = None if isinstance(bandit, Bernoulli) else bandit.stds
-    try:
-        return theory.fixed_sample_size(bandit.means, stds)
-    except ValueError:  # the leading arms tie
-        return None
 
 
 def _test_sizes(bandit: Bandit, horizon: int) -> list[int]:

@@ -6,10 +6,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import typer
 
 from jaxbandit import _checks
 from jaxbandit.results import replacing, style, writable
+from jaxbandit.tables import csv_text
 
 _PLOT_SUFFIXES = (".png", ".pdf", ".svg")
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -38,6 +40,12 @@ def check_outputs(source: Path, out: Path | None = None, plot: Path | None = Non
     paths = [writable(path).resolve() for path in (out, plot) if path is not None]
     if len({source.expanduser().resolve(), *paths}) <= len(paths):
         raise ValueError("An output would overwrite the input or the other output: rename it")
+
+
+def save_table(rows: pd.DataFrame, path: Path) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(csv_text(rows), "utf-8")
+    say(f"Wrote {path}")
 
 
 def save_plot(draw: Callable[[Any], Any], path: Path) -> None:

@@ -8,7 +8,7 @@ import typer
 from jaxbandit import _checks, holdout
 from jaxbandit.cli import _select_report as report
 from jaxbandit.cli._options import Decimal, Encoding, Sheet, TableFile
-from jaxbandit.cli._output import check_outputs, say
+from jaxbandit.cli._output import check_outputs, save_table
 from jaxbandit.holdout._internal import (
     METRICS,
     OF_CLASSES,
@@ -18,8 +18,6 @@ from jaxbandit.holdout._internal import (
     checked_metric,
     chosen_from,
 )
-from jaxbandit.results import replacing
-from jaxbandit.tables import csv_text
 
 
 def select(
@@ -100,6 +98,4 @@ def select(
     report.bound_the_cost(choice, delta)
     if out is not None:
         rows = ranking.rename(columns={"mean": heading}).rename_axis("model").reset_index()
-        with replacing(out) as scratch:
-            scratch.write_text(csv_text(rows), "utf-8")
-        say(f"Wrote {out}")
+        save_table(rows, out)

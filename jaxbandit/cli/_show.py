@@ -11,9 +11,8 @@ import typer
 from jaxbandit import _checks
 from jaxbandit._load import load
 from jaxbandit.cli._options import Plot
-from jaxbandit.cli._output import check_outputs, save_plot, say
-from jaxbandit.results import Result, not_a_result, replacing
-from jaxbandit.tables import csv_text
+from jaxbandit.cli._output import check_outputs, save_plot, save_table, say
+from jaxbandit.results import Result, not_a_result
 
 
 def show(
@@ -47,9 +46,7 @@ def show(
     else:
         raise ValueError(f"{file} was not made from an experiment file: leave out --experiment")
     if csv is not None:
-        with replacing(csv) as scratch:
-            scratch.write_text(csv_text(_tidy(result, field).reset_index()), "utf-8")
-        say(f"Wrote {csv}")
+        save_table(_tidy(result, field).reset_index(), csv)
     if plot is not None:
         save_plot(result.plot, plot)
 

@@ -6,13 +6,14 @@ from typing import Annotated
 
 import typer
 
-from jaxbandit import _checks, identification, theory
+from jaxbandit import _checks, identification
 from jaxbandit.bandits import Bandit, Bernoulli
 from jaxbandit.bandits._internal import observe
 from jaxbandit.cli import _options as options
 from jaxbandit.cli import _size_report as report
 from jaxbandit.cli._compare_report import describe_arms
 from jaxbandit.cli._output import check_outputs, save_plot, say
+from jaxbandit.cli._powered import powered_size
 from jaxbandit.policies._internal import noise_scale
 
 _CAP_FACTOR = 4
@@ -87,8 +88,7 @@ def size(
         rates = _rates(given)
         bandit = Bernoulli([1 - rate for rate in rates] if minimise else rates)
 
-    stds = None if isinstance(bandit, Bernoulli) else bandit.stds
-    each = theory.fixed_sample_size(bandit.means, stds, alpha=level, power=wanted)
+    each = powered_size(bandit, alpha=level, power=wanted)
     fixed = report.FixedTest(each, bandit.n_arms, level, wanted)
     report.describe_fixed(fixed, bandit, trials or "visitors")
     cap = _CAP_FACTOR * fixed.total

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
 from jaxbandit._parameters import describe
-from jaxbandit.clustering._arms import LARGEST, Arms, Sampler, checked_labels
+from jaxbandit.clustering._arms import LARGEST, Arms, checked_labels
 from jaxbandit.montecarlo import Stream, compiled, edition_of, on_host, require_memory, under
 
 _VALUES_AT_ONCE = 4096
@@ -101,7 +101,7 @@ class CustomArms(Arms):
 
     def _pilot(self) -> tuple[Floats, float]:
         """The arms' means, and sigma, from two halves."""
-        sampler, arms = _CustomSampler(Partial(self._function)), np.arange(self.n_arms)
+        sampler, arms = self._sampler(), np.arange(self.n_arms)
         with on_host(), under(self._current_edition()):
             streams = [Stream(jnp.uint32(0), jnp.uint32(half)) for half in range(2)]
             (self.dim,) = jax.eval_shape(sampler.draw, streams[0], arms[0]).shape
@@ -123,18 +123,18 @@ class CustomArms(Arms):
 
     def _current_edition(self) -> str:
         def probe(word: Array, arm: Array) -> Array:
-            return _CustomSampler(Partial(self._function)).draw(Stream(word, word), arm)
+            return self._sampler().draw(Stream(word, word), arm)
 
         with on_host():
             return edition_of(probe, np.uint32(0), np.int32(0))
 
     def _measure(self, generator: np.random.Generator, arm: int, count: int) -> Floats:
         stream = Stream(*generator.integers(2**32, size=2, dtype=np.uint32))
-        sampler, padded = _CustomSampler(Partial(self._function)), max(64, 1 << count.bit_length())
+        sampler, padded = self._sampler(), max(64, 1 << count.bit_length())
         with on_host(), under(self._current_edition()):
             return np.asarray(_draws(sampler, stream, np.int32(arm), padded))[:count]
 
-    def _sampler(self, dtype: np.dtype) -> Sampler:
+    def _sampler(self, dtype: np.dtype | None = None) -> _CustomSampler:
         return _CustomSampler(Partial(self._function))
 
     def _record(self) -> dict[str, Any]:

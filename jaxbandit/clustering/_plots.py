@@ -95,13 +95,18 @@ def pulls(
     return ax
 
 
+def spreading_axes(points: Floats, labels: np.ndarray) -> Floats:
+    """Up to two unit rows, along which the groups of these centred points lie furthest apart."""
+    centers = np.array([points[labels == group].mean(axis=0) for group in np.unique(labels)])
+    # A trace of the points themselves supplies any axis that the centres do not.
+    return np.linalg.svd(np.vstack([centers, 1e-6 * points]), full_matrices=False)[2][:2]
+
+
 def plane(means: Floats, counts: np.ndarray, labels: np.ndarray, ax: "Axes | None") -> "Axes":
     """The arms' means, in the plane that best spreads the centres of their groups."""
     groups = np.unique(labels)
     points = means - means.mean(axis=0)
-    centers = np.array([points[labels == group].mean(axis=0) for group in groups])
-    # A trace of the arms themselves supplies the second axis when there are only two centres.
-    axes = np.linalg.svd(np.vstack([centers, 1e-6 * points]), full_matrices=False)[2][:2]
+    axes = spreading_axes(points, labels)
     flat = points @ axes.T if len(axes) > 1 else np.column_stack([points, counts])
     title = (
         f"{counts.sum():,} pulls: areas show each arm's, from {counts.min():,} to {counts.max():,}"

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
 from jaxbandit.holdout._losses import as_numbers
 from jaxbandit.holdout._select import Selection
 from jaxbandit.holdout._training import Layers, logits
+from jaxbandit.results import exact_interval
 
 
 def feature_matrix(features: Any) -> Floats:
@@ -67,10 +67,8 @@ class Fit:
 
     def test_interval(self, level: float = 0.95) -> tuple[float, float]:
         """Clopper and Pearson's interval for the choice's true risk, from the test part."""
-        tail, n = (1 - _checks.fraction("level", level)) / 2, len(self.parts["test"])
-        errors = round(self.test_risk * n) if n else 0
-        low = special.betaincinv(errors, n - errors + 1, tail) if errors else 0
-        high = special.betaincinv(errors + 1, n - errors, 1 - tail) if errors < n else 1
+        n = len(self.parts["test"])
+        low, high = exact_interval(round(self.test_risk * n) if n else 0, n, level)
         return float(low), float(high)
 
     def predict(self, features: Any) -> np.ndarray:
