@@ -1,6 +1,15 @@
 """A JAX Monte Carlo laboratory for sequential decisions."""
 
-from jaxbandit import bandits, classification, clustering, holdout, identification, policies, theory
+from jaxbandit import (
+    bandits,
+    classification,
+    clustering,
+    contextual,
+    holdout,
+    identification,
+    policies,
+    theory,
+)
 from jaxbandit._load import load
 from jaxbandit._parameters import static
 from jaxbandit._version import __version__
@@ -19,6 +28,7 @@ __all__ = [
     "bandits",
     "classification",
     "clustering",
+    "contextual",
     "holdout",
     "identification",
     "load",

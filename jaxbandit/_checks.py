@@ -126,6 +126,15 @@ def integers(name: str, values: Any, least: int = 1, most: float = math.inf) -> 
     return result.astype(np.int64)
 
 
+def texts(name: str, values: Any) -> list[str]:
+    """One name, a list of them, or None."""
+    if values is None or isinstance(values, str):
+        return [] if values is None else [values]
+    if not isinstance(values, Iterable):
+        raise TypeError(f"{name} must be a list of names, got {reprlib.repr(values)}")
+    return [str(value) for value in values]
+
+
 def storable(name: str, labels: Iterable[Any]) -> None:
     """Names that a result's file could not hold are refused before the study runs."""
     for label in labels:

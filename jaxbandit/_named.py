@@ -10,8 +10,8 @@ from jaxbandit import _checks
 T = TypeVar("T")
 
 
-def named(argument: str, given: Any, kind: type[T] | Any) -> dict[str, T]:
-    """By their keys, or else by their reprs. Each must be an instance of `kind`."""
+def named(argument: str, given: Any, kind: type[T] | Any, *others: type) -> dict[str, T]:
+    """By their keys, or else by their reprs. Each must be an instance of `kind` or of `others`."""
     if isinstance(given, Mapping):
         pairs = [(str(name), item) for name, item in given.items()]
     else:
@@ -20,11 +20,11 @@ def named(argument: str, given: Any, kind: type[T] | Any) -> dict[str, T]:
     if not pairs:
         raise ValueError(f"{argument} is empty: give at least one")
     for _, item in pairs:
-        if inspect.isclass(item) and issubclass(item, kind):
+        if inspect.isclass(item) and issubclass(item, (kind, *others)):
             raise TypeError(
                 f"{argument} holds the class {item.__name__}: write {item.__name__}(...)"
             )
-        if not isinstance(item, kind):
+        if not isinstance(item, (kind, *others)):
             raise TypeError(f"{argument} must hold instances of {kind.__name__}, got {item!r}")
     _checks.storable(argument, (name for name, _ in pairs))
     name, count = collections.Counter(name for name, _ in pairs).most_common(1)[0]

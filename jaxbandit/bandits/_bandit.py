@@ -57,7 +57,8 @@ class Bandit(abc.ABC):
     _support = Support()
     _regret_name = "pseudo-regret"
     _prefers_float64 = False  # whatever its parameters
-    _changes = False  # whether `_sampler` gives a `MovingWorld`
+    _changes = False  # whether `_sampler` gives a `MovingWorld` or a `ShowingWorld`
+    _context_shape: tuple[int, ...] | None = None
     _edition = ""  # of the user's function, when the bandit last looked at it
 
     def __init__(

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbandit import _checks
+from jaxbandit.policies._optimizers import checked_optimizer
 from jaxbandit.policies._sampling import SamplingPolicy, at_arm
 from jaxbandit.policies._stats import Stats, WideSum
 
@@ -41,11 +42,8 @@ class GradientBandit(SamplingPolicy):
         self._require("baseline", _checks.flag)
         if self.optimizer is None:
             return
-        if not all(callable(getattr(self.optimizer, name, None)) for name in ("init", "update")):
-            raise TypeError(
-                f"optimizer must be an optax optimiser, such as optax.adam(0.05), got "
-                f"{self.optimizer!r}. For plain steps, give learning_rate= instead."
-            )
+        advice = " For plain steps, give learning_rate= instead."
+        self._require("optimizer", checked_optimizer, advice)
         if self.learning_rate != 0.1:
             raise ValueError("learning_rate would be ignored: give it to the optimizer instead")
 

@@ -2,6 +2,7 @@
 
 import abc
 import inspect
+from types import ModuleType
 from typing import Any, NamedTuple, Self
 
 import jax.numpy as jnp
@@ -20,7 +21,40 @@ class Ticket(NamedTuple):
     note: Any = None
 
 
-class Policy(Parameters):
+class Learner(Parameters):
+    """What a study asks of any policy, with a context or without."""
+
+    def check_study(self, bandit: Bandit, horizon: int) -> None:
+        """Raise `ValueError` if the policy's assumptions rule this study out, before it starts."""
+        if objection := self._assumption.objection(bandit._support):
+            raise ValueError(f"The bandit pays {bandit._support}, but {self!r} {objection}.")
+
+    def _facing(self, bandit: Bandit, horizon: int) -> Self:
+        """The policy that plays this study. Only an oracle may look at the bandit."""
+        return self
+
+    @property
+    def _knows_the_arms(self) -> bool:
+        """Whether `_facing` told it of the arms by their places, so that it cannot be shuffled."""
+        return False
+
+    @property
+    def _is_plain(self) -> bool:
+        """Whether its state is `Stats` that count every pull, and it takes the highest score."""
+        return False
+
+    @property
+    def _assumption(self) -> Assumption:
+        """A built-in policy's part in `check_study`, and in the checks of live rewards."""
+        return Assumption()
+
+    @property
+    def _nan_advice(self) -> str:
+        """Why a built-in policy's own `select` would give −1."""
+        return ""
+
+
+class Policy(Learner):
     """Three pure functions, written for one run, on a state that is any pytree of arrays.
 
     Annotated fields are the constructor's arguments. Numbers among them are traced, so a new
@@ -63,38 +97,15 @@ class Policy(Parameters):
         """The state once the pull of that `ticket` has paid `reward`. By default it is `update`."""
         return self.update(state, ticket.arm, reward)
 
-    def check_study(self, bandit: Bandit, horizon: int) -> None:
-        """Raise `ValueError` if the policy's assumptions rule this study out, before it starts."""
-        if objection := self._assumption.objection(bandit._support):
-            raise ValueError(f"The bandit pays {bandit._support}, but {self!r} {objection}.")
 
-    def _facing(self, bandit: Bandit, horizon: int) -> Self:
-        """The policy that plays this study. Only an oracle may look at the bandit."""
-        return self
-
-    @property
-    def _knows_the_arms(self) -> bool:
-        """Whether `_facing` told it of the arms by their places, so that it cannot be shuffled."""
-        return False
-
-    @property
-    def _is_plain(self) -> bool:
-        """Whether its state is `Stats` that count every pull, and it takes the highest score."""
-        return False
-
-    @property
-    def _assumption(self) -> Assumption:
-        """A built-in policy's part in `check_study`, and in the checks of live rewards."""
-        return Assumption()
-
-
-def built_in_policies() -> dict[str, type[Policy]]:
-    """The concrete policies that the package exports, by name."""
+def built_in_policies(package: ModuleType | None = None) -> dict[str, type]:
+    """The concrete policies that a package exports, by name. By default it is this one."""
     from jaxbandit import policies  # complete only once this module has been imported
 
-    exported = {name: getattr(policies, name) for name in policies.__all__}
+    package = package or policies
+    exported = {name: getattr(package, name) for name in package.__all__}
     return {
         name: kind
         for name, kind in exported.items()
-        if inspect.isclass(kind) and issubclass(kind, Policy) and not inspect.isabstract(kind)
+        if inspect.isclass(kind) and issubclass(kind, Learner) and not inspect.isabstract(kind)
     }

@@ -146,7 +146,7 @@ def unpulled_first(stats: Stats, values: Array, opening: Array | None = None) ->
     return jnp.where(opening, unpulled.astype(values.dtype), values)
 
 
-def keeps(policy: Policy | type[Policy], base: type, *names: str) -> bool:
+def keeps(policy: object, base: type, *names: str) -> bool:
     """Whether the policy has these methods of `base`. A shortcut must not skip a user's own."""
     kind = policy if isinstance(policy, type) else type(policy)
     return all(getattr(kind, name, None) is getattr(base, name) for name in names)

@@ -12,7 +12,7 @@ import numpy as np
 from jaxbandit._checks import Floats
 from jaxbandit.bandits import FromPrior, RewardTable
 from jaxbandit.montecarlo import Advance, Job, Outcome, compiled, on_host, runs_on_cpu, under
-from jaxbandit.policies import Policy
+from jaxbandit.policies._internal import AnyPolicy
 from jaxbandit.regret._study import Study
 from jaxbandit.regret._window import SLOTS, Window
 from jaxbandit.step import (
@@ -52,7 +52,7 @@ class State(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class RegretJob(Job):
-    policy: Policy
+    policy: AnyPolicy
     study: Study
     _cells: int = dataclasses.field(init=False)  # the size of a run, in arms of a usual policy
 
@@ -62,7 +62,8 @@ class RegretJob(Job):
     def __post_init__(self) -> None:
         n_arms = self.study.bandit.n_arms
         with on_host(), under(self.edition):
-            size = state_size(self._traced_policy, n_arms, self.study.horizon, self.dtype)
+            policy = self._game.blank_view(self._traced_policy)
+            size = state_size(policy, n_arms, self.study.horizon, self.dtype)
         # A usual policy has up to 12 numbers for each arm.
         object.__setattr__(self, "_cells", max(n_arms, size // 4 - 2 * n_arms))
 
@@ -137,7 +138,8 @@ class RegretJob(Job):
         study = self.study
         room = study.feedback.room(study.horizon) if study.feedback else 0
         keeps_latest = bool(set(self._curves) - {"arm_pulls"})
-        return Game(study.bandit.n_arms, self.dtype, room, keeps_latest, study.record.own)
+        n_arms, context = study.bandit.n_arms, study.bandit._context_shape
+        return Game(n_arms, self.dtype, room, keeps_latest, study.record.own, context=context)
 
     @property
     def _curves(self) -> tuple[str, ...]:

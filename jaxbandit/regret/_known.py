@@ -10,7 +10,8 @@ from jaxbandit import theory
 from jaxbandit._checks import Floats
 from jaxbandit.bandits import Bandit, Bernoulli, FromPrior, Gaussian, RewardTable
 from jaxbandit.bandits._internal import Hosted
-from jaxbandit.policies import ETC, UCB, AnytimeUCB, Policy, Uniform
+from jaxbandit.policies import ETC, UCB, AnytimeUCB, Uniform
+from jaxbandit.policies._internal import AnyPolicy
 from jaxbandit.regret._study import Study
 
 _AFFORDABLE_TERMS = 1e7
@@ -22,7 +23,7 @@ class Bound(NamedTuple):
     values: Floats
 
 
-def exact_regret(study: Study, policy: Policy) -> float:
+def exact_regret(study: Study, policy: AnyPolicy) -> float:
     """NaN where no formula is known, or where it would take longer than a moment."""
     bandit, horizon = study.bandit, study.horizon
     if isinstance(bandit, FromPrior | RewardTable) or bandit._changes:
@@ -41,15 +42,17 @@ def exact_regret(study: Study, policy: Policy) -> float:
     return math.nan
 
 
-def is_random(bandit: Bandit, policy: Policy) -> bool:
+def is_random(bandit: Bandit, policy: AnyPolicy) -> bool:
     """False where runs that all agree are to be expected, and so are no cause for a warning."""
+    if bandit._context_shape:
+        return bool(bandit.gaps.any())
     if isinstance(bandit, Hosted):  # a pilot cannot tell
         return type(policy) is not Uniform
     noisy = bandit.stds.any() and not isinstance(bandit, RewardTable)
     return bool(noisy and bandit.gaps.any() and type(policy) is not Uniform)
 
 
-def upper_bound(bandit: Bandit, policy: Policy | None, times: NDArray[np.int64]) -> Bound | None:
+def upper_bound(bandit: Bandit, policy: AnyPolicy | None, times: NDArray[np.int64]) -> Bound | None:
     """The theorem for this policy, if its hypotheses hold, at the times for which it speaks."""
     scale = bandit._subgaussian_scale
     if type(policy) is ETC and 0 < scale < math.inf:

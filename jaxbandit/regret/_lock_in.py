@@ -14,7 +14,7 @@ from jaxbandit import policies
 from jaxbandit._checks import Floats
 from jaxbandit._users_code import is_ours
 from jaxbandit.bandits import Bandit
-from jaxbandit.policies import Policy
+from jaxbandit.policies._internal import AnyPolicy
 
 _MAY_STOP_EXPLORING = (
     policies.EpsilonGreedy,
@@ -31,7 +31,7 @@ _MEETING_POINTS = 17
 _MOST_ARMS = 10_000
 
 
-def unseen_regret(bandit: Bandit, policy: Policy | None, own: xr.Dataset) -> float:
+def unseen_regret(bandit: Bandit, policy: AnyPolicy | None, own: xr.Dataset) -> float:
     """`own` has the fields of that policy alone. A `policy` of None is a user's, from a file."""
     if bandit._changes or not (own.is_random and _can_lock(bandit, policy, own)):
         return 0.0
@@ -49,7 +49,7 @@ def unseen_regret(bandit: Bandit, policy: Policy | None, own: xr.Dataset) -> flo
     return float(shares @ costs[order])
 
 
-def _can_lock(bandit: Bandit, policy: Policy | None, own: xr.Dataset) -> bool:
+def _can_lock(bandit: Bandit, policy: AnyPolicy | None, own: xr.Dataset) -> bool:
     if isinstance(policy, _MAY_STOP_EXPLORING):
         return True
     if policy is not None and is_ours(type(policy)):

@@ -7,8 +7,8 @@ from jaxbandit import _checks
 from jaxbandit.bandits import Bandit, Bernoulli
 from jaxbandit.batching import reads
 from jaxbandit.montecarlo import on_host, under
-from jaxbandit.policies import Policy
 from jaxbandit.policies._internal import (
+    AnyPolicy,
     ImportanceWeightedPolicy,
     built_in_policies,
     frozen_chances,
@@ -32,7 +32,7 @@ _STEPS_PER_BATCH = 100  # likewise, for each possible delay
 _MOST_BATCHES_WAITING = 1024
 
 
-def job_for(policy: Policy, study: Study, method: str) -> RegretJob:
+def job_for(policy: AnyPolicy, study: Study, method: str) -> RegretJob:
     method = _checks.choice("method", method, ("auto", "step", "leap"))
     policy = policy._facing(study.bandit, study.horizon)
     if method == "step" or (method == "auto" and study.horizon < _SHORTEST_LEAPT):
@@ -48,13 +48,13 @@ def job_for(policy: Policy, study: Study, method: str) -> RegretJob:
     return job
 
 
-def leaps(bandit: Bandit, policy: Policy, horizon: int, feedback: Feedback | None) -> bool:
+def leaps(bandit: Bandit, policy: AnyPolicy, horizon: int, feedback: Feedback | None) -> bool:
     """Whether `simulate` would, left to itself."""
     study = Study.checked(bandit, [policy], horizon, None)._replace(feedback=feedback)
     return job_for(policy, study, "auto").method == "leap"
 
 
-def _leaping_job(policy: Policy, study: Study) -> RegretJob | None:
+def _leaping_job(policy: AnyPolicy, study: Study) -> RegretJob | None:
     """One that keeps the law of stepping."""
     if study.record.names:
         return None

@@ -12,6 +12,7 @@ from jaxbandit.results import half_width, interval, style
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+MOVING_TARGETS = "dynamic regret", "contextual regret"
 _MOST_ARMS = 20
 _MOST_BREAKPOINTS = 200  # more would grey the figure
 _ARM_DASHES = "-", "--", ":", "-.", (0, (8, 2)), (0, (4, 1, 1, 1, 1, 1))
@@ -139,7 +140,7 @@ def pulls(data: xr.Dataset, ax: "Axes | None", logx: bool) -> "Axes":
         axis = "rank of the arm in its own run (1 is the best)"
     else:
         order, axis = np.argsort(-data.arm_mean.values, kind="stable"), "arm, best first"
-        axis += " on average" if data.regret.long_name == "dynamic regret" else ""
+        axis += " on average" if data.regret.long_name in MOVING_TARGETS else ""
         names, ranked = data["arm"].values[order], data.pulls.values[:, order]
     labels = [style.shortened(name, 32) for name in names[:_MOST_ARMS]]
     counts, rest = ranked[:, :_MOST_ARMS], names[_MOST_ARMS:]

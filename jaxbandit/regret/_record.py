@@ -4,24 +4,27 @@ from typing import Any
 
 import xarray as xr
 
-from jaxbandit import bandits
+from jaxbandit import bandits, contextual
 from jaxbandit._builder import built, is_description
 from jaxbandit.bandits import Bandit
-from jaxbandit.policies import Policy
-from jaxbandit.policies._internal import built_in_policies
+from jaxbandit.policies._internal import AnyPolicy, built_in_policies
+
+_BANDITS = {name: getattr(bandits, name) for name in bandits.__all__}
+_BANDITS |= {"Shared": contextual.Shared, "Disjoint": contextual.Disjoint}  # a table is not stored
+_POLICIES = built_in_policies() | built_in_policies(contextual)
 
 
 def restored_bandit(record: dict[str, Any], data: xr.Dataset) -> Bandit | None:
-    kind = getattr(bandits, record["type"]) if record["type"] in bandits.__all__ else None
+    kind = _BANDITS.get(record["type"])
     if not isinstance(kind, type) or not issubclass(kind, Bandit) or _holds_code(record):
         return None
     return kind._restored(record["arguments"], data)
 
 
-def restored_policy(record: dict[str, Any]) -> Policy | None:
+def restored_policy(record: dict[str, Any]) -> AnyPolicy | None:
     if _holds_code(record):
         return None
-    return built(_as_table(record), lambda _, kind, given: built_in_policies()[kind](**given))
+    return built(_as_table(record), lambda _, kind, given: _POLICIES[kind](**given))
 
 
 def _as_table(value: Any) -> Any:

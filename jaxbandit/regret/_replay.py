@@ -15,7 +15,7 @@ from jaxbandit.bandits import Bandit, Environment, RewardTable
 from jaxbandit.bandits._internal import Sampler
 from jaxbandit.batching import PerRun, across_runs, per_run
 from jaxbandit.montecarlo import Chunk, Stream, compiled
-from jaxbandit.policies import Policy
+from jaxbandit.policies._internal import AnyPolicy
 from jaxbandit.regret._job import State
 from jaxbandit.regret._stepping import SteppingJob
 from jaxbandit.regret._study import Study
@@ -45,7 +45,7 @@ class _PullLog(SteppingJob):
 
 def replay(
     bandit: Bandit | Environment,
-    policy: Policy,
+    policy: AnyPolicy,
     horizon: int,
     run: int = 0,
     seed: int = 0,
@@ -65,7 +65,7 @@ def replay(
     >>> jb.replay(sure, jb.policies.ETC(m=1), horizon=4).arm.tolist()
     ['old', 'new', 'new', 'new']
     """
-    if not isinstance(policy, Policy):
+    if not isinstance(policy, AnyPolicy):
         raise TypeError(f"policy must be one policy, such as UCB(), got {policy!r}")
     study = Study.checked(bandit, [policy], horizon, [], shuffle)
     steps = _checks.integer("steps", study.horizon if steps is None else steps, most=study.horizon)

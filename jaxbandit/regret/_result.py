@@ -13,7 +13,7 @@ from jaxbandit import _checks
 from jaxbandit._checks import Floats
 from jaxbandit.bandits import Bandit, FromPrior
 from jaxbandit.montecarlo import Moments
-from jaxbandit.policies import Policy
+from jaxbandit.policies._internal import AnyPolicy
 from jaxbandit.regret import _known, _plots, _record
 from jaxbandit.regret._curves import BUILT_IN
 from jaxbandit.regret._lock_in import unseen_regret
@@ -70,7 +70,7 @@ class RegretResult(Result):
         super().__init__(data)
         # The objects themselves, which a loaded result has to rebuild.
         self._given_bandit: Bandit | None = None
-        self._given_policies: Mapping[str, Policy] = {}
+        self._given_policies: Mapping[str, AnyPolicy] = {}
 
     def summary(self, level: float = 0.95) -> pd.DataFrame:
         """A row for each policy, at the horizon.
@@ -231,11 +231,12 @@ class RegretResult(Result):
         bandit = self._given_bandit or _record.restored_bandit(self.parameters["bandit"], self.data)
         if bandit is None:
             raise ValueError(
-                "This needs the bandit's own function, and a file holds no code: simulate again"
+                "This needs the bandit's own function or table, which a file does not hold: "
+                "simulate again"
             )
         return bandit
 
-    def _policy(self, name: str) -> Policy | None:
+    def _policy(self, name: str) -> AnyPolicy | None:
         return self._given_policies.get(name) or _record.restored_policy(
             self.parameters["policies"][name]
         )
@@ -277,7 +278,7 @@ class RegretResult(Result):
         return float(cost) * unseen_share(self.data.sizes["run"], level)
 
     def _theorems(self) -> list[_plots.Overlay]:
-        if "batch" in self.parameters or self.regret.long_name == "dynamic regret":
+        if "batch" in self.parameters or self.regret.long_name in _plots.MOVING_TARGETS:
             raise ValueError(
                 "bounds=True found no theorem that applies, as they assume fixed arms and instant "
                 "feedback. Give your own as a dict."

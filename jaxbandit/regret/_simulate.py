@@ -14,6 +14,7 @@ from jaxbandit._files import PathLike
 from jaxbandit._named import named
 from jaxbandit.bandits import Bandit, Environment
 from jaxbandit.policies import Policy
+from jaxbandit.policies._internal import AnyPolicy, ContextualPolicy
 from jaxbandit.regret import _known
 from jaxbandit.regret._curves import BUILT_IN, Curves, Record
 from jaxbandit.regret._job import drivers_of
@@ -29,7 +30,7 @@ _QUANTILE_RUNS = 4096
 
 def simulate(
     bandit: Bandit | Environment,
-    policies: Policy | Iterable[Policy] | Mapping[str, Policy],
+    policies: AnyPolicy | Iterable[AnyPolicy] | Mapping[str, AnyPolicy],
     horizon: int,
     runs: int = 1024,
     seed: int = 0,
@@ -79,7 +80,7 @@ def simulate(
     >>> result.regret.dims, result.final_regret.shape
     (('policy', 't'), (1, 100))
     """
-    chosen: dict[str, Policy] = named("policies", policies, Policy)
+    chosen: dict[str, AnyPolicy] = named("policies", policies, Policy, ContextualPolicy)
     study = Study.checked(bandit, chosen.values(), horizon, times, shuffle)
     study = study._replace(feedback=Feedback.checked(batch, delay), record=Curves.checked(record))
     _checks.storable("The bandit", study.bandit.names)

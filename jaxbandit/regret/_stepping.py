@@ -6,10 +6,12 @@ import numpy as np
 
 from jaxbandit import step
 from jaxbandit.montecarlo import Chunk, Workload, on_host
+from jaxbandit.policies._internal import ContextualPolicy
 from jaxbandit.regret._job import RegretJob, State, nearest
 from jaxbandit.step import STRETCH, Rules, Span, arm_order, shuffled
 
 _MOST_WAITING, _NARROWEST = 2**22, 16  # pulls in a chunk, and its runs
+_MOST_CELLS_IN_A_BLOCK = int(__import__("os").environ.get("MC", 1000))
 
 
 class SteppingJob(RegretJob):
@@ -21,6 +23,8 @@ class SteppingJob(RegretJob):
 
     @property
     def width(self) -> int:
+        if self._plays_alone:
+            return 1
         return max(min(super().width, _MOST_WAITING // max(self._game.room, 1)), _NARROWEST)
 
     @property
@@ -53,6 +57,11 @@ class SteppingJob(RegretJob):
         filled = int(np.searchsorted(window.stops[: window.size], until, side="right"))
         done, stretches = until / self.study.horizon, -(-(until - t) // STRETCH)
         return state._replace(runs=play, filled=filled, done=done, totals=totals), stretches
+
+    @property
+    def _plays_alone(self) -> bool:
+        """A large model stays in cache only by itself, and vectorises over its own features."""
+        return isinstance(self.policy, ContextualPolicy) and self._cells > _MOST_CELLS_IN_A_BLOCK
 
     def _rules(self, sampler: Any) -> Rules:
         return Rules(sampler, self._traced_policy, self.study.horizon, self.study.feedback)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from jaxbandit import _checks, montecarlo
 from jaxbandit.bandits import Bandit, Environment
 from jaxbandit.bandits._internal import as_bandit
-from jaxbandit.policies import Policy
+from jaxbandit.policies._internal import AnyPolicy
 from jaxbandit.regret._curves import Curves
 from jaxbandit.step import Feedback
 
@@ -33,7 +33,7 @@ class Study(NamedTuple):
     def checked(
         cls,
         bandit: Bandit | Environment,
-        policies: Iterable[Policy],
+        policies: Iterable[AnyPolicy],
         horizon: int,
         times: ArrayLike | None,
         shuffle: bool = False,
@@ -58,7 +58,7 @@ class Study(NamedTuple):
     def stepping_dtype(self) -> np.dtype:
         return self.bandit._stepping_dtype(self.horizon)
 
-    def warn_of_scale(self, policy: Policy) -> None:
+    def warn_of_scale(self, policy: AnyPolicy) -> None:
         sigma, noise = policy._assumption.sigma, self.bandit._noise.max()
         if sigma is None or noise == 0 or _SIGMA_RATIOS[0] <= sigma / noise <= _SIGMA_RATIOS[1]:
             return

@@ -11,16 +11,17 @@ from jaxbandit.step._edition import policy_edition, procedure_edition
 from jaxbandit.step._faults import choice_fault, reward_fault
 from jaxbandit.step._feedback import Feedback
 from jaxbandit.step._metrics import Dynamic, OwnCurves, Totals
-from jaxbandit.step._noise import Noise, Streams, streams_of
+from jaxbandit.step._noise import Noise, Streams, noise_at, streams_of
 from jaxbandit.step._player import as_traced, state_size
 from jaxbandit.step._rollout import Rollout, rollout
-from jaxbandit.step._schedule import STRETCH, Span, written
+from jaxbandit.step._schedule import STRETCH, Span, first_runs, marked, written
 from jaxbandit.step._shuffle import arm_order, shuffled
-from jaxbandit.step._step import Game, Rules
+from jaxbandit.step._step import Carry, Game, Rules, seeded, step
 
 __all__ = [
     "DRIVERS",
     "STRETCH",
+    "Carry",
     "Dynamic",
     "Feedback",
     "Game",
@@ -38,14 +39,19 @@ __all__ = [
     "choice_fault",
     "compacted",
     "conclusions",
+    "first_runs",
+    "marked",
+    "noise_at",
     "player",
     "policy_edition",
     "procedure_edition",
     "reward_fault",
     "rollout",
+    "seeded",
     "shuffled",
     "state_size",
     "statuses",
+    "step",
     "stopping",
     "streams_of",
     "unrecorded",

@@ -23,8 +23,8 @@ from jaxbandit.batching import (
 from jaxbandit.montecarlo import compiled
 from jaxbandit.policies._internal import folded
 from jaxbandit.step._noise import Streams, noise_at
-from jaxbandit.step._schedule import first_worlds, marked
-from jaxbandit.step._step import Carry, Game, Rules, first_carry, outcome, step
+from jaxbandit.step._schedule import first_runs, marked
+from jaxbandit.step._step import Carry, Game, Rules, outcome, step
 
 
 class Run(NamedTuple):
@@ -38,7 +38,7 @@ def start(game: Game, rules: Rules, streams: Streams) -> Carry:
     def turn(carry: Carry, rules: Rules, streams: Streams) -> Carry:
         return folded(whole_step(game, rules, streams, carry, jnp.int32(0)))
 
-    carry = first_carry(game, rules, first_worlds(rules, streams), own_tally=True)
+    carry = first_runs(game, rules, streams, own_tally=True)
     read = functools.partial(outcome, rules.policy)
     carry = loop_state(turn, read, carry, rules, marked(streams))
     return per_run(spread(carry, len(streams.ties.low)))

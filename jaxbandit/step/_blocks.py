@@ -18,8 +18,8 @@ from jaxbandit.policies._internal import folded, random_priorities, scrambled
 from jaxbandit.step._feedback import Feedback
 from jaxbandit.step._metrics import Totals
 from jaxbandit.step._noise import Noise, Streams
-from jaxbandit.step._schedule import STRETCH, Player, Span, first_worlds, row_of, totals_of, walk
-from jaxbandit.step._step import Carry, Game, Rules, first_carry, outcome, step
+from jaxbandit.step._schedule import STRETCH, Player, Span, first_runs, row_of, totals_of, walk
+from jaxbandit.step._step import Carry, Game, Rules, outcome, step
 
 
 class _Bulk(NamedTuple):
@@ -40,7 +40,7 @@ def start(game: Game, rules: Rules, streams: Streams) -> Carry:
     t = jnp.zeros((), jnp.int64)
     bulk = _drawn.eval_shape(game.n_arms, rules.world, rules.feedback, streams, t)
     row = jax.tree.map(lambda rows: jnp.zeros(rows.shape[1:], rows.dtype), bulk)
-    carry = first_carry(game, rules, first_worlds(rules, streams), own_tally=False)
+    carry = first_runs(game, rules, streams, own_tally=False)
     return loop_state(turn, functools.partial(outcome, rules.policy), carry, rules, t, row)
 
 

@@ -15,7 +15,7 @@ from jaxbandit.step import _attempt, _blocks, _fused, _mosaic, _scanned
 from jaxbandit.step._metrics import Totals
 from jaxbandit.step._noise import Streams
 from jaxbandit.step._schedule import STRETCH, Span
-from jaxbandit.step._step import Carry, Game, Rules, first_carry, first_world
+from jaxbandit.step._step import Carry, Game, Rules, first_run
 
 DRIVERS: dict[str, Callable[..., tuple[Carry, Any, Totals]]] = {
     "blocks": _blocks.advance,
@@ -75,8 +75,7 @@ def workload(game: Game, rules: Rules, steps: float) -> Workload:
     """Of runs of so many `steps`, from the operations in one."""
 
     def first_step(rules: Rules, streams: Streams, t: Any) -> Any:
-        carry = first_carry(game, rules, first_world(rules.world, streams), own_tally=True)
-        return _attempt.whole_step(game, rules, streams, carry, t).tally
+        return _attempt.whole_step(game, rules, streams, first_run(game, rules, streams), t).tally
 
     word: Any = jax.ShapeDtypeStruct((), np.uint32)
     operations = operation_count(first_step, rules, Streams(*[Stream(word, word)] * 4), 0)

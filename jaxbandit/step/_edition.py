@@ -8,19 +8,21 @@ from jax import Array
 
 from jaxbandit._users_code import holds_users_code
 from jaxbandit.montecarlo import Stream, edition_of
-from jaxbandit.policies import Policy
-from jaxbandit.policies._internal import ScoringPolicy, keeps, scores
+from jaxbandit.policies._internal import AnyPolicy, ScoringPolicy, keeps, scores
 from jaxbandit.step import _player, _stopping
-from jaxbandit.step._step import Game
+from jaxbandit.step._noise import Streams
+from jaxbandit.step._step import Game, seeded
 
 
-def policy_edition(game: Game, policy: Policy, horizon: int) -> str:
+def policy_edition(game: Game, policy: AnyPolicy, horizon: int) -> str:
     """With any curves of its state. It does not depend on the values of its numeric fields."""
     if not (holds_users_code(policy) or game.curves):
         return ""
 
-    def probe(policy: Policy, horizon: Array, word: Array, arm: Array) -> Any:
+    def probe(given: AnyPolicy, horizon: Array, word: Array, arm: Array) -> Any:
+        policy = game.blank_view(given)
         state = _player.first_state(policy, game.n_arms, horizon, game.dtype, bool(game.room))
+        state = seeded(given, state, Streams(*[Stream(word, word)] * 4))
         key, reward = Stream(word, word).keys(), jnp.asarray(arm, game.dtype)
         if isinstance(policy, ScoringPolicy) and keeps(policy, ScoringPolicy, "select"):
             choice = scores(policy, state, key)

@@ -1,8 +1,7 @@
 """The errors for what a tally shows to have gone wrong."""
 
 from jaxbandit.bandits import Bandit
-from jaxbandit.policies import Policy
-from jaxbandit.policies._internal import NAN_ADVICE, ScoringPolicy, keeps
+from jaxbandit.policies._internal import NAN_ADVICE, AnyPolicy, ScoringPolicy, keeps
 
 
 def reward_fault(bandit: Bandit, steps: int) -> ValueError:
@@ -12,8 +11,10 @@ def reward_fault(bandit: Bandit, steps: int) -> ValueError:
     )
 
 
-def choice_fault(policy: Policy, n_arms: int, steps: int) -> ValueError:
+def choice_fault(policy: AnyPolicy, n_arms: int, steps: int) -> ValueError:
     when = f"within the first {steps:,} steps"
+    if policy._nan_advice:
+        return ValueError(f"{policy!r} could not choose an arm {when}. {policy._nan_advice}")
     if keeps(policy, ScoringPolicy, "select"):
         return ValueError(f"{policy!r} had a NaN index {when}. {NAN_ADVICE}")
     return ValueError(

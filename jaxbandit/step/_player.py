@@ -22,6 +22,7 @@ from jaxbandit.policies._internal import (
     first_stats,
     is_plain,
     keeps,
+    name_of,
     next_stats,
     scores,
 )
@@ -40,7 +41,7 @@ def first_state(
         return _updated(policy, state, zero, zero, reward)
 
     blank = _blank(policy, n_arms, horizon, dtype, is_late)
-    return settled_state(blank, after, f"{type(policy).__name__}.update")
+    return settled_state(blank, after, f"{name_of(policy)}.update")
 
 
 def state_size(policy: Policy, n_arms: int, horizon: int, dtype: np.dtype) -> int:
@@ -73,8 +74,7 @@ def as_arm(arm: Any, n_arms: int, owner: object, method: str, otherwise: str = "
     is_scalar = arm is not None and not isinstance(arm, tuple | list) and not jnp.shape(arm)
     if not (is_scalar and jnp.issubdtype(jnp.result_type(arm), jnp.integer)):
         raise TypeError(
-            f"{type(owner).__name__}.{method} must return one integer, the arm{otherwise}, "
-            f"got {arm}"
+            f"{name_of(owner)}.{method} must return one integer, the arm{otherwise}, got {arm}"
         )
     arm = jnp.asarray(arm)
     return (jnp.clip(arm.astype(int), -1, n_arms) if arm.itemsize > 4 else arm).astype(jnp.int32)
@@ -87,7 +87,7 @@ def learn(policy: Policy, state: Any, t: Array, arm: Array, reward: Array) -> An
 def pulled(policy: Policy, state: Any, arm: Array) -> tuple[Any, Ticket]:
     answer = policy.pulled(state, arm)
     if not (isinstance(answer, tuple) and len(answer) == 2 and isinstance(answer[1], Ticket)):
-        raise TypeError(f"{type(policy).__name__}.pulled must return the state and a Ticket")
+        raise TypeError(f"{name_of(policy)}.pulled must return the state and a Ticket")
     return as_dtypes_of(state, answer[0]), answer[1]
 
 

@@ -14,13 +14,12 @@ from jaxbandit import _checks
 from jaxbandit.bandits import Bandit, Environment, RewardTable
 from jaxbandit.bandits._internal import as_bandit
 from jaxbandit.montecarlo import Stream, require_memory, under
-from jaxbandit.policies import Policy
-from jaxbandit.policies._internal import folded
+from jaxbandit.policies._internal import AnyPolicy, folded
 from jaxbandit.step._edition import policy_edition
 from jaxbandit.step._faults import choice_fault, reward_fault
 from jaxbandit.step._feedback import Feedback
 from jaxbandit.step._noise import Streams, noise_at
-from jaxbandit.step._step import Carry, Game, Rules, first_carry, first_world, step
+from jaxbandit.step._step import Carry, Game, Rules, first_run, step
 
 _LONGEST_IN_FLOAT32 = 2**24  # steps that its counts can hold
 
@@ -36,7 +35,7 @@ class Rollout(NamedTuple):
 
 def rollout(
     bandit: Bandit | Environment,
-    policy: Policy,
+    policy: AnyPolicy,
     horizon: int,
     key: Array,
     *,
@@ -60,7 +59,7 @@ def rollout(
     ([0, 1, 0, 1, 1, 1], [1.0, 1.0, 2.0, 2.0, 2.0, 2.0])
     """
     bandit, feedback = as_bandit(bandit), Feedback.checked(batch, delay)
-    if not isinstance(policy, Policy):
+    if not isinstance(policy, AnyPolicy):
         raise TypeError(f"policy must be one policy, such as UCB(), got {policy!r}")
     if _checks.is_traced(horizon):
         raise TypeError("horizon sets the shape of the result, so it must be a Python int")
@@ -76,7 +75,8 @@ def rollout(
     for_bandit, for_run = jax.random.split(_checked_key(key))
     with under(bandit._edition):
         world, gaps = bandit._instance(for_bandit, dtype)
-    game = Game(bandit.n_arms, dtype, feedback.room(horizon) if feedback else 0)
+    room = feedback.room(horizon) if feedback else 0
+    game = Game(bandit.n_arms, dtype, room, context=bandit._context_shape)
     rules = Rules(world, policy, horizon, feedback)
     with under(policy_edition(game, policy, horizon) + bandit._edition):
         trace, earned = _play(game, rules, horizon, gaps, for_run)
@@ -105,12 +105,13 @@ def _play(game: Game, rules: Rules, length: int, gaps: Array, key: Array) -> tup
         regret = (gaps * pulls).sum() if dynamic is None else dynamic.regret.value
         all_counted = pulls.sum() == (t + 1).astype(pulls.dtype)
         return folded(carry), (
-            *pull,
+            pull.arm,
+            pull.reward,
             jnp.where(all_counted, regret, jnp.nan),
             earned.value,
         )
 
-    first = first_carry(game, rules, first_world(rules.world, streams), own_tally=True)
+    first = first_run(game, rules, streams)
     carry, (arms, rewards, regret, earned) = lax.scan(one_step, first, jnp.arange(length))
     return Rollout(arms, rewards, regret, carry.state), earned
 

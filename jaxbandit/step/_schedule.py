@@ -14,10 +14,10 @@ from jax import Array, lax
 
 from jaxbandit.bandits._internal import moves
 from jaxbandit.batching import across_runs, per_run, spread
-from jaxbandit.policies._internal import folded
+from jaxbandit.policies._internal import ContextualPolicy, folded
 from jaxbandit.step._metrics import Totals
 from jaxbandit.step._noise import Streams
-from jaxbandit.step._step import Carry, Rules, first_world
+from jaxbandit.step._step import Carry, Game, Rules, first_carry, first_world, seeded
 
 STRETCH = 64
 
@@ -92,9 +92,14 @@ def totals_of(carry: Carry, width: int) -> Totals:
     return spread(across_runs(lambda carry: carry.totals, carry), width)
 
 
-def first_worlds(rules: Rules, streams: Streams) -> Any:
-    """Each run's, marked."""
-    return across_runs(first_world, rules.world, marked(streams)) if moves(rules.world) else None
+def first_runs(game: Game, rules: Rules, streams: Streams, *, own_tally: bool) -> Carry:
+    """The carry of all the runs at step 0, with marks on what differs between them."""
+    streams = marked(streams)
+    world = across_runs(first_world, rules.world, streams) if moves(rules.world) else None
+    carry = first_carry(game, rules, world, own_tally=own_tally)
+    if isinstance(rules.policy, ContextualPolicy):
+        return carry._replace(state=across_runs(seeded, rules.policy, carry.state, streams))
+    return carry
 
 
 def marked(streams: Streams) -> Streams:

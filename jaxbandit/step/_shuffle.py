@@ -7,7 +7,7 @@ import numpy as np
 from jax import Array
 
 from jaxbandit._checks import Floats
-from jaxbandit.bandits._internal import MovingWorld, moves, per_arm
+from jaxbandit.bandits._internal import MovingWorld, Scene, ShowingWorld, moves, per_arm, shows
 from jaxbandit.batching import PerRun
 from jaxbandit.montecarlo import Chunk, Stream, compiled
 
@@ -44,13 +44,29 @@ class _ShuffledWorld(NamedTuple):
         return self.listed.pull(state, t, per_arm(self.order, arm), noise)
 
 
+class _ShuffledScenes(NamedTuple):
+    listed: ShowingWorld
+    order: Any
+
+    def noise(self, stream: Stream, steps: Array) -> Any:
+        return self.listed.noise(stream, steps)
+
+    def scene(self, noise: Any) -> Scene:
+        context, means, _ = listed = self.listed.scene(noise)
+        context = context[self.order] if context.ndim == 2 else context
+        return Scene(context, means[self.order], listed)
+
+    def paid(self, scene: Scene, noise: Any, arm: Array) -> Array:
+        return self.listed.paid(scene.hidden, noise, per_arm(self.order, arm))
+
+
 def arm_order(chunk: Chunk, n_arms: int) -> np.ndarray:
     """Shape (K, W): the arm of the bandit that stands at each place of each run."""
     return np.asarray(_lots(chunk, n_arms)).argsort(axis=0).astype(np.int32)
 
 
 def shuffled(world: Any, means: Floats, order: np.ndarray) -> tuple[Any, Floats]:
-    kind = _ShuffledWorld if moves(world) else _ShuffledSampler
+    kind = _ShuffledScenes if shows(world) else _ShuffledWorld if moves(world) else _ShuffledSampler
     return kind(world, PerRun(order)), np.take_along_axis(means, order, axis=0)
 
 

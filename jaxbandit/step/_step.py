@@ -10,23 +10,31 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxbandit.bandits._internal import moves
+from jaxbandit.bandits._internal import moves, shows
+from jaxbandit.batching import as_dtypes_of
 from jaxbandit.montecarlo import apart
-from jaxbandit.policies._internal import is_plain, totals_in_float64
+from jaxbandit.policies import Policy
+from jaxbandit.policies._internal import (
+    AnyPolicy,
+    ContextualPolicy,
+    is_plain,
+    seeing,
+    totals_in_float64,
+)
 from jaxbandit.step import _player, _stopping
 from jaxbandit.step._feedback import Feedback, Mail, empty_mail, exchange
 from jaxbandit.step._metrics import OwnCurves, Reading, Tally, Totals
 from jaxbandit.step._noise import Noise, Streams
 from jaxbandit.step._stopping import Ending
 
-_WORLD_CHANNEL = 1  # of the policy's stream, whose own draws are on channel 0
+_WORLD_CHANNEL, _SEED_CHANNEL = 1, 3  # of the policy's stream, whose own draws are on channel 0
 
 
 class Game(NamedTuple):
     """What fixes the shapes of a step. `dtype` is that of the rewards and of their statistics.
 
     `room` is for the pulls that await delivery, and 0 if feedback is instant. If runs can `stop`,
-    the policy is a `Stopper` and the horizon is its cap.
+    the policy is a `Stopper` and the horizon is its cap. `context` is the shape of the contexts.
     """
 
     n_arms: int
@@ -35,10 +43,17 @@ class Game(NamedTuple):
     keeps_latest: bool = False
     curves: OwnCurves | None = None
     stops: bool = False
+    context: tuple[int, ...] | None = None
+
+    def blank_view(self, policy: AnyPolicy) -> Policy:
+        """The policy in a context of zeros, which serves to find the shapes of its state."""
+        return seeing(policy, None if self.context is None else jnp.zeros(self.context, self.dtype))
 
 
 class Rules(NamedTuple):
-    """What stays the same throughout a run. `world` is a `Sampler` or a `MovingWorld`."""
+    """What stays the same throughout a run. `world` is a `Sampler`, a `MovingWorld` or a
+    `ShowingWorld`.
+    """
 
     world: Any
     policy: Any
@@ -67,8 +82,12 @@ class Carry(NamedTuple):
 
 
 class Pull(NamedTuple):
+    """`means` are the arms' at this step, if they change."""
+
     arm: Array
     reward: Array
+    means: Array | None
+    context: Array | None
 
 
 def first_world(world: Any, streams: Streams) -> Any:
@@ -76,8 +95,9 @@ def first_world(world: Any, streams: Streams) -> Any:
 
 
 def first_carry(game: Game, rules: Rules, world: Any = None, *, own_tally: bool) -> Carry:
-    """`world` is its first state, which alone can differ between runs."""
-    policy, feedback, changing = rules.policy, rules.feedback, moves(rules.world)
+    """`world` is its first state, which can differ between runs."""
+    policy: Any = game.blank_view(rules.policy)
+    feedback, changing = rules.feedback, moves(rules.world) or shows(rules.world)
     tally = Tally.zero(game.n_arms, game.dtype, changing, game.keeps_latest)
     if game.stops:
         state, ending = _stopping.first_state(policy, game.n_arms, rules.horizon, game.dtype)
@@ -90,6 +110,19 @@ def first_carry(game: Game, rules: Rules, world: Any = None, *, own_tally: bool)
     return Carry(state, None if is_usual and not own_tally else tally, world, mail, game.curves)
 
 
+def seeded(policy: AnyPolicy, state: Any, streams: Streams) -> Any:
+    """A run's own first state."""
+    if not isinstance(policy, ContextualPolicy):
+        return state
+    key = streams.policy.at(0, _SEED_CHANNEL).keys()
+    return as_dtypes_of(state, policy.seeded(state, key))
+
+
+def first_run(game: Game, rules: Rules, streams: Streams) -> Carry:
+    carry = first_carry(game, rules, first_world(rules.world, streams), own_tally=True)
+    return carry._replace(state=seeded(rules.policy, carry.state, streams))
+
+
 def outcome(policy: Any, carry: Carry) -> Any:
     """All that a study reads of a carry. What does not reach it is never computed."""
     if carry.ending is None:
@@ -99,14 +132,20 @@ def outcome(policy: Any, carry: Carry) -> Any:
 
 def step(game: Game, rules: Rules, carry: Carry, t: Array, noise: Noise) -> tuple[Carry, Pull]:
     """Pull number `t`, from 0. The driver folds the carry's sums at least every 64 steps."""
-    policy, feedback, (state, tally, world, mail, _, ending) = rules.policy, rules.feedback, carry
+    feedback, (state, tally, world, mail, _, ending) = rules.feedback, carry
+    scene = rules.world.scene(noise.world) if shows(rules.world) else None
+    context = scene and scene.context
+    policy: Any = seeing(rules.policy, context)
+
     if ending:
         state, ending, arm = _stopping.choose(policy, state, ending, t, noise.policy.keys())
     else:
         arm = _player.choose(policy, state, None if feedback else t, noise, game.n_arms)
     arm = apart(arm)
 
-    if moves(rules.world):
+    if scene:
+        means, reward = scene.means, rules.world.paid(scene, noise.world, arm)
+    elif moves(rules.world):
         means = rules.world.expected(world, t.astype(int))
         world, reward = rules.world.pull(world, t.astype(int), arm, noise.world)
     else:
@@ -124,4 +163,4 @@ def step(game: Game, rules: Rules, carry: Carry, t: Array, noise: Noise) -> tupl
         state = _player.learn(policy, state, t, arm, reward)
 
     tally = tally and tally.plus(arm, reward, means)
-    return Carry(state, tally, world, mail, carry.curves, ending), Pull(arm, reward)
+    return Carry(state, tally, world, mail, carry.curves, ending), Pull(arm, reward, means, context)

@@ -13,7 +13,7 @@ from jaxbandit.tables._measures import (
 from jaxbandit.tables._numbers import MISSING, Spellings
 from jaxbandit.tables._periods import in_time_order
 from jaxbandit.tables._read import Source, read_table
-from jaxbandit.tables._table import Groups, Table, is_blank
+from jaxbandit.tables._table import Groups, Table, as_text, is_blank, labels_of
 from jaxbandit.tables._totals import without_closing_totals, without_total_counts, without_totals
 from jaxbandit.tables._write import csv_text
 
@@ -23,11 +23,13 @@ __all__ = [
     "Source",
     "Spellings",
     "Table",
+    "as_text",
     "csv_text",
     "find_column",
     "in_time_order",
     "is_blank",
     "is_counter",
+    "labels_of",
     "numbers_unless_text",
     "read_table",
     "reason_in_name",

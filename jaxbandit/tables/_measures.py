@@ -61,7 +61,7 @@ def reason_in_order(values: pd.Series) -> str:
     return "a serial number" if values.is_unique else ""
 
 
-def without_codes(table: Table, column: str, values: Floats, key: str) -> Floats:
+def without_codes(table: Table, column: str, values: Floats, key: str | None) -> Floats:
     """NaN in place of a code such as −999, if it is far from the other values. Each is named."""
     codes = _codes(values)
     fate = "looks like a code for no data, and is taken as empty"
@@ -84,7 +84,7 @@ def _codes(values: Floats) -> Mask:
     return nines & (_beyond(values, others, _FAR) | ((values < 0) & (others.min() >= 0)))
 
 
-def warn_of_stray_values(table: Table, column: str, values: Floats, key: str) -> None:
+def warn_of_stray_values(table: Table, column: str, values: Floats, key: str | None) -> None:
     """Of a largest or least value that is absurdly far from all the others, as a slip would be."""
     known = values[~np.isnan(values)]
     for extreme in {known.min(), known.max()} if len(known) else ():

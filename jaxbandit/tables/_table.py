@@ -145,7 +145,10 @@ class Table:
         warnings.warn(
             f"Left out {rows} of totals at {self.places(totals)} of {self.source}.", stacklevel=2
         )
-        return dataclasses.replace(self, cells=self.cells[~totals])
+        return self.only(~totals)
+
+    def only(self, rows: Mask) -> "Table":
+        return self if rows.all() else dataclasses.replace(self, cells=self.cells[rows])
 
     def places(self, rows: Mask) -> str:
         """In words, such as "line 2, line 5"."""
@@ -174,8 +177,8 @@ def is_blank(cells: pd.Series) -> Mask:
     return np.array([not as_text(each).strip() for each in distinct])[codes]
 
 
-def labels_of(cells: pd.Series) -> tuple[NDArray[np.intp], list[str]]:
-    codes, distinct = _distinct(cells)
+def labels_of(cells: Any) -> tuple[NDArray[np.intp], list[str]]:
+    codes, distinct = _distinct(pd.Series(cells))
     plain = (unicodedata.normalize("NFC", as_text(each)) for each in distinct)
     trimmed = np.array([text.replace("\xa0", " ").strip() for text in plain], object)
     merged, names = pd.factorize(trimmed)

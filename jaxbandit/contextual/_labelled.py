@@ -1,0 +1,195 @@
+"""A classification problem, played as a bandit."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from numpy.typing import ArrayLike
+
+from jaxbandit import _checks
+from jaxbandit._checks import Floats
+from jaxbandit.bandits._internal import Scene, Support, per_arm
+from jaxbandit.contextual._features import read_features, sorted_labels
+from jaxbandit.contextual._world import World
+from jaxbandit.montecarlo import Stream, apart
+from jaxbandit.tables import Source, labels_of, read_table
+
+_MOST_CLASSES = 1000
+_MOST_OUTCOMES = 10**7  # classes × arms × equally likely rewards
+
+Payoffs = Mapping[Any, Mapping[Any, ArrayLike]]
+
+
+class _Scenes(NamedTuple):
+    """`outcomes` is (classes, K, M): equally likely rewards, whose `means` are (classes, K)."""
+
+    features: Any
+    classes: Any
+    means: Any
+    outcomes: Any
+
+    def noise(self, stream: Stream, steps: Array) -> tuple[Array, Array]:
+        high, low = stream.at(steps)
+        spare = stream.at(steps, 1).high
+        return _below(len(self.classes), high, low), spare % self.outcomes.shape[-1]
+
+    def scene(self, noise: tuple[Array, Array]) -> Scene:
+        label = apart(self.classes[noise[0]])
+        return Scene(apart(self.features[noise[0]]), apart(self.means[label]), label)
+
+    def paid(self, scene: Scene, noise: tuple[Array, Array], arm: Array) -> Array:
+        if self.outcomes.shape[-1] == 1:
+            return per_arm(scene.means, arm)
+        return self.outcomes[scene.hidden, arm, noise[1]]
+
+
+def _below(count: int, high: Array, low: Array) -> Array:
+    """Uniform on 0, …, count − 1, from all 64 bits if the trace allows them."""
+    wide = jnp.result_type(jnp.uint64)
+    return (((high.astype(wide) << 16 << 16) | low) % count).astype(jnp.int32)
+
+
+class Labelled(World):
+    """Each round shows a row of `features`, drawn with replacement. There is an arm for each class,
+    and it pays 1 if the row's label is that class, and otherwise 0.
+
+    `features` is (rows, d), and is shown as it is. `labels` is (rows,). The arms are in the order
+    of their names. `payoffs` sets other arms and rewards, as `{arm: {class: reward}}`, where a list
+    of rewards means that each is equally likely.
+
+    >>> eat = {"edible": 5, "poisonous": [5, -35]}
+    >>> game = {"eat": eat, "leave": {"edible": 0, "poisonous": 0}}
+    >>> Labelled([[1, 0], [0, 1]], ["edible", "poisonous"], payoffs=game).means
+    array([-5.,  0.])
+    """
+
+    def __init__(
+        self,
+        features: ArrayLike,
+        labels: ArrayLike,
+        *,
+        payoffs: Payoffs | None = None,
+        columns: Iterable[str] | None = None,
+    ) -> None:
+        _checks.same_order(features=features, labels=labels)
+        self._features = _checks.array("features", features)
+        shape = self._features.shape
+        if len(shape) != 2 or not self._features.size or np.shape(labels) != shape[:1]:
+            raise ValueError(
+                f"features has shape {shape}, and labels {np.shape(labels)}: give a row of "
+                "features and one label for each example"
+            )
+        codes, names = labels_of(labels)
+        if "" in (names[code] for code in np.unique(codes)):
+            raise ValueError(
+                f"labels[{(codes == names.index('')).argmax()}] is empty: drop its row"
+            )
+        self._classes, classes = sorted_labels(codes, names)
+        if not 2 <= len(classes) <= _MOST_CLASSES:
+            raise ValueError(
+                f"The labels have {len(classes):,} distinct values, and a bandit takes 2 to "
+                f"{_MOST_CLASSES:,} classes: give the column of classes, not one of amounts"
+            )
+        self._columns = tuple(map(str, range(shape[1]) if columns is None else columns))
+        if len(self._columns) != shape[1]:
+            raise ValueError(f"columns must name each of the {shape[1]} features")
+        self._context_shape, self._payoffs = shape[1:], payoffs
+        self._outcomes = np.eye(len(classes))[..., None]
+        if payoffs is not None:
+            self._outcomes = _outcomes(payoffs, classes)
+        self._support = Support.of(self._outcomes)
+        shares, means = np.bincount(self._classes), self._outcomes.mean(axis=2)
+        spread = self._outcomes - np.average(means, 0, shares)[:, None]
+        self._average(means.T, np.sqrt((spread**2).mean(axis=2)).T, shares, payoffs or classes)
+
+    @property
+    def features(self) -> Floats:
+        """The contexts, shape (rows, d)."""
+        return self._features
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The name of each feature."""
+        return self._columns
+
+    def _arguments(self) -> dict[str, Any]:
+        payoffs = {} if self._payoffs is None else {"payoffs": self._payoffs}
+        return {"rows": len(self._features), "dim": self.dim, **payoffs}
+
+    def _sampler(self, dtype: Any) -> Any:
+        features, outcomes = self._features.astype(dtype), self._outcomes.astype(dtype)
+        return _Scenes(features, self._classes.astype(np.int32), outcomes.mean(axis=2), outcomes)
+
+
+def _outcomes(payoffs: Payoffs, classes: Sequence[Any]) -> Floats:
+    are_dicts = isinstance(payoffs, Mapping) and all(
+        isinstance(x, Mapping) for x in payoffs.values()
+    )
+    if not (are_dicts and payoffs):
+        raise TypeError(f"payoffs must be {{arm: {{class: reward}}}}, got {payoffs!r}")
+    names, cells = list(map(str, classes)), []
+    for arm, rewards in payoffs.items():
+        given = {_checks.choice(f"A class of payoffs[{arm!r}]", str(c), names): c for c in rewards}
+        if missing := [name for name in names if name not in given]:
+            raise ValueError(f"payoffs[{arm!r}] has no reward for class {missing[0]!r}: add one")
+        cells += [
+            _checks.vector(f"payoffs[{arm!r}][{name!r}]", np.atleast_1d(rewards[given[name]]))
+            for name in names
+        ]
+    length = math.lcm(*map(len, cells))
+    if length * len(cells) > _MOST_OUTCOMES:
+        raise ValueError("payoffs has too many rewards: give its lists one length")
+    table = np.array([np.resize(cell, length) for cell in cells])
+    return table.reshape(len(payoffs), len(names), length).swapaxes(0, 1)
+
+
+def from_table(
+    source: Source,
+    label: str,
+    *,
+    features: Sequence[str] | None = None,
+    ignore: Sequence[str] = (),
+    categories: Sequence[str] = (),
+    scale: float | None = None,
+    payoffs: Payoffs | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+) -> Labelled:
+    """A `Labelled` world from a CSV, .xlsx or Parquet file, or a data frame.
+
+    Args:
+        label: The column of classes. It is never among the features.
+        features: The columns to show. By default they are all the others, but for those to
+            `ignore` and those that look like identifiers or times, which a warning names.
+        categories: Columns of numbers that are only codes. They and the columns of text get a
+            feature for each value, which is 1 or 0. An empty cell is a value too.
+        scale: Divide the columns of numbers by this. By default, a column that is not within
+            [−1, 1] is shifted and scaled to [0, 1]. An empty cell gets its column's mean.
+        payoffs: As for `Labelled`.
+        decimal, encoding, sheet: As for `bandits.from_table`.
+
+    A constant 1 comes first, unless a column of text or a constant column already provides one.
+
+    >>> import pandas as pd
+    >>> days = pd.DataFrame({"sky": ["sun", "rain"], "heat": [30, 10], "sold": ["ice", "tea"]})
+    >>> world = from_table(days, label="sold")
+    >>> world.names, world.columns
+    (('ice', 'tea'), ('sky=rain', 'sky=sun', 'heat'))
+    """
+    wanted = [label, *_checks.texts("features", features), *_checks.texts("ignore", ignore)]
+    categories = _checks.texts("categories", categories)
+    table = read_table(
+        source, labels=wanted, others=True, decimal=decimal, encoding=encoding, sheet=sheet
+    )
+    codes, names = table.checked_labels(label)
+    groups = table.groups(label, np.array(names)[codes] != "", label)
+    table = table.only(groups.rows)
+    columns = table.others(wanted) if features is None else _checks.texts("features", features)
+    found = read_features(table, columns, categories, scale, are_named=features is not None)
+    found.warn_of_copies(groups.codes, label)
+    labels = np.array(groups.names)[groups.codes]
+    return Labelled(found.values, labels, payoffs=payoffs, columns=found.names)

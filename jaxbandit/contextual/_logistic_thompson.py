@@ -1,0 +1,94 @@
+"""Thompson sampling on logistic regression, with a diagonal Laplace approximation."""
+
+import dataclasses
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jaxbandit.contextual._models import ModelState, WithModels
+from jaxbandit.contextual._scoring import normals, stream_of
+from jaxbandit.montecarlo import apart
+from jaxbandit.policies._internal import Assumption, UnitInterval
+
+_MOST_STEPS = 100  # Newton gains about 1 in the logit at each step, until it is near the root
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class _Posterior(ModelState):
+    precision: Array
+
+
+class LogisticThompson(WithModels):
+    """Score: xᵀw, where each model draws each wᵢ from N(mᵢ, 1/qᵢ), from m = 0 and q = `ridge`.
+    After a reward, m moves to the minimum of ½Σqᵢ(wᵢ − mᵢ)² + the log loss, and qᵢ gains
+    xᵢ²p(1 − p), where p is the new prediction.
+
+    Assumes rewards in [0, 1], whose log-odds are linear in the features.
+
+    The models are shared as for `LinUCB`. The state has m as `theta` and q as `precision`, both
+    (M, d). Chapelle and Li, *An Empirical Evaluation of Thompson Sampling* (2011).
+
+    >>> policy = LogisticThompson()
+    >>> round(policy.update(policy.init(2, 1, 100), [1.0], 0, 1.0).theta[0].item(), 3)
+    0.401
+    """
+
+    ridge: float = 1.0
+
+    def __post_init__(self) -> None:
+        self._check_fields()
+
+    @property
+    def _assumption(self) -> Assumption:
+        return UnitInterval()
+
+    def _blank(self, n_arms: int, dim: int) -> _Posterior:
+        zeros = jnp.zeros((self._models(n_arms), dim))
+        return _Posterior(zeros, n_arms, zeros + self.ridge)
+
+    def _scores(self, state: _Posterior, context: Array, key: Any) -> Array:
+        stream = stream_of(self, key)
+        if self._shares(context):
+            luck = normals(stream, (state.dim,), state.dtype) / jnp.sqrt(state.precision[0])
+            return context @ apart(state.theta[0] + luck)
+        spread = jnp.sqrt((context**2 / state.precision).sum(axis=1))
+        luck = spread * normals(stream, (state.n_arms,), state.dtype)
+        return (state.theta * context).sum(axis=1) + luck
+
+    def _learnt(self, state: _Posterior, context: Array, arm: Array, reward: Array) -> _Posterior:
+        model, x = self._pulled(context, arm)
+        direction = apart(x / state.precision[model])  # the minimum lies along it
+        before, reach = apart((state.theta[model] @ x, direction @ x))
+        logit = _new_logit(before, reach, reward)
+        step = (logit - before) / jnp.where(reach > 0, reach, 1)
+        step, curvature = apart((step, jax.nn.sigmoid(logit) * jax.nn.sigmoid(-logit)))
+        return _Posterior(
+            state.theta.at[model].add(step * direction),
+            state.n_arms,
+            state.precision.at[model].add(curvature * x**2),
+        )
+
+
+def _new_logit(before: Array, reach: Array, reward: Array) -> Array:
+    """The root z of z − before = reach × (reward − sigmoid(z)).
+
+    From the sigmoid's inflection at 0, Newton's steps near it from one side, and never overshoot.
+    """
+    tolerance = jnp.finfo(before.dtype).eps ** 0.5
+
+    def goes_on(search: tuple[Array, Array, Array]) -> Array:
+        logit, step, count = search
+        return (jnp.abs(step) > tolerance * (1 + jnp.abs(logit))) & (count < _MOST_STEPS)
+
+    def newton(search: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        logit, _, count = search
+        high, low = jax.nn.sigmoid(logit), jax.nn.sigmoid(-logit)
+        residual = reward * low - (1 - reward) * high
+        step = (before + reach * residual - logit) / (1 + reach * high * low)
+        return logit + step, step, count + 1
+
+    first = jnp.zeros_like(before), jnp.ones_like(before), jnp.int32(0)
+    return lax.while_loop(goes_on, newton, first)[0]

@@ -1,0 +1,174 @@
+"""ε-greedy on a small neural network."""
+
+import dataclasses
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from jaxbandit import _checks
+from jaxbandit._parameters import static
+from jaxbandit.contextual._scoring import Scoring, normals, stream_of
+from jaxbandit.montecarlo import Stream, apart
+from jaxbandit.policies._internal import checked_optimizer, own_clocks
+
+
+class _Network(NamedTuple):
+    inner: Array  # (d, hidden)
+    inner_bias: Array
+    outer: Array  # (K, hidden)
+    outer_bias: Array
+
+    def units(self, vectors: Array) -> Array:
+        return jax.nn.relu(vectors @ self.inner + self.inner_bias)
+
+
+class _Rounds(NamedTuple):
+    vectors: Array
+    arms: Array
+    rewards: Array
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class _Training:
+    network: _Network
+    optimizer_state: Any
+    memory: _Rounds
+    t: Array
+    stream: Stream
+
+    @property
+    def n_arms(self) -> int:
+        return len(self.network.outer)
+
+    @property
+    def dim(self) -> int:
+        return len(self.network.inner)
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.network.inner.dtype
+
+    @property
+    def is_sound(self) -> Array:
+        return jnp.isfinite(self.network.outer).all() & jnp.isfinite(self.network.inner).all()
+
+
+class Neural(Scoring):
+    """With probability ε pull a uniformly random arm, and otherwise the one whose reward a network
+    predicts to be the highest. After each reward, take one step on the mean squared error of
+    `batch` past rounds, drawn with replacement from the last `memory`.
+
+    Assumes nothing of the rewards, though the features should be of about unit size.
+
+    The network has one layer of `hidden` ReLU units, and an output for each arm. If the context has
+    a vector for each arm, the arms share one output. Its first weights are N(0, 1/fan-in), from
+    `seeded`, and its biases 0. `optimizer` is any optax optimiser, and each new one recompiles.
+    Without one it is Adam, with `learning_rate`.
+
+    >>> import optax
+    >>> policy = Neural(optax.rmsprop(0.003), epsilon=0.1)
+    >>> state = policy.init(n_arms=2, dim=3, horizon=100)
+    >>> sorted(round(p, 2) for p in policy.probabilities(state, [1, 0, 1]).tolist())
+    [0.05, 0.95]
+    """
+
+    optimizer: Any = None
+    epsilon: float = 0.05
+    learning_rate: float = 0.01
+    hidden: int = static(32)
+    batch: int = static(32)
+    memory: int = static(4096)
+
+    def __post_init__(self) -> None:
+        self._require("epsilon", _checks.real, 0, 1)
+        self._require("learning_rate", _checks.positive)
+        for name in ("hidden", "batch", "memory"):
+            self._require(name, _checks.integer, 1, 2**24)
+        if self.optimizer is not None:
+            self._require("optimizer", checked_optimizer)
+            if self.learning_rate != 0.01:
+                raise ValueError("learning_rate would be ignored: give it to the optimizer instead")
+
+    def _arguments(self) -> dict[str, Any]:
+        unused = "optimizer" if self.optimizer is None else "learning_rate"
+        return {name: value for name, value in super()._arguments().items() if name != unused}
+
+    def seeded(self, state: Any, key: Array) -> Any:
+        """The first state, with its weights and its draws of past rounds from `key`."""
+        stream, (inner, inner_bias, outer, outer_bias) = stream_of(self, key), state.network
+        inner = normals(stream.at(0), inner.shape, inner.dtype) / state.dim**0.5
+        outer = normals(stream.at(1), outer.shape, outer.dtype) / self.hidden**0.5
+        network = _Network(inner, inner_bias, outer, outer_bias)
+        return _Training(
+            network, self._optimizer.init(network), state.memory, state.t, stream.at(2)
+        )
+
+    def predictions(self, state: Any, context: ArrayLike) -> Array:
+        """Each arm's estimated mean reward, shape (K,)."""
+        network, vectors = state.network, self._context(state, context)
+        if vectors.ndim == 2:
+            return network.units(vectors) @ network.outer[0] + network.outer_bias[0]
+        return network.outer @ network.units(vectors) + network.outer_bias
+
+    def probabilities(self, state: Any, context: ArrayLike) -> Array:
+        """The chance that `select` returns each arm, shape (K,)."""
+        predictions = apart(self.predictions(state, context))
+        is_best = (predictions == predictions.max()) & jnp.isfinite(predictions).all()
+        return (1 - self.epsilon) * is_best / is_best.sum() + self.epsilon / state.n_arms
+
+    @property
+    def _nan_advice(self) -> str:
+        return "Its network diverged: scale the features and rewards, or lower the learning rate."
+
+    @property
+    def _optimizer(self) -> Any:
+        import optax
+
+        return self.optimizer or optax.adam(self.learning_rate)
+
+    def _blank(self, n_arms: int, dim: int) -> _Training:
+        shapes = (dim, self.hidden), (self.hidden,), (n_arms, self.hidden), (n_arms,)
+        rows = self.memory
+        memory = _Rounds(jnp.zeros((rows, dim)), jnp.zeros(rows, jnp.int32), jnp.zeros(rows))
+        zero = jnp.uint32(0)
+        network = _Network(*map(jnp.zeros, shapes))
+        blank = _Training(network, None, memory, jnp.zeros((), int), Stream(zero, zero))
+        return Neural.seeded(self, blank, blank.stream.keys())
+
+    def _scores(self, state: _Training, context: Array, key: Any) -> Array:
+        return own_clocks(self.probabilities(state, context), stream_of(self, key).keys())
+
+    def _learnt(self, state: _Training, context: Array, arm: Array, reward: Array) -> _Training:
+        import optax
+
+        latest = _Rounds(context, arm, reward)
+        if context.ndim == 2:
+            latest = _Rounds(context[arm], jnp.int32(0), reward)
+        place = state.t % self.memory
+        memory = jax.tree.map(lambda rows, new: rows.at[place].set(new), state.memory, latest)
+        draws = state.stream.at(state.t).uniform(jnp.arange(self.batch), 0, state.dtype)
+        places = (draws * jnp.minimum(state.t + 1, self.memory)).astype(jnp.int32)
+        past = apart(jax.tree.map(lambda rows: rows[places], memory))
+        pulled = jax.nn.one_hot(past.arms, state.n_arms, dtype=state.dtype)
+
+        def loss(network: _Network) -> Array:
+            outputs = network.units(past.vectors) @ network.outer.T + network.outer_bias
+            return (((outputs * pulled).sum(axis=1) - past.rewards) ** 2).mean()
+
+        value, gradient = jax.value_and_grad(loss)(state.network)
+        # Line searches and schedules that watch the loss need it. Others ignore it.
+        step, after = optax.with_extra_args_support(self._optimizer).update(
+            gradient,
+            state.optimizer_state,
+            state.network,
+            value=value,
+            grad=gradient,
+            value_fn=loss,
+        )
+        network = optax.apply_updates(state.network, step)
+        return _Training(network, after, memory, state.t + 1, state.stream)

@@ -1,0 +1,94 @@
+"""Ridge regression, one observation at a time, on a square root of V⁻¹ (Potter, 1963).
+
+The usual update of V⁻¹ itself can turn xᵀV⁻¹x negative by rounding. Here it is a sum of squares,
+the rounding is that of √cond(V) and not of cond(V), and a draw from N(0, V⁻¹) needs no factoring.
+"""
+
+import dataclasses
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.typing import ArrayLike
+
+from jaxbandit.contextual._models import ModelState, WithModels
+from jaxbandit.montecarlo import apart
+
+_MOST_ROUNDING = 0.01  # of a width
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class Ridge(ModelState):
+    """The state of a linear policy: M regressions, each with V = λI + Σxxᵀ and θ̂ = V⁻¹Σxy.
+
+    `theta` is (M, d). `root` is (M, d, d), a matrix R with RᵀR = V⁻¹. `log_det` is log(det V/λᵈ),
+    shape (M,), and `t` counts the rewards. M is K or 1. A model that the arms share is the first.
+
+    >>> from jaxbandit.contextual import LinUCB
+    >>> policy = LinUCB(ridge=1.0)
+    >>> policy.update(policy.init(2, 1, 100), [1.0], 0, 3.0).theta.tolist()
+    [[1.5], [0.0]]
+    """
+
+    root: Array
+    log_det: Array
+    t: Array
+
+
+class RidgePolicy(WithModels):
+    def predictions(self, state: Ridge, context: ArrayLike) -> Array:
+        """Each arm's estimated mean reward xᵀθ̂, shape (K,)."""
+        return self._predictions(state, self._context(state, context))
+
+    def widths(self, state: Ridge, context: ArrayLike) -> Array:
+        """Each arm's ‖x‖ = √(xᵀV⁻¹x), shape (K,)."""
+        return self._widths(state, self._context(state, context))
+
+    def _blank(self, n_arms: int, dim: int) -> Ridge:
+        models, ridge = self._models(n_arms), self.ridge  # type: ignore[attr-defined]
+        root = jnp.broadcast_to(jnp.eye(dim) / jnp.sqrt(ridge), (models, dim, dim))
+        return Ridge(jnp.zeros((models, dim)), n_arms, root, jnp.zeros(models), jnp.zeros(()))
+
+    def _predictions(self, state: Ridge, context: Array) -> Array:
+        if self._shares(context):
+            return context @ state.theta[0]
+        return state.theta @ context if context.ndim == 1 else (state.theta * context).sum(axis=1)
+
+    def _widths(self, state: Ridge, context: Array) -> Array:
+        return jnp.sqrt(apart((self._whitened(state, context) ** 2).sum(axis=1)))
+
+    def _whitened(self, state: Ridge, context: Array) -> Array:
+        """Rx for each arm, shape (K, d)."""
+        if self._shares(context):
+            return apart(context @ state.root[0].T)
+        if context.ndim == 1:
+            return apart(state.root @ context)
+        return apart((state.root * context[:, None]).sum(axis=2))
+
+    def _learnt(self, state: Ridge, context: Array, arm: Array, reward: Array) -> Ridge:
+        model, x = self._pulled(context, arm)
+        root, theta, x = apart((state.root[model], state.theta[model], x))
+        whitened = apart(root @ x)
+        gain, leverage = apart((whitened @ root, whitened @ whitened))  # V⁻¹x, and xᵀV⁻¹x
+        surprise = jnp.where(self._resolves(x, leverage), reward - theta @ x, jnp.nan)
+        step, shrink = apart(
+            (surprise / (1 + leverage), -whitened / (1 + leverage + jnp.sqrt(1 + leverage)))
+        )
+        return Ridge(
+            _added(state.theta, model, step * gain),
+            state.n_arms,
+            _added(state.root, model, shrink[:, None] * gain),
+            _added(state.log_det, model, jnp.log1p(leverage)),
+            state.t + 1,
+        )
+
+    def _resolves(self, x: Array, leverage: Array) -> Array:
+        """R is at most 1/√λ in norm, so rounding adds up to about ε|x|/√λ to a width."""
+        rounding = jnp.finfo(x.dtype).eps ** 2 * (x @ x) / self.ridge  # type: ignore[attr-defined]
+        return rounding <= _MOST_ROUNDING**2 * jnp.minimum(leverage, 1)
+
+
+def _added(values: Array, model: Any, change: Array) -> Array:
+    return values + change if len(values) == 1 else values.at[model].add(change)
