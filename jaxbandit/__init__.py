@@ -17,6 +17,7 @@ from jaxbandit.regret import Comparison, RegretResult, replay, simulate
 from jaxbandit.results import Result
 from jaxbandit.step import Rollout, rollout
 from jaxbandit.sweeps import SweepResult, sweep
+from jaxbandit.tuning import Tuned, tune
 
 __all__ = [
     "Comparison",
@@ -24,6 +25,7 @@ __all__ = [
     "Result",
     "Rollout",
     "SweepResult",
+    "Tuned",
     "__version__",
     "bandits",
     "classification",
@@ -39,4 +41,5 @@ __all__ = [
     "static",
     "sweep",
     "theory",
+    "tune",
 ]

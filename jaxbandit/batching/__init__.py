@@ -6,7 +6,7 @@ last axis of each array, and `LaneProgram` gives each element of each array a ve
 
 from jaxbandit.batching._cost import operation_count, reads
 from jaxbandit.batching._lanes import LaneProgram, NoLanesError
-from jaxbandit.batching._per_run import PerRun, is_marked, one_run, per_run, spread
+from jaxbandit.batching._per_run import PerRun, alone, is_marked, one_run, per_run, spread
 from jaxbandit.batching._resuming import Suspended, resumable
 from jaxbandit.batching._runs_last import across_runs, loop_state
 from jaxbandit.batching._state import as_dtypes_of, settled_state
@@ -20,6 +20,7 @@ __all__ = [
     "Suspended",
     "Vectors",
     "across_runs",
+    "alone",
     "as_dtypes_of",
     "is_marked",
     "loop_state",

@@ -16,6 +16,7 @@ from jax.extend.core import JaxprEqn
 from jaxbandit.batching._graph import dtype_of, shape_of
 
 MOST_MASKED = 64  # places to choose from
+_MOST_CHAINED = 16  # blocks of more elements than this, which are chosen from in one pass
 
 #: Each scatter's method of `x.at[i]`, and what it makes of the old and new values.
 _WRITES: dict[str, tuple[str, Callable[[Array, Array], Array]]] = {
@@ -86,7 +87,14 @@ class Access(NamedTuple):
             return [array + jnp.where(here, self._update(rest), jnp.zeros((), array.dtype))]
         if self.writes:
             return [jnp.where(here, self._write[1](array, self._update(rest)), array)]
-        found = jnp.where(here, array, _lowest(array.dtype)).max(self.axes)
+        if len(self.axes) == 1 and self.shape[self.axes[0]] <= _MOST_CHAINED < math.prod(
+            self.window
+        ):
+            found, *others = jnp.unstack(array, axis=self.axes[0])
+            for place, other in enumerate(others, 1):
+                found = jnp.where(indices[0] == place, other, found)
+        else:
+            found = jnp.where(here, array, _lowest(array.dtype)).max(self.axes)
         if inside is not None:
             found = jnp.where(inside, found, jnp.asarray(self.fill, array.dtype))
         return [found.reshape(shape_of(self.equation.outvars[0]))]

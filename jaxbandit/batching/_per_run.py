@@ -33,6 +33,15 @@ def per_run(tree: Any) -> Any:
     return jax.tree.map(PerRun, tree)
 
 
+def alone(tree: Any, width: int) -> Any:
+    """Without marks if there is one run, which then keeps its own products and slices."""
+
+    def plain(leaf: Any) -> Any:
+        return leaf.values[..., 0] if isinstance(leaf, PerRun) and width == 1 else leaf
+
+    return jax.tree.map(plain, tree, is_leaf=is_marked)
+
+
 def spread(tree: Any, width: int) -> Any:
     """Plain arrays with the runs on their last axis. A shared one is repeated."""
 

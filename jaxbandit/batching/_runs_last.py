@@ -37,8 +37,7 @@ def across_runs(function: Callable[..., Any], *arguments: Any, like: Any = None)
         jnp.zeros(leaf.shape, leaf.dtype) if isinstance(leaf, Unused) else leaf
         for leaf in marked_leaves(arguments)
     ]
-    is_alone = any(_marks(inputs)) and _width(inputs) == 1
-    outputs = iter((_evaluate_alone if is_alone else _evaluate)(graph, inputs))
+    outputs = iter(_evaluate(graph, inputs))
     leaves = [each if isinstance(each, Unused) else _as(each, next(outputs)) for each in models]
     return jax.tree.unflatten(jax.tree.structure(result), leaves)
 
@@ -61,9 +60,8 @@ def loop_state(
 
     needed = _settled(needed_by, [False] * size)
     varying = _settled(lambda marks: graph.outputs_reached(marks + _marks(given)), _marks(leaves))
-    width = _width(given)
     marked = [
-        (PerRun(spread(leaf, width)) if varies else leaf)
+        (PerRun(spread(leaf, _width(given))) if varies else leaf)
         if is_needed
         else Unused(form.shape, form.dtype)
         for leaf, form, is_needed, varies in zip(leaves, forms, needed, varying, strict=True)
@@ -73,13 +71,6 @@ def loop_state(
 
 def _evaluate(graph: Graph, inputs: Sequence[_Value]) -> list[_Value]:
     return graph.evaluate(inputs, _apply)
-
-
-def _evaluate_alone(graph: Graph, inputs: Sequence[_Value]) -> list[_Value]:
-    """A single run keeps its own products and slices, which suit a large state better."""
-    plain = [each.values[..., 0] if isinstance(each, PerRun) else each for each in inputs]
-    outputs = zip(graph.evaluate(plain, bind), graph.outputs_reached(_marks(inputs)), strict=True)
-    return [PerRun(jnp.expand_dims(each, -1)) if varies else each for each, varies in outputs]
 
 
 def _apply(equation: JaxprEqn, inputs: list[Any]) -> list[Any]:

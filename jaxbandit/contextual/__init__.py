@@ -8,9 +8,11 @@ from jaxbandit.contextual._labelled import Labelled, from_table
 from jaxbandit.contextual._linear_worlds import Disjoint, Shared
 from jaxbandit.contextual._lints import LinTS
 from jaxbandit.contextual._linucb import LinUCB
+from jaxbandit.contextual._log import Log
 from jaxbandit.contextual._logistic_thompson import LogisticThompson
 from jaxbandit.contextual._neural import Neural
 from jaxbandit.contextual._oful import OFUL
+from jaxbandit.contextual._replay_result import ReplayResult
 from jaxbandit.contextual._ridge import Ridge
 from jaxbandit.contextual._squarecb import SquareCB
 from jaxbandit.policies._internal import ContextualPolicy
@@ -22,8 +24,10 @@ __all__ = [
     "Labelled",
     "LinTS",
     "LinUCB",
+    "Log",
     "LogisticThompson",
     "Neural",
+    "ReplayResult",
     "Ridge",
     "Shared",
     "SquareCB",

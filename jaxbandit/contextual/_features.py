@@ -62,7 +62,7 @@ class Features(NamedTuple):
             mapped = column.values[first]
             if len(set(mapped)) == len(mapped) and (mapped[codes] == column.values).all():
                 warnings.warn(
-                    f"Column {column.name!r} gives {name!r} away in every row. If it is not known "
+                    f"Column {column.name!r} gives {name} away in every row. If it is not known "
                     "before the choice, leave it out of the features.",
                     stacklevel=3,
                 )
@@ -110,9 +110,9 @@ def read_features(
         )
     if not columns:
         raise ValueError(f"{table.source} has no column of features: add some, or name them")
-    if not any(column.spans_a_constant for column in columns):
-        columns.insert(0, _Column("constant", np.ones(len(table.cells))))
-    return Features(_matrix(columns), [name for c in columns for name in c.names], columns)
+    lacks_constant = not any(column.spans_a_constant for column in columns)
+    every = [_Column("constant", np.ones(len(table.cells)))] * lacks_constant + columns
+    return Features(_matrix(every), [name for each in every for name in each.names], columns)
 
 
 def _reason_to_skip(column: _Column, is_named: bool) -> str:

@@ -84,9 +84,8 @@ class Labelled(World):
             )
         codes, names = labels_of(labels)
         if "" in (names[code] for code in np.unique(codes)):
-            raise ValueError(
-                f"labels[{(codes == names.index('')).argmax()}] is empty: drop its row"
-            )
+            row = (codes == names.index("")).argmax()
+            raise ValueError(f"labels[{row}] is empty: fill it in, or drop its row")
         self._classes, classes = sorted_labels(codes, names)
         if not 2 <= len(classes) <= _MOST_CLASSES:
             raise ValueError(
@@ -125,10 +124,8 @@ class Labelled(World):
 
 
 def _outcomes(payoffs: Payoffs, classes: Sequence[Any]) -> Floats:
-    are_dicts = isinstance(payoffs, Mapping) and all(
-        isinstance(x, Mapping) for x in payoffs.values()
-    )
-    if not (are_dicts and payoffs):
+    rows = list(payoffs.values()) if isinstance(payoffs, Mapping) else []
+    if not (rows and all(isinstance(row, Mapping) for row in rows)):
         raise TypeError(f"payoffs must be {{arm: {{class: reward}}}}, got {payoffs!r}")
     names, cells = list(map(str, classes)), []
     for arm, rewards in payoffs.items():
@@ -190,6 +187,6 @@ def from_table(
     table = table.only(groups.rows)
     columns = table.others(wanted) if features is None else _checks.texts("features", features)
     found = read_features(table, columns, categories, scale, are_named=features is not None)
-    found.warn_of_copies(groups.codes, label)
+    found.warn_of_copies(groups.codes, repr(label))
     labels = np.array(groups.names)[groups.codes]
     return Labelled(found.values, labels, payoffs=payoffs, columns=found.names)

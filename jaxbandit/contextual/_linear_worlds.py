@@ -52,8 +52,9 @@ class _Scenes:
     def _context(self, stream: Stream) -> Array:
         dtype = self.theta.dtype
         if self.draw is None:
-            drawn = normals(stream, self.shape, dtype)
-            drawn *= apart(1 / jnp.sqrt((drawn**2).sum(axis=-1, keepdims=True)))
+            drawn = normals(stream, self.shape, np.dtype("f4"))
+            lengths = apart(jnp.sqrt(jnp.square(drawn) @ jnp.ones(self.shape[-1], "f4")))
+            drawn = (drawn / lengths[..., None]).astype(dtype)
         else:
             drawn = jnp.asarray(self.draw(stream.keys()), dtype)
         ones = [jnp.ones((*self.shape[:-1], 1), dtype)] * self.intercept

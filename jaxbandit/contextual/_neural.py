@@ -17,13 +17,15 @@ from jaxbandit.policies._internal import checked_optimizer, own_clocks
 
 
 class _Network(NamedTuple):
-    inner: Array  # (d, hidden)
+    inner: Array  # (hidden, d)
     inner_bias: Array
     outer: Array  # (K, hidden)
     outer_bias: Array
 
-    def units(self, vectors: Array) -> Array:
-        return jax.nn.relu(vectors @ self.inner + self.inner_bias)
+    def outputs(self, vectors: Array) -> Array:
+        """Shape (K, n), for vectors of shape (d, n). This way round, XLA's products are quick."""
+        units = jax.nn.relu(self.inner @ vectors + self.inner_bias[:, None])
+        return self.outer @ units + self.outer_bias[:, None]
 
 
 class _Rounds(NamedTuple):
@@ -47,7 +49,7 @@ class _Training:
 
     @property
     def dim(self) -> int:
-        return len(self.network.inner)
+        return self.network.inner.shape[1]
 
     @property
     def dtype(self) -> np.dtype:
@@ -112,8 +114,8 @@ class Neural(Scoring):
         """Each arm's estimated mean reward, shape (K,)."""
         network, vectors = state.network, self._context(state, context)
         if vectors.ndim == 2:
-            return network.units(vectors) @ network.outer[0] + network.outer_bias[0]
-        return network.outer @ network.units(vectors) + network.outer_bias
+            return network.outputs(vectors.T)[0]
+        return network.outputs(vectors[:, None])[:, 0]
 
     def probabilities(self, state: Any, context: ArrayLike) -> Array:
         """The chance that `select` returns each arm, shape (K,)."""
@@ -132,7 +134,7 @@ class Neural(Scoring):
         return self.optimizer or optax.adam(self.learning_rate)
 
     def _blank(self, n_arms: int, dim: int) -> _Training:
-        shapes = (dim, self.hidden), (self.hidden,), (n_arms, self.hidden), (n_arms,)
+        shapes = (self.hidden, dim), (self.hidden,), (n_arms, self.hidden), (n_arms,)
         rows = self.memory
         memory = _Rounds(jnp.zeros((rows, dim)), jnp.zeros(rows, jnp.int32), jnp.zeros(rows))
         zero = jnp.uint32(0)
@@ -154,21 +156,17 @@ class Neural(Scoring):
         draws = state.stream.at(state.t).uniform(jnp.arange(self.batch), 0, state.dtype)
         places = (draws * jnp.minimum(state.t + 1, self.memory)).astype(jnp.int32)
         past = apart(jax.tree.map(lambda rows: rows[places], memory))
-        pulled = jax.nn.one_hot(past.arms, state.n_arms, dtype=state.dtype)
+        vectors, pulled = apart(past.vectors.T), jnp.arange(state.n_arms)[:, None] == past.arms
 
         def loss(network: _Network) -> Array:
-            outputs = network.units(past.vectors) @ network.outer.T + network.outer_bias
-            return (((outputs * pulled).sum(axis=1) - past.rewards) ** 2).mean()
+            errors = jnp.where(pulled, network.outputs(vectors) - past.rewards, 0)
+            return (errors**2).sum() / self.batch
 
         value, gradient = jax.value_and_grad(loss)(state.network)
         # Line searches and schedules that watch the loss need it. Others ignore it.
+        more = {"value": value, "grad": gradient, "value_fn": loss}
         step, after = optax.with_extra_args_support(self._optimizer).update(
-            gradient,
-            state.optimizer_state,
-            state.network,
-            value=value,
-            grad=gradient,
-            value_fn=loss,
+            gradient, state.optimizer_state, state.network, **more
         )
         network = optax.apply_updates(state.network, step)
         return _Training(network, after, memory, state.t + 1, state.stream)

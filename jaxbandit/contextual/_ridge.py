@@ -5,11 +5,10 @@ the rounding is that of √cond(V) and not of cond(V), and a draw from N(0, V⁻
 """
 
 import dataclasses
-from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jaxbandit.contextual._models import ModelState, WithModels
@@ -57,7 +56,9 @@ class RidgePolicy(WithModels):
         return state.theta @ context if context.ndim == 1 else (state.theta * context).sum(axis=1)
 
     def _widths(self, state: Ridge, context: Array) -> Array:
-        return jnp.sqrt(apart((self._whitened(state, context) ** 2).sum(axis=1)))
+        return jnp.sqrt(
+            apart(self._whitened(state, context) ** 2 @ jnp.ones(state.dim, state.dtype))
+        )
 
     def _whitened(self, state: Ridge, context: Array) -> Array:
         """Rx for each arm, shape (K, d)."""
@@ -77,10 +78,10 @@ class RidgePolicy(WithModels):
             (surprise / (1 + leverage), -whitened / (1 + leverage + jnp.sqrt(1 + leverage)))
         )
         return Ridge(
-            _added(state.theta, model, step * gain),
+            state.theta.at[model].add(step * gain),
             state.n_arms,
-            _added(state.root, model, shrink[:, None] * gain),
-            _added(state.log_det, model, jnp.log1p(leverage)),
+            lax.dynamic_update_index_in_dim(state.root, root + shrink[:, None] * gain, model, 0),
+            state.log_det.at[model].add(jnp.log1p(leverage)),
             state.t + 1,
         )
 
@@ -88,7 +89,3 @@ class RidgePolicy(WithModels):
         """R is at most 1/√λ in norm, so rounding adds up to about ε|x|/√λ to a width."""
         rounding = jnp.finfo(x.dtype).eps ** 2 * (x @ x) / self.ridge  # type: ignore[attr-defined]
         return rounding <= _MOST_ROUNDING**2 * jnp.minimum(leverage, 1)
-
-
-def _added(values: Array, model: Any, change: Array) -> Array:
-    return values + change if len(values) == 1 else values.at[model].add(change)

@@ -1,17 +1,16 @@
 """Stepping, as a job: every pull, one after another. A unit of effort is a stretch of steps."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from jaxbandit import step
 from jaxbandit.montecarlo import Chunk, Workload, on_host
-from jaxbandit.policies._internal import ContextualPolicy
 from jaxbandit.regret._job import RegretJob, State, nearest
 from jaxbandit.step import STRETCH, Rules, Span, arm_order, shuffled
 
 _MOST_WAITING, _NARROWEST = 2**22, 16  # pulls in a chunk, and its runs
-_MOST_CELLS_IN_A_BLOCK = int(__import__("os").environ.get("MC", 1000))
 
 
 class SteppingJob(RegretJob):
@@ -23,14 +22,17 @@ class SteppingJob(RegretJob):
 
     @property
     def width(self) -> int:
-        if self._plays_alone:
+        if step.plays_alone(self.policy, 4 * self._cells):
             return 1
-        return max(min(super().width, _MOST_WAITING // max(self._game.room, 1)), _NARROWEST)
+        waiting = max(self._game.room, 1) * (1 + math.prod(self._game.context or (0,)) // 2)
+        fitting = max(_MOST_WAITING // waiting, _NARROWEST)
+        return min(super().width, 1 << (fitting.bit_length() - 1))
 
     @property
     def bytes_per_run(self) -> int:
         """A pull that waits has an arm, a reward, a link and a note, and is copied at a pause."""
-        return super().bytes_per_run + 48 * self._game.room
+        context = math.prod(self._game.context or (0,))
+        return super().bytes_per_run + (48 + 24 * context) * self._game.room + 64 * context
 
     @property
     def workload(self) -> Workload:
@@ -57,11 +59,6 @@ class SteppingJob(RegretJob):
         filled = int(np.searchsorted(window.stops[: window.size], until, side="right"))
         done, stretches = until / self.study.horizon, -(-(until - t) // STRETCH)
         return state._replace(runs=play, filled=filled, done=done, totals=totals), stretches
-
-    @property
-    def _plays_alone(self) -> bool:
-        """A large model stays in cache only by itself, and vectorises over its own features."""
-        return isinstance(self.policy, ContextualPolicy) and self._cells > _MOST_CELLS_IN_A_BLOCK
 
     def _rules(self, sampler: Any) -> Rules:
         return Rules(sampler, self._traced_policy, self.study.horizon, self.study.feedback)

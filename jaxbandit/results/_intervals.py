@@ -33,11 +33,11 @@ def unseen_share(runs: int, level: float) -> float:
     return -math.expm1(math.log((1 - level) / 2) / runs)
 
 
-def exact_interval(count: Any, runs: int, level: float) -> tuple[Any, Any]:
+def exact_interval(count: Any, runs: Any, level: float) -> tuple[Any, Any]:
     """Clopper and Pearson's, for the chance of an event that `count` of the runs saw."""
     tail = (1 - _checks.fraction("level", level)) / 2
-    low = special.betaincinv(np.maximum(count, 1), runs - count + 1, tail)
-    high = special.betaincinv(count + 1, np.maximum(runs - count, 1), 1 - tail)
+    low = special.betaincinv(np.where(count > 0, count, 1), runs - count + 1, tail)
+    high = special.betaincinv(count + 1, np.where(count < runs, runs - count, 1), 1 - tail)
     return np.where(count == 0, 0.0, low), np.where(count == runs, 1.0, high)
 
 

@@ -12,11 +12,11 @@ from jaxbandit.step._faults import choice_fault, reward_fault
 from jaxbandit.step._feedback import Feedback
 from jaxbandit.step._metrics import Dynamic, OwnCurves, Totals
 from jaxbandit.step._noise import Noise, Streams, noise_at, streams_of
-from jaxbandit.step._player import as_traced, state_size
+from jaxbandit.step._player import as_traced, plays_alone, state_size
 from jaxbandit.step._rollout import Rollout, rollout
 from jaxbandit.step._schedule import STRETCH, Span, first_runs, marked, written
 from jaxbandit.step._shuffle import arm_order, shuffled
-from jaxbandit.step._step import Carry, Game, Rules, seeded, step
+from jaxbandit.step._step import Carry, Game, Rules, first_run, seeded, step
 
 __all__ = [
     "DRIVERS",
@@ -39,10 +39,12 @@ __all__ = [
     "choice_fault",
     "compacted",
     "conclusions",
+    "first_run",
     "first_runs",
     "marked",
     "noise_at",
     "player",
+    "plays_alone",
     "policy_edition",
     "procedure_edition",
     "reward_fault",

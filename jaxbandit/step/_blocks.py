@@ -12,7 +12,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxbandit.bandits._internal import Sampler
-from jaxbandit.batching import across_runs, loop_state, per_run
+from jaxbandit.batching import across_runs, alone, loop_state, per_run
 from jaxbandit.montecarlo import Stream, apart, compiled
 from jaxbandit.policies._internal import folded, random_priorities, scrambled
 from jaxbandit.step._feedback import Feedback
@@ -41,6 +41,7 @@ def start(game: Game, rules: Rules, streams: Streams) -> Carry:
     bulk = _drawn.eval_shape(game.n_arms, rules.world, rules.feedback, streams, t)
     row = jax.tree.map(lambda rows: jnp.zeros(rows.shape[1:], rows.dtype), bulk)
     carry = first_runs(game, rules, streams, own_tally=False)
+    carry, rules = alone((carry, rules), len(streams.ties.low))
     return loop_state(turn, functools.partial(outcome, rules.policy), carry, rules, t, row)
 
 
@@ -48,7 +49,8 @@ def start(game: Game, rules: Rules, streams: Streams) -> Carry:
 def advance(
     game: Game, rules: Rules, streams: Streams, carry: Carry, span: Span, records: Any
 ) -> tuple[Carry, Any, Totals]:
-    one_run = functools.partial(_step, game)
+    one_run, width = functools.partial(_step, game), len(streams.ties.low)
+    rules = alone(rules, width)
 
     def player_from(first: Array) -> Player:
         bulk = _drawn(game.n_arms, rules.world, rules.feedback, streams, first)
@@ -64,7 +66,6 @@ def advance(
 
         return play
 
-    width = len(streams.ties.low)
     carry, records = walk(span, carry, records, player_from, width)
     return carry, records, totals_of(carry, width)
 
@@ -77,13 +78,14 @@ def _drawn(
         return part.noise(stream, steps)
 
     steps = first + jnp.arange(STRETCH)[:, None]
-    return _Bulk(
+    bulk = _Bulk(
         across_runs(drawn, world, per_run(streams.rewards), steps[:, 0]),
         per_run(streams.policy.at(steps)),
         per_run(streams.ties.cheap_bits(steps)),
         random_priorities(streams.common, steps, jnp.arange(n_arms), n_arms),
         feedback and across_runs(drawn, feedback, per_run(streams.policy), steps[:, 0]),
     )
+    return alone(bulk, len(streams.ties.low))
 
 
 def _step(game: Game, rules: Rules, carry: Carry, t: Array, row: _Bulk) -> Carry:

@@ -14,13 +14,15 @@ from jaxbandit.step._noise import Streams
 from jaxbandit.step._step import Game, seeded
 
 
-def policy_edition(game: Game, policy: AnyPolicy, horizon: int) -> str:
+def policy_edition(
+    game: Game, policy: AnyPolicy, horizon: int, with_probabilities: bool = False
+) -> str:
     """With any curves of its state. It does not depend on the values of its numeric fields."""
     if not (holds_users_code(policy) or game.curves):
         return ""
 
     def probe(given: AnyPolicy, horizon: Array, word: Array, arm: Array) -> Any:
-        policy = game.blank_view(given)
+        policy: Any = game.blank_view(given)
         state = _player.first_state(policy, game.n_arms, horizon, game.dtype, bool(game.room))
         state = seeded(given, state, Streams(*[Stream(word, word)] * 4))
         key, reward = Stream(word, word).keys(), jnp.asarray(arm, game.dtype)
@@ -33,7 +35,8 @@ def policy_edition(game: Game, policy: AnyPolicy, horizon: int) -> str:
             after = _player.deliver(policy, waiting, (ticket, reward))
         else:
             after = _player.learn(policy, state, arm, arm, reward)
-        return state, choice, after, game.curves and game.curves.of(state)
+        chances = with_probabilities and policy.probabilities(state)
+        return state, choice, after, game.curves and game.curves.of(state), chances
 
     return edition_of(probe, policy, horizon, np.uint32(0), np.int32(0))
 

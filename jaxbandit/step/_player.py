@@ -16,6 +16,8 @@ from jax.typing import ArrayLike
 from jaxbandit.batching import as_dtypes_of, operation_count, settled_state
 from jaxbandit.policies import IndexPolicy, Policy, Ticket
 from jaxbandit.policies._internal import (
+    AnyPolicy,
+    ContextualPolicy,
     ScoringPolicy,
     at_time,
     best_arm,
@@ -29,6 +31,7 @@ from jaxbandit.policies._internal import (
 from jaxbandit.step._noise import Noise
 
 _LIGHT = 36  # operations for each arm, which rules out a logarithm
+_LARGEST_IN_A_BLOCK = 4800  # numbers in a state, at which the two layouts cost the same
 
 
 def first_state(
@@ -48,6 +51,11 @@ def state_size(policy: Policy, n_arms: int, horizon: int, dtype: np.dtype) -> in
     """The numbers in one run's state."""
     state = _traced_blank.eval_shape(policy, n_arms, horizon, dtype, False)
     return sum(math.prod(leaf.shape) for leaf in jax.tree.leaves(state))
+
+
+def plays_alone(policy: AnyPolicy, size: int) -> bool:
+    """A large model stays in a CPU's cache only by itself, and vectorises over its features."""
+    return isinstance(policy, ContextualPolicy) and size > _LARGEST_IN_A_BLOCK
 
 
 def choose(policy: Policy, state: Any, t: Array | None, noise: Noise, n_arms: int) -> Array:

@@ -13,8 +13,13 @@ from jaxbandit.tables._measures import (
 from jaxbandit.tables._numbers import MISSING, Spellings
 from jaxbandit.tables._periods import in_time_order
 from jaxbandit.tables._read import Source, read_table
-from jaxbandit.tables._table import Groups, Table, as_text, is_blank, labels_of
-from jaxbandit.tables._totals import without_closing_totals, without_total_counts, without_totals
+from jaxbandit.tables._table import Groups, Table, is_blank, labels_of
+from jaxbandit.tables._totals import (
+    is_total,
+    without_closing_totals,
+    without_total_counts,
+    without_totals,
+)
 from jaxbandit.tables._write import csv_text
 
 __all__ = [
@@ -23,12 +28,12 @@ __all__ = [
     "Source",
     "Spellings",
     "Table",
-    "as_text",
     "csv_text",
     "find_column",
     "in_time_order",
     "is_blank",
     "is_counter",
+    "is_total",
     "labels_of",
     "numbers_unless_text",
     "read_table",

@@ -1,0 +1,223 @@
+"""A log of past decisions, and what other policies would have earned in it."""
+
+import functools
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Executor
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from jaxbandit import _checks, montecarlo
+from jaxbandit._checks import Floats
+from jaxbandit._files import PathLike
+from jaxbandit._named import named
+from jaxbandit.contextual._estimates import Weighted
+from jaxbandit.contextual._replay import replayed
+from jaxbandit.contextual._replay_result import ReplayResult
+from jaxbandit.contextual._reward_model import Predicted, RewardModel, reward_model
+from jaxbandit.contextual._rows import read_rows
+from jaxbandit.contextual._target import Given, as_target
+from jaxbandit.policies import Policy
+from jaxbandit.policies._internal import AnyPolicy, ContextualPolicy
+from jaxbandit.results import Comparison
+from jaxbandit.tables import Source
+
+
+class Log:
+    """A row for each past decision, from a CSV, .xlsx or Parquet file, or a data frame.
+
+    Args:
+        arm, reward: The columns of the arm that was chosen, and of what it paid.
+        probability: The column of the chance with which that arm was chosen. Percentages need
+            their % sign.
+        uniform: True, in place of `probability`, if every arm was always equally likely.
+        context: The columns that were known before the choice. The reward model and contextual
+            policies use them, coded and scaled as by `from_table`.
+        categories: Those of them whose numbers are only codes.
+        empty_as: The value of an empty reward, which is otherwise an error.
+        decimal, encoding, sheet: As for `bandits.from_table`.
+
+    >>> import pandas as pd
+    >>> rows = pd.DataFrame({"ad": ["a", "b"] * 200, "click": [1, 0, 0, 0] * 100, "p": 0.5})
+    >>> log = Log(rows, arm="ad", reward="click", probability="p")
+    >>> log.arms, float(log.evaluate("a").loc["ips", "estimate"])
+    (('a', 'b'), 0.5)
+    """
+
+    def __init__(
+        self,
+        source: Source,
+        arm: str,
+        reward: str,
+        probability: str | None = None,
+        *,
+        uniform: bool = False,
+        context: Sequence[str] | None = None,
+        categories: Sequence[str] = (),
+        empty_as: float | None = None,
+        decimal: str | None = None,
+        encoding: str | None = None,
+        sheet: str | None = None,
+    ) -> None:
+        if _checks.flag("uniform", uniform) == (probability is not None):
+            raise ValueError(
+                "Give either the column of the chance with which each arm was chosen, as "
+                "--probability (in Python, probability=), or --uniform (uniform=True) if every arm "
+                "was always equally likely"
+            )
+        options = {"decimal": decimal, "encoding": encoding, "sheet": sheet}
+        self._rows = rows = read_rows(source, options, arm, reward, probability, empty_as)
+        if uniform and (reason := rows.unevenness()):
+            raise ValueError(
+                f"{rows.table.source} is not uniform: {reason}. Give its probabilities."
+            )
+        if misfit := rows.misfit_of_chances():
+            warnings.warn(misfit, stacklevel=2)
+        self._categories = _checks.texts("categories", categories)
+        self._context = _checks.texts("context", context)
+        self._features: Floats | None = None
+        if self._context:
+            self._features = rows.features(self._context, self._categories).values
+
+    @property
+    def arms(self) -> tuple[Any, ...]:
+        """The K arms that were chosen, in order. An array's axis of arms follows it."""
+        return tuple(self._rows.arms)
+
+    def __len__(self) -> int:
+        return len(self._rows.places)
+
+    def __repr__(self) -> str:
+        return f"Log({len(self):,} rows, {len(self.arms):,} arms)"
+
+    def summary(self) -> pd.DataFrame:
+        """For each arm, its number of `rows` and their `mean_reward`, with no weighting."""
+        rows = self._rows
+        means = np.bincount(rows.places, rows.rewards) / rows.counts
+        index = pd.Index(rows.arms, name="arm")
+        return pd.DataFrame({"rows": rows.counts, "mean_reward": means}, index)
+
+    def column(self, name: str) -> np.ndarray:
+        """The text of another column, shape (rows,), such as the arms that a new rule chose."""
+        codes, texts = self._rows.further([name]).checked_labels(name)
+        return np.array(texts, object)[codes]
+
+    def evaluate(self, target: Given, model: Any = None, level: float = 0.95) -> pd.DataFrame:
+        """Four estimates of the mean reward of a fixed policy π, which was not chosen on these rows.
+
+        With weights w = π(a|x)/p and a reward model q, the frame's rows are `ips`, the mean of wr;
+        `snips`, Σwr/Σw; `dm`, the mean of Σₐ π(a|x) q(x, a); and `dr`, which adds the mean of
+        w(r − q(x, a)) to that. Its columns are the `estimate`, its `se`, its interval from `low` to
+        `high`, the effective sample size `ess`, (Σw)²/Σw², and a `note` of any doubt. The error of
+        `dm` includes its distance from `dr`, as it has the bias of its model.
+
+        Args:
+            target: One arm; an arm for each row; or the arms' probabilities, shape (K,) or
+                (rows, K). A dict, a series or a data frame names the arms.
+            model: By default, q is a ridge regression for each arm on the `context`, or each arm's
+                mean if there is none. It can be a regressor with `fit` and `predict`. Either is
+                fitted on four fifths of the rows to score the rest, five times over. It can also
+                be predictions that were fitted on other rows, shape (K,) or (rows, K).
+        """
+        level = _checks.fraction("level", level)
+        weighted = self._weighted("target", target, self._model(model))
+        if doubt := weighted.doubt():
+            warnings.warn(f"In {self._rows.table.source}, {doubt}.", stacklevel=2)
+        return weighted.table(level)
+
+    def compare(
+        self, a: Given, b: Given | None = None, model: Any = None, level: float = 0.95
+    ) -> Comparison:
+        """The mean reward of target `a` less that of `b`, or of the policy that made the log.
+
+        It is doubly robust, and paired by row. The arguments are as for `evaluate`.
+        """
+        level, fitted = _checks.fraction("level", level), self._model(model)
+        first = self._weighted("a", a, fitted)
+        second = self._as_logged() if b is None else self._weighted("b", b, fitted)
+        return first.minus(second, level)
+
+    def replay(
+        self,
+        policies: AnyPolicy | Iterable[AnyPolicy] | Mapping[str, AnyPolicy],
+        runs: int = 100,
+        seed: int = 0,
+        *,
+        horizon: int | None = None,
+        shuffle: bool = False,
+        workers: int | None = None,
+        device: Any = None,
+        executor: Executor | None = None,
+        checkpoint: PathLike | None = None,
+        progress: bool | None = None,
+    ) -> ReplayResult:
+        """Play policies that learn, on a uniform log (Li, Chu, Langford and Wang, 2011).
+
+        A run goes through the rows once. It keeps a row if the policy picks the logged arm, and
+        otherwise changes nothing. About one row in K is kept, and those have the law of a live run.
+        Without a `context`, a contextual policy sees all the other columns, which a warning names.
+
+        Args:
+            horizon: Stop a run once it has kept this many rows. Without it, a run reads them all,
+                and a policy that uses its horizon is told rows/K.
+            shuffle: Each run takes the rows in its own order, so that the mean does not rest on the
+                luck of one. Leave it off if the rewards change with time.
+            runs, seed, workers, device, executor, checkpoint, progress: As for `simulate`.
+        """
+        chosen: dict[str, AnyPolicy] = named("policies", policies, Policy, ContextualPolicy)
+        plan = montecarlo.Plan(
+            runs=runs,
+            seed=seed,
+            workers=workers,
+            device=device,
+            executor=executor,
+            checkpoint=checkpoint,
+            progress=progress,
+        )
+        if reason := self._rows.unevenness():
+            raise ValueError(
+                f"Replay needs a log whose arms were chosen uniformly, and is biased on any other. "
+                f"In {self._rows.table.source}, {reason}. For a fixed policy, use evaluate."
+            )
+        features = None
+        if any(isinstance(policy, ContextualPolicy) for policy in chosen.values()):
+            features = self._features if self._context else self._other_columns()
+        return replayed(
+            self._rows, features, chosen, plan, horizon, _checks.flag("shuffle", shuffle)
+        )
+
+    def _other_columns(self) -> Floats:
+        found = self._rows.features(None, self._categories)
+        names = [column.name for column in found.columns]
+        warnings.warn(
+            f"The context is taken to be {names}. If any of them was not known before the choice, "
+            "give Log its context=[...] columns.",
+            stacklevel=3,
+        )
+        return found.values
+
+    def _model(self, given: Any) -> RewardModel:
+        if given is None:
+            return self._default_model
+        return reward_model(given, self._rows, self._features)
+
+    @functools.cached_property
+    def _default_model(self) -> RewardModel:
+        return reward_model(None, self._rows, self._features)
+
+    def _weighted(self, name: str, given: Given, model: RewardModel) -> Weighted:
+        rows = self._rows
+        target = as_target(name, given, rows)
+        weights = target.chances_of(rows.places) / rows.chances
+        if not weights.any():
+            raise ValueError(
+                f"In no row did {rows.table.source} choose an arm that {name} would, so it holds "
+                "no evidence about it: log with some chance of every arm"
+            )
+        return Weighted(rows, weights, model.predicted(target, rows.places))
+
+    def _as_logged(self) -> Weighted:
+        zeros = np.zeros(len(self))
+        return Weighted(self._rows, zeros + 1, Predicted(zeros, zeros))

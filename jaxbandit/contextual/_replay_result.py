@@ -1,0 +1,87 @@
+"""The result of replaying a log."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from jaxbandit import _checks
+from jaxbandit.results import Comparison, Result, exact_interval, style
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_FEW = 10
+
+
+class ReplayResult(Result):
+    """What `Log.replay` returns. Each field is an `xarray.DataArray`.
+
+    | field | dims | meaning |
+    |---|---|---|
+    | `mean_reward`, `total_reward`, `reward_variance` | policy, run | over the rows that the run kept |
+    | `kept` | policy, run | the rows kept, which are the rounds that the policy played |
+    | `rows_read` | policy, run | the rows that it took to keep them |
+    | `pulls` | policy, arm | the mean number of kept rows of each arm |
+    | `arm_mean` | arm | the mean reward over the whole log |
+    """
+
+    _study = "replay"
+
+    def summary(self, level: float = 0.95) -> pd.DataFrame:
+        """A row for each policy: its `mean_reward`, with `se`, `low` and `high`, and the rows `kept`.
+
+        The runs all read one log, so more of them cannot take away its noise. The error is that of
+        the rewards in one run's kept rows, added to that of the mean over the runs.
+        """
+        mean, error, kept = self._estimates()
+        least, most = self.parameters["reward_range"]
+        # As for a share, out of the number of rows that would give this error.
+        share = (mean - least) / ((most - least) or 1)
+        variance = (error / ((most - least) or 1)) ** 2
+        spread = share * (1 - share)
+        size = np.divide(spread, variance, kept.copy(), where=spread * variance > 0)
+        low, high = (least + (most - least) * x for x in exact_interval(share * size, size, level))
+        rarer = np.minimum(share, 1 - share) * size
+        note = "a few rewards carry the estimate, so the log is too short to rank policies"
+        columns = {"mean_reward": mean, "se": error, "low": low, "high": high, "kept": kept}
+        table = pd.DataFrame(columns, self.data.get_index("policy"))
+        return table.assign(note=np.where(rarer < _FEW, note, ""))
+
+    def compare(self, a: str, b: str, level: float = 0.95) -> Comparison:
+        """The mean reward of `a` less that of `b`: positive if `a` is the better.
+
+        The interval takes their errors as independent, which is safe, as they share some rows.
+        """
+        summary = self.summary(level)
+        first, second = (summary.loc[_checks.choice("policy", x, summary.index)] for x in (a, b))
+        difference = first.mean_reward - second.mean_reward
+        below = np.hypot(first.mean_reward - first.low, second.high - second.mean_reward)
+        above = np.hypot(first.high - first.mean_reward, second.mean_reward - second.low)
+        figures = difference, np.hypot(first.se, second.se), difference - below, difference + above
+        return Comparison(*map(float, figures), first.note or second.note)
+
+    def plot(self, ax: "Axes | None" = None, *, level: float = 0.95) -> "Axes":
+        """Draw each policy's mean reward with its interval, and return the axes."""
+        summary = self.summary(level)
+        title = f"About {summary.kept.mean():,.0f} rows kept, with {100 * level:g}% intervals"
+        ax = style.axes(ax, "mean reward in the kept rows", "", title)
+        for number, row in enumerate(summary.itertuples()):
+            ax.plot([row.low, row.high], [number] * 2, color=style.colour(number))
+            ax.plot(row.mean_reward, number, "o", color=style.colour(number))
+        even = ax.axvline(
+            float(self.arm_mean.mean()), linestyle=":", color="0.45", label="even traffic"
+        )
+        labels = [style.shortened(name, 32) for name in summary.index]
+        ax.set_yticks(range(len(labels)), labels, **style.PLAIN_TEXT)
+        ax.set_ylim(len(labels) - 0.5, -0.5)
+        style.legend(ax, [even])
+        return ax
+
+    def _estimates(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        rewards, kept = self.mean_reward.values, self.kept.values.mean(axis=1)
+        noise = (self.reward_variance / np.maximum(self.kept - 1, 1)).values.mean(axis=1)
+        return rewards.mean(axis=1), np.sqrt(noise + rewards.var(axis=1) / rewards.shape[1]), kept
+
+    def _subject(self) -> str:
+        return f"Replay of {self.parameters['rows']:,} rows on {self.data.sizes['arm']:,} arms"

@@ -1,0 +1,210 @@
+"""`tune`: follow the gradient of regret, and then judge the policy on fresh runs."""
+
+import dataclasses
+import math
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from jaxbandit import _checks, montecarlo
+from jaxbandit._checks import Floats
+from jaxbandit.bandits import Bandit, Environment, RewardTable
+from jaxbandit.bandits._internal import as_bandit
+from jaxbandit.montecarlo import Moments
+from jaxbandit.policies._internal import AnyPolicy, checked_optimizer
+from jaxbandit.regret import RegretResult, simulate
+from jaxbandit.results import Comparison, paired, style
+from jaxbandit.step import Feedback
+from jaxbandit.tuning._fields import Fields
+from jaxbandit.tuning._gradient import TEAM, GradientJob
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from optax import GradientTransformation
+
+_USE_SWEEP = "Use jb.sweep, which simulates a grid of values."
+_LEARNING_RATE = 0.25  # at first: a step changes a positive field by up to a quarter or so
+_IMPOSSIBLE = 7  # standard errors
+_NOTABLE = 0.1  # of the regret, for a step of 1 in a field's logarithm
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Tuned:
+    """What `tune` returns.
+
+    `policy` is the tuned policy. `result` is its study on fresh runs, and `before` is that of the
+    first policy on the same runs. `history` has a row for each step, with the value of each field,
+    the `regret` of that step's runs, and each field's `NAME_gradient` and `NAME_gradient_se`.
+    """
+
+    policy: Any
+    result: RegretResult
+    before: RegretResult
+    history: pd.DataFrame
+
+    def gain(self, level: float = 0.95) -> Comparison:
+        """The regret before less the regret after, paired by run: positive if tuning helped."""
+        saved = (self.before.final_regret.values - self.result.final_regret.values)[0]
+        return paired(saved, level, float(np.abs(saved).max()))
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the regret at each step of the tuning, and return the axes."""
+        ax = style.axes(
+            ax, "step of the tuning", self.result.regret.long_name, "Regret at the horizon"
+        )
+        handles = ax.plot(self.history.regret, label="each step's runs", **style.line(0))
+        fresh = float(self.result.regret[0, -1])
+        handles.append(ax.axhline(fresh, label="the tuned policy, on fresh runs", **style.line(1)))
+        style.legend(ax, handles)
+        return ax
+
+    def __repr__(self) -> str:
+        gain, lines = self.gain(), [f"Regret on {self.result.data.sizes['run']:,} fresh runs:"]
+        for study in (self.before, self.result):
+            row = study.summary().iloc[0]
+            lines.append(f"  {row.regret:.4g} ± {row.se:.2g} for {row.name}")
+        lines.append(f"Tuning saved {gain.difference:.4g} ({gain.low:.4g} to {gain.high:.4g}).")
+        return "\n".join(lines)
+
+
+def tune(
+    bandit: Bandit | Environment,
+    policy: AnyPolicy,
+    horizon: int,
+    parameters: Sequence[str] | None = None,
+    seed: int = 0,
+    *,
+    steps: int = 80,
+    runs_per_step: int = 256,
+    runs: int = 1024,
+    optimizer: "GradientTransformation | None" = None,
+    batch: int = 1,
+    delay: ArrayLike = 0,
+    workers: int | None = None,
+    progress: bool | None = None,
+) -> Tuned:
+    """Fit a policy's float fields, so that its regret on `bandit` at this horizon is least.
+
+    The policy must have `probabilities(state)`, or `probabilities(state, context)`, from which its
+    arms are drawn. The gradient is the score function's, with a baseline: see the manual. It finds
+    a local minimum. On a `FromPrior` bandit, it fits the policy to the prior. It runs on the CPU.
+
+    Args:
+        parameters: The fields to fit, by default every float. One that starts positive stays so,
+            and moves by its logarithm. None leaves the range that the policy's checks allow.
+        steps, runs_per_step: The gradient steps, and the new runs for each.
+        runs: The fresh runs that judge the outcome.
+        optimizer: Any optax optimiser. By default Adam, with a rate that falls from 0.25 to 0.
+        seed, batch, delay, workers, progress: As for `simulate`.
+
+    >>> import jaxbandit as jb
+    >>> bandit, hot = jb.bandits.Bernoulli([0.8, 0.2]), jb.policies.Softmax(temperature=1.0)
+    >>> tuned = jb.tune(bandit, hot, horizon=50, parameters=["temperature"], steps=20)
+    >>> tuned.policy.temperature < 0.5 and tuned.gain().low > 0
+    True
+    """
+    import optax
+
+    horizon, steps = _checks.horizon(horizon), _checks.integer("steps", steps, most=10**6)
+    teams = max(2, math.ceil(_checks.integer("runs_per_step", runs_per_step) / TEAM))
+    arms, feedback = as_bandit(bandit)._for_study(horizon), Feedback.checked(batch, delay)
+    _require_tunable(arms, policy)
+    fields = Fields.checked(policy, parameters)
+    if optimizer is None:
+        optimizer = optax.adam(optax.cosine_decay_schedule(_LEARNING_RATE, steps), 0.5, 0.9)
+    checked_optimizer("optimizer", optimizer)
+
+    def study(policy: AnyPolicy) -> RegretResult:
+        options: dict[str, Any] = {"batch": batch, "delay": delay, "workers": workers}
+        return simulate(arms, policy, horizon, runs, seed, progress=progress, **options)
+
+    before, place, rows = study(policy), fields.first_place, []
+    # Hashed, so that no run of the fitting is one of those that judge it.
+    seeds = np.random.SeedSequence(seed).generate_state(steps, np.uint64)
+    with montecarlo.on_host():
+        memory = optimizer.init(place)
+    with montecarlo.progress_bar(progress) as report:
+        for number in range(steps):
+            current = fields.policy_at(place)
+            job = GradientJob(arms, current._facing(arms, horizon), fields.names, horizon, feedback)
+            plan = montecarlo.Plan(
+                runs=teams, seed=seeds[number], workers=workers, device="cpu", progress=False
+            )
+            found = montecarlo.run([job], plan)[0].moments
+            _check_gradient(
+                current, fields.names, found, named=parameters is not None and not number
+            )
+            rows.append(_row(fields.names, fields.values(place), found))
+            with montecarlo.on_host():
+                gradient = found["gradient"].mean * fields.slopes(place)
+                change, memory = optimizer.update(gradient, memory, place)
+            place = fields.moved(place, np.asarray(change))
+            report((number + 1) / steps)
+    history = pd.DataFrame(rows).rename_axis("step")
+    _warn_if_unsettled(history, fields, place)
+    tuned = fields.policy_at(place)
+    return Tuned(tuned, study(tuned), before, history)
+
+
+def _require_tunable(bandit: Bandit, policy: AnyPolicy) -> None:
+    if not isinstance(policy, AnyPolicy):
+        raise TypeError(f"policy must be one policy, such as Softmax(), got {policy!r}")
+    if not callable(getattr(policy, "probabilities", None)):
+        raise ValueError(
+            f"{policy!r} has no probabilities method, so its regret has no gradient to follow. "
+            f"{_USE_SWEEP}"
+        )
+    if isinstance(bandit, RewardTable):
+        raise ValueError(f"A RewardTable has no fresh runs on which to judge a fit. {_USE_SWEEP}")
+
+
+def _check_gradient(
+    policy: AnyPolicy, names: Sequence[str], found: Mapping[str, Moments], named: bool
+) -> None:
+    gradient, surprise = found["gradient"], found["surprise"]
+    if not np.isfinite([*gradient.mean, surprise.mean]).all():
+        raise ValueError(
+            f"The gradient for {policy!r} is not finite. Its select must draw from its "
+            "probabilities, and they must be smooth: look for a root or a logarithm of 0, even in "
+            f"the branch of a `where` that is not taken. {_USE_SWEEP}"
+        )
+    spread = math.sqrt(found["squared_surprise"].mean / (surprise.runs * TEAM))
+    if abs(surprise.mean) > _IMPOSSIBLE * spread + 0.05 * found["regret"].mean + 1e-9:
+        raise ValueError(
+            f"The arms that {policy!r} selects do not follow its probabilities, so the gradient "
+            f"would be wrong: make the two agree. {_USE_SWEEP}"
+        )
+    is_flat = (gradient.mean == 0) & (gradient.squares == 0)
+    if named and is_flat.any():
+        raise ValueError(
+            f"The gradient in {names[is_flat.argmax()]} is exactly 0 for {policy!r}: it does not "
+            f"move the probabilities smoothly here. Start it elsewhere. {_USE_SWEEP}"
+        )
+
+
+def _row(names: Sequence[str], values: Floats, found: Mapping[str, Moments]) -> dict[str, float]:
+    row = dict(zip(names, values, strict=True)) | {"regret": float(found["regret"].mean)}
+    gradient = found["gradient"]
+    for name, mean, error in zip(names, gradient.mean, gradient.standard_error, strict=True):
+        row |= {f"{name}_gradient": mean, f"{name}_gradient_se": error}
+    return row
+
+
+def _warn_if_unsettled(history: pd.DataFrame, fields: Fields, place: Floats) -> None:
+    last = history.iloc[-max(len(history) // 4, 1) :]
+    for i, name in enumerate(fields.names):
+        gradient = last[f"{name}_gradient"].mean()
+        error = math.sqrt((last[f"{name}_gradient_se"] ** 2).sum()) / len(last)
+        is_steep = abs(gradient) * fields.slopes(place)[i] > _NOTABLE * last.regret.mean()
+        onward = -0.01 * np.sign(gradient) * np.eye(len(place))[i]
+        is_free = np.array_equal(fields.moved(place, onward), place + onward)
+        if len(history) > 1 and abs(gradient) > 4 * error and is_steep and is_free:
+            warnings.warn(
+                f"Regret was still falling with {'lower' if gradient > 0 else 'higher'} {name} when "
+                "tuning stopped: tune again from the tuned policy, or raise steps.",
+                stacklevel=3,
+            )
