@@ -11,6 +11,7 @@ MEANS = np.arange(1, 10) / 10
 HORIZON, RUNS = 2000, 40
 P1 = np.array([[3, 5, 9], [3, 2, 9], [3, 2, 1], [7, 2, 1], [7, 5, 1]]) / 10
 GLR_RUNS = 8
+D1 = np.array([[5, 0, 0, 0, 0], [3, 6, 0, 0, 0], [3, 0, 6, 0, 0], [1, -5, -5, 5, 5]]) / 10
 
 
 def smpybandits(name: str) -> list[float]:
@@ -55,6 +56,22 @@ def glr_on_p1() -> list[float]:
     return regrets
 
 
+def linucb_on_d1() -> list[float]:
+    from pymab import Experiment, ExperimentConfig, GaussianReward, LinearContextualEnvironment
+    from pymab.policies import LinUCBPolicy
+
+    def context(rng: np.random.Generator) -> np.ndarray:
+        z = rng.normal(size=4)
+        return np.append(1, z / np.linalg.norm(z))
+
+    result = Experiment(
+        environment=LinearContextualEnvironment(D1, context, GaussianReward(std=0.5)),
+        policies={"LinUCB": LinUCBPolicy(n_arms=4, n_features=5)},
+        config=ExperimentConfig(horizon=HORIZON, n_replicates=RUNS, seed=0),
+    ).run()
+    return result.regret.sum(axis=1).ravel().tolist()
+
+
 def pymab(name: str) -> list[float]:
     from pymab import BanditEnvironment, Experiment, ExperimentConfig, distributions, policies
 
@@ -85,4 +102,8 @@ if __name__ == "__main__":
             began, regrets = time.perf_counter(), glr_on_p1()
             speed = GLR_RUNS * 1000 * len(P1) / (time.perf_counter() - began)
             report["GLRKLUCB"] = np.mean(regrets), np.std(regrets, ddof=1) / GLR_RUNS**0.5, speed
+        else:
+            began, regrets = time.perf_counter(), linucb_on_d1()
+            speed = RUNS * HORIZON / (time.perf_counter() - began)
+            report["LinUCB"] = np.mean(regrets), np.std(regrets, ddof=1) / RUNS**0.5, speed
     print(json.dumps(report))

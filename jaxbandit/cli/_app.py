@@ -13,6 +13,7 @@ from jaxbandit._version import __version__
 from jaxbandit.cli._cluster import cluster
 from jaxbandit.cli._compare import compare
 from jaxbandit.cli._demo import demo
+from jaxbandit.cli._evaluate import evaluate
 from jaxbandit.cli._list import list_policies
 from jaxbandit.cli._output import say
 from jaxbandit.cli._run import run
@@ -24,7 +25,7 @@ from jaxbandit.cli._verify import verify
 _INTERRUPTED = 130
 
 _app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for _command in (demo, compare, size, cluster, select, run, show, verify):
+for _command in (demo, compare, size, evaluate, cluster, select, run, show, verify):
     _app.command()(_command)
 _app.command("list")(list_policies)
 

@@ -17,6 +17,7 @@ from jaxbandit import (
     bandits,
     classification,
     clustering,
+    contextual,
     holdout,
     identification,
     policies,
@@ -68,10 +69,15 @@ _BANDITS = _types(bandits, bandits.Bandit, "from_table")
 del _BANDITS["Custom"], _BANDITS["FromPrior"]  # they take functions
 _BANDITS["Drifting"] = _drifting
 _POLICIES = _types(policies, policies.Policy)
+_WORLDS = _types(contextual, bandits.Bandit) | {"contextual.from_table": contextual.from_table}
+_CONTEXTUAL = _types(contextual, contextual.ContextualPolicy)
 _PROCEDURES = _types(identification, identification.Procedure)
 
 STUDIES: dict[str, tuple[Callable[..., Result], dict[str, Part]]] = {
-    "regret": (simulate, {"bandit": Part(_BANDITS), "policies": Part(_POLICIES, True)}),
+    "regret": (
+        simulate,
+        {"bandit": Part(_BANDITS | _WORLDS), "policies": Part(_POLICIES | _CONTEXTUAL, True)},
+    ),
     "identification": (
         identification.simulate,
         {"bandit": Part(_BANDITS), "procedures": Part(_PROCEDURES, True, _POLICIES)},

@@ -3,6 +3,7 @@
 import inspect
 import textwrap
 
+from jaxbandit import contextual
 from jaxbandit.cli._output import say
 from jaxbandit.policies._internal import built_in_policies
 
@@ -11,7 +12,14 @@ def list_policies() -> None:
     """Show every policy with its parameters, its rule and its assumptions."""
     say("An arm has N pulls, with mean m and variance V. There are K arms, t completed pulls,")
     say("and a horizon n.")
-    for name, kind in sorted(built_in_policies().items(), key=lambda item: item[0].casefold()):
+    _describe(built_in_policies())
+    say("\nThese need a context, and are for Python and experiment files.")
+    say("An arm has a vector x, and y is a reward.")
+    _describe(built_in_policies(contextual))
+
+
+def _describe(kinds: dict[str, type]) -> None:
+    for name, kind in sorted(kinds.items(), key=lambda item: item[0].casefold()):
         parameters = inspect.signature(kind).parameters.values()
         plain = [each.replace(annotation=each.empty) for each in parameters]
         say(f"\n{name}{inspect.Signature(plain)}")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special
 
 from jaxbandit._checks import Floats
 from jaxbandit.contextual._reward_model import Predicted
@@ -35,7 +35,7 @@ def mean_of(terms: Floats, unseen: tuple[float, float], level: float) -> Estimat
     mean, size = float(terms.mean()), len(terms)
     deviations = terms - mean
     squares, cubes = float(deviations @ deviations), float(deviations**2 @ deviations)
-    widening = half_width(1, size, level) / stats.norm.ppf((1 + level) / 2)  # Student's
+    widening = half_width(1, size, level) / special.ndtri((1 + level) / 2)  # Student's
 
     def end(further: float, chance: float) -> float:
         count, shift = size + 1, (further - mean) / (size + 1)
@@ -45,11 +45,19 @@ def mean_of(terms: Floats, unseen: tuple[float, float], level: float) -> Estimat
             return mean
         skew = 2 * third / second**1.5 * math.sqrt(count + 1) / (count + 2)
         spread = widening * math.sqrt(second / (count + 1))
-        return mean + shift + spread * float(stats.pearson3.ppf(chance, skew))
+        return float(mean + shift + spread * _skewed_quantile(chance, skew))
 
     low = end(min(unseen[0], mean), (1 - level) / 2)
     high = end(max(unseen[1], mean), (1 + level) / 2)
     return Estimate(mean, math.sqrt(squares / (size * (size - 1))), min(low, mean), max(high, mean))
+
+
+def _skewed_quantile(chance: float, skew: float) -> float:
+    """Of a gamma law or its mirror image, with mean 0 and variance 1 (Pearson's type III)."""
+    if abs(skew) < 1e-3:
+        return special.ndtri(chance)
+    shape = 4 / skew**2
+    return (special.gammaincinv(shape, chance if skew > 0 else 1 - chance) - shape) * skew / 2
 
 
 class Weighted(NamedTuple):
@@ -98,7 +106,9 @@ class Weighted(NamedTuple):
             table["low"] = np.minimum(table.low.clip(0, 1), table.estimate)
             table["high"] = np.maximum(table.high.clip(0, 1), table.estimate)
         doubt = self.doubt()
-        misfit = "the reward model does not fit: trust dr" * (not dr.low <= direct <= dr.high)
+        misfit = "the reward model does not fit, so the direct method is biased" * (
+            not dr.low <= direct <= dr.high
+        )
         notes = [doubt, doubt, "; ".join(filter(None, [misfit, doubt])), doubt]
         return table.assign(ess=self.effective_size, note=notes)
 

@@ -70,12 +70,12 @@ class Features(NamedTuple):
 
 def sorted_labels(codes: Codes, names: Sequence[str]) -> tuple[Codes, list[Any]]:
     """The labels in use, in order, and each row's place among them. Whole numbers become ints."""
-    used = np.flatnonzero(np.bincount(codes))
+    used = np.flatnonzero(np.bincount(codes)).tolist()
     are_whole = all(_WHOLE.fullmatch(names[code]) for code in used)
     labels: list[Any] = [int(names[code]) if are_whole else names[code] for code in used]
     order = sorted(range(len(labels)), key=labels.__getitem__)
     places = np.zeros(len(names), np.intp)
-    places[used[order]] = np.arange(len(order))
+    places[np.take(used, order)] = np.arange(len(order))
     return places[codes], [labels[place] for place in order]
 
 

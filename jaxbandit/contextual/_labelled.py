@@ -1,6 +1,7 @@
 """A classification problem, played as a bandit."""
 
 import math
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -183,7 +184,11 @@ def from_table(
         source, labels=wanted, others=True, decimal=decimal, encoding=encoding, sheet=sheet
     )
     codes, names = table.checked_labels(label)
-    groups = table.groups(label, np.array(names)[codes] != "", label)
+    is_labelled = np.array(names)[codes] != ""
+    groups = table.groups(label, is_labelled, label)
+    if not is_labelled.all():
+        where = table.places(~is_labelled)
+        warnings.warn(f"Skipped {where} of {table.source}, with no {label}.", stacklevel=2)
     table = table.only(groups.rows)
     columns = table.others(wanted) if features is None else _checks.texts("features", features)
     found = read_features(table, columns, categories, scale, are_named=features is not None)

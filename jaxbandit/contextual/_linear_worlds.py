@@ -94,10 +94,10 @@ class _Linear(World, Piloted):
 
     def _given_shape(self) -> tuple[int, ...] | None:
         """Of what the user's function returns."""
-        if self._draw is None:
+        if (draw := self._draw) is None:
             return None
         with on_host():
-            return jax.eval_shape(lambda word: _one_draw(self._draw, word), np.uint32(0)).shape
+            return jax.eval_shape(lambda word: _one_draw(draw, word), np.uint32(0)).shape
 
     def _finish(self, arms: tuple[int, ...]) -> None:
         """`arms` is the shape of a context before its last axis."""

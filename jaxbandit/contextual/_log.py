@@ -105,7 +105,7 @@ class Log:
         return np.array(texts, object)[codes]
 
     def evaluate(self, target: Given, model: Any = None, level: float = 0.95) -> pd.DataFrame:
-        """Four estimates of the mean reward of a fixed policy π, which was not chosen on these rows.
+        """Four estimates of the mean reward of a fixed policy π that was not chosen on these rows.
 
         With weights w = π(a|x)/p and a reward model q, the frame's rows are `ips`, the mean of wr;
         `snips`, Σwr/Σw; `dm`, the mean of Σₐ π(a|x) q(x, a); and `dr`, which adds the mean of
@@ -121,11 +121,10 @@ class Log:
                 fitted on four fifths of the rows to score the rest, five times over. It can also
                 be predictions that were fitted on other rows, shape (K,) or (rows, K).
         """
-        level = _checks.fraction("level", level)
-        weighted = self._weighted("target", target, self._model(model))
-        if doubt := weighted.doubt():
-            warnings.warn(f"In {self._rows.table.source}, {doubt}.", stacklevel=2)
-        return weighted.table(level)
+        table = self._estimates(target, model, _checks.fraction("level", level))
+        if doubt := table.note["dr"]:
+            warnings.warn(f"{self._rows.table.source}: {doubt}.", stacklevel=2)
+        return table
 
     def compare(
         self, a: Given, b: Given | None = None, model: Any = None, level: float = 0.95
@@ -135,8 +134,8 @@ class Log:
         It is doubly robust, and paired by row. The arguments are as for `evaluate`.
         """
         level, fitted = _checks.fraction("level", level), self._model(model)
-        first = self._weighted("a", a, fitted)
-        second = self._as_logged() if b is None else self._weighted("b", b, fitted)
+        first = self._weighted("Target a", a, fitted)
+        second = self._as_logged() if b is None else self._weighted("Target b", b, fitted)
         return first.minus(second, level)
 
     def replay(
@@ -188,6 +187,9 @@ class Log:
             self._rows, features, chosen, plan, horizon, _checks.flag("shuffle", shuffle)
         )
 
+    def _estimates(self, target: Given, model: Any, level: float) -> pd.DataFrame:
+        return self._weighted("The target", target, self._model(model)).table(level)
+
     def _other_columns(self) -> Floats:
         found = self._rows.features(None, self._categories)
         names = [column.name for column in found.columns]
@@ -213,8 +215,8 @@ class Log:
         weights = target.chances_of(rows.places) / rows.chances
         if not weights.any():
             raise ValueError(
-                f"In no row did {rows.table.source} choose an arm that {name} would, so it holds "
-                "no evidence about it: log with some chance of every arm"
+                f"{name} never agrees with the arm that was logged, so the log holds no evidence "
+                "about it: log with some chance of every arm"
             )
         return Weighted(rows, weights, model.predicted(target, rows.places))
 

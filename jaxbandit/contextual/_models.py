@@ -38,7 +38,7 @@ class ModelState:
 class WithModels(Scoring):
     """A state has a model for each arm, unless `shared` is True. A shared model is the first."""
 
-    shared: bool | None = later(default=None)
+    shared: bool | None = later(default=None, kw_only=True)
 
     def _check_fields(self) -> None:
         ridge = self.ridge  # type: ignore[attr-defined]

@@ -82,9 +82,9 @@ class Neural(Scoring):
     optimizer: Any = None
     epsilon: float = 0.05
     learning_rate: float = 0.01
-    hidden: int = static(32)
-    batch: int = static(32)
-    memory: int = static(4096)
+    hidden: int = static(default=32)
+    batch: int = static(default=32)
+    memory: int = static(default=4096)
 
     def __post_init__(self) -> None:
         self._require("epsilon", _checks.real, 0, 1)

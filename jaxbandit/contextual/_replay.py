@@ -210,7 +210,7 @@ def replayed(
         raise ValueError(f"A run kept none of the {size:,} rows, so the log is too short to replay")
     if horizon is not None and (fewest := fields["kept"].min()) < limit:
         warnings.warn(
-            f"The log ran out before the horizon of {limit:,}: a run kept as few as {fewest:,} rows",
+            f"The log ran out before the horizon of {limit:,}: a run kept only {fewest:,} rows",
             stacklevel=3,
         )
     data = xr.Dataset(

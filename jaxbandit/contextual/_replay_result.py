@@ -1,5 +1,6 @@
 """The result of replaying a log."""
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -19,7 +20,8 @@ class ReplayResult(Result):
 
     | field | dims | meaning |
     |---|---|---|
-    | `mean_reward`, `total_reward`, `reward_variance` | policy, run | over the rows that the run kept |
+    | `mean_reward`, `total_reward` | policy, run | over the rows that the run kept |
+    | `reward_variance` | policy, run | of the rewards in those rows |
     | `kept` | policy, run | the rows kept, which are the rounds that the policy played |
     | `rows_read` | policy, run | the rows that it took to keep them |
     | `pulls` | policy, arm | the mean number of kept rows of each arm |
@@ -29,7 +31,7 @@ class ReplayResult(Result):
     _study = "replay"
 
     def summary(self, level: float = 0.95) -> pd.DataFrame:
-        """A row for each policy: its `mean_reward`, with `se`, `low` and `high`, and the rows `kept`.
+        """For each policy, its `mean_reward` with `se`, `low` and `high`, and the rows `kept`.
 
         The runs all read one log, so more of them cannot take away its noise. The error is that of
         the rewards in one run's kept rows, added to that of the mean over the runs.
@@ -55,11 +57,11 @@ class ReplayResult(Result):
         """
         summary = self.summary(level)
         first, second = (summary.loc[_checks.choice("policy", x, summary.index)] for x in (a, b))
-        difference = first.mean_reward - second.mean_reward
-        below = np.hypot(first.mean_reward - first.low, second.high - second.mean_reward)
-        above = np.hypot(first.high - first.mean_reward, second.mean_reward - second.low)
-        figures = difference, np.hypot(first.se, second.se), difference - below, difference + above
-        return Comparison(*map(float, figures), first.note or second.note)
+        difference = float(first.mean_reward - second.mean_reward)
+        below = math.hypot(first.mean_reward - first.low, second.high - second.mean_reward)
+        above = math.hypot(first.high - first.mean_reward, second.mean_reward - second.low)
+        error, note = math.hypot(first.se, second.se), first.note or second.note
+        return Comparison(difference, error, difference - below, difference + above, note)
 
     def plot(self, ax: "Axes | None" = None, *, level: float = 0.95) -> "Axes":
         """Draw each policy's mean reward with its interval, and return the axes."""

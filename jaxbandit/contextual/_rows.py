@@ -16,6 +16,7 @@ from jaxbandit.tables import Source, Table, find_column, is_total, read_table, w
 
 _IMPLAUSIBLE = 1e-6  # a p-value
 _LARGEST_REWARD, _LEAST_CHANCE = 1e50, 1e-12
+_FAR_TOO_FEW = 30  # times, where percentages without their sign would give 100
 _ROUNDING = 0.005  # of a probability that was written with three digits
 
 
@@ -50,7 +51,7 @@ class Rows:
         least, most = (0, 1) if self.are_clicks else (self.rewards.min(), self.rewards.max())
         return float(least), float(most)
 
-    def locate(self, row: int) -> str:
+    def locate(self, row: int | np.intp) -> str:
         return self.table.locate(self.table.cells.index[row])
 
     def further(self, names: Sequence[str], others: bool = False) -> Table:
@@ -96,6 +97,12 @@ class Rows:
         """If the probabilities are right, and any arm could be chosen anywhere, 1/p averages K."""
         inverses, n_arms = 1 / self.chances, len(self.arms)
         mean, error = inverses.mean(), inverses.std() / len(inverses) ** 0.5
+        if mean < n_arms / _FAR_TOO_FEW:
+            return (
+                f"The probabilities of {self.table.source} suit about {mean:.4g} arms, and it has "
+                f"{n_arms:,}. If they are percentages, write them with a % sign. Otherwise most "
+                "arms were barred or rare in each row, and few other policies can be judged."
+            )
         if mean - n_arms <= 5 * error + _ROUNDING * n_arms:
             return ""  # less is usual, where some arms are rare or barred
         return (

@@ -28,7 +28,7 @@ class Target(NamedTuple):
     def chances_of(self, arms: Codes) -> Floats:
         """Of one arm in each row."""
         if self.chances is None:
-            return (self.chosen == arms).astype(float)
+            return np.array(self.chosen == arms, float)
         return at_arms(self.chances, arms)
 
     def averaged(self, values: Floats, rows: Any) -> Floats:
@@ -50,12 +50,12 @@ def at_arms(table: Floats, arms: Codes) -> Floats:
     return table[np.arange(len(table)), arms]
 
 
-def as_target(name: str, given: Given, rows: Rows) -> Target:
+def as_target(name: str, given: Any, rows: Rows) -> Target:
     size, n_arms = len(rows.places), len(rows.arms)
     if isinstance(given, Parameters) or callable(given):
         raise TypeError(
-            f"{name} must be a fixed rule's arms or probabilities, got {given!r}. For a policy that "
-            "learns, use replay."
+            f"{name} must be a fixed rule's arms or probabilities, got {given!r}. For a policy "
+            "that learns, use replay."
         )
     if given is None or (np.ndim(given) == 0 and not isinstance(given, Mapping)):
         return Target(np.repeat(_places(name, [np.asarray(given).item()], rows), size))

@@ -9,7 +9,6 @@ from jaxbandit.policies._adversarial import ImportanceWeightedPolicy
 from jaxbandit.policies._best_chance import LogOdds, Normal, Posterior, chances_of_best
 from jaxbandit.policies._epsilon_greedy import EpsilonGreedy
 from jaxbandit.policies._index import IndexPolicy
-from jaxbandit.policies._policy import Policy
 from jaxbandit.policies._sampling import SamplingPolicy
 from jaxbandit.policies._scoring import keeps, scores
 from jaxbandit.policies._stats import Stats, WideSum, from_totals
@@ -18,7 +17,7 @@ from jaxbandit.policies._thompson import Thompson
 _LEAST_SHAPE = 0.5  # of a beta prior: below it, the tails are too long for the quadrature
 
 
-def has_frozen_law(policy: Policy) -> bool:
+def has_frozen_law(policy: object) -> bool:
     """Whether `frozen_chances` knows it, and the sums of a batch are all that the policy learns."""
     choice = "index", "unpulled_go_first"
     if isinstance(policy, ImportanceWeightedPolicy):

@@ -6,7 +6,6 @@ from typing import TypeVar
 
 from jax import Array
 
-from jaxbandit.policies._policy import Policy
 from jaxbandit.policies._scoring import ScoringPolicy
 from jaxbandit.policies._stats import Stats
 
@@ -75,7 +74,7 @@ def monotone(index: _Index) -> _Index:
     return index
 
 
-def is_monotone(policy: Policy) -> bool:
+def is_monotone(policy: object) -> bool:
     """The mark is on the function, so a subclass with an index of its own does not inherit it."""
     return (
         isinstance(policy, IndexPolicy)

@@ -12,7 +12,7 @@ import numpy as np
 from jax import Array, lax
 
 from jaxbandit.montecarlo import Chunk, Stream, Workload, compiled
-from jaxbandit.policies import ETC, Policy, Uniform
+from jaxbandit.policies import ETC, Uniform
 from jaxbandit.policies._internal import arm_numbers, best_arm, is_plain, keeps, random_priorities
 from jaxbandit.regret._job import RegretJob, State
 from jaxbandit.regret._sums import Sums, sums_of
@@ -41,7 +41,7 @@ class Turns(NamedTuple):
     afresh: Any
 
 
-def is_scheduled(policy: Policy) -> bool:
+def is_scheduled(policy: object) -> bool:
     """A subclass with rules of its own may break the schedule."""
     hooks = (
         "index",

@@ -10,6 +10,7 @@ from jaxbandit._checks import Floats
 from jaxbandit.policies._internal import AnyPolicy
 
 _HALVINGS = 20
+_DIGITS = 6  # far more than a fit can settle, and few enough to read
 _LARGEST_LOG = 200.0
 
 
@@ -61,7 +62,8 @@ class Fields(NamedTuple):
         return np.where(self.is_log, self.values(place), self.units)
 
     def policy_at(self, place: Floats) -> Any:
-        values = dict(zip(self.names, self.values(place).tolist(), strict=True))
+        rounded = (float(f"{value:.{_DIGITS}g}") for value in self.values(place))
+        values = dict(zip(self.names, rounded, strict=True))
         return dataclasses.replace(self.policy, **values)
 
     def moved(self, place: Floats, change: Floats) -> Floats:

@@ -1,10 +1,10 @@
 """The gradient of regret in a policy's fields, by the score function, as a job for the runner.
 
 Let π be the policy's probabilities at a step and Δ the gaps, so that c = π·Δ is the step's expected
-regret. Let e be the sum of ∇log π(arm) over the earlier pulls. Then ∇E regret = E Σ (∇c + (c − b)e),
-for any baseline b that does not depend on the run's own pulls. Here b is the mean of c over the
-other runs of a team, which meet the same instance. Each ∇ holds the arms and rewards fixed, and
-goes forward through the policy's state, so memory does not grow with the horizon.
+regret. Let e be the sum of ∇log π(arm) over the earlier pulls. Then the gradient of the regret is
+E Σ (∇c + (c − b)e), for any baseline b that does not depend on the run's own pulls. Here b is the
+mean of c over the other runs of a team, which meet the same instance. Each ∇ holds the arms and
+rewards fixed, and goes forward through the policy's state, so memory does not grow with time.
 """
 
 import copy
@@ -61,6 +61,12 @@ def _is_float(leaf: Any) -> bool:
     return jnp.issubdtype(getattr(leaf, "values", leaf).dtype, jnp.floating)
 
 
+def _with_values(policy: AnyPolicy, names: tuple[str, ...], values: Array) -> AnyPolicy:
+    changed = copy.copy(policy)
+    vars(changed).update(zip(names, values, strict=True))
+    return changed
+
+
 def _learning(carry: Carry) -> tuple[Any, Any]:
     """What can depend on the fields, once the arms and rewards are fixed."""
     return carry.state, carry.mail
@@ -73,9 +79,10 @@ def _turn(
     noise = step.noise_at(rules.world, rules.feedback, fixed.streams, t, game.n_arms)
 
     def played(values: Array, floats: list[Array]) -> Any:
-        policy, given = copy.copy(rules.policy), iter(floats)
-        vars(policy).update(zip(names, values, strict=True))
-        state, mail = structure.unflatten(next(given) if _is_float(x) else x for x in leaves)
+        policy, given = _with_values(rules.policy, names, values), iter(floats)
+        state, mail = jax.tree.unflatten(
+            structure, [next(given) if _is_float(x) else x for x in leaves]
+        )
         before = run.carry._replace(state=state, mail=mail)
         carry, pull = step.step(game, rules._replace(policy=policy), before, t, noise)
         view: Any = seeing(policy, pull.context)
@@ -107,8 +114,7 @@ def _start(game: Game, names: tuple[str, ...], fixed: _Fixed, streams: Streams) 
 
     def first(rules: Rules, streams: Streams) -> list[Array]:
         def floats(values: Array) -> list[Array]:
-            policy = copy.copy(rules.policy)
-            vars(policy).update(zip(names, values, strict=True))
+            policy = _with_values(rules.policy, names, values)
             return _floats(_learning(step.first_run(game, rules._replace(policy=policy), streams)))
 
         values = jnp.array([getattr(rules.policy, name) for name in names], float)

@@ -11,6 +11,7 @@ from jaxbandit.verify import (
     _classification,
     _clustering,
     _concentration,
+    _contextual,
     _holdout,
     _identification,
     _lower_bounds,
@@ -30,7 +31,7 @@ SOURCES = {
         *_annex.CHECKS,
     ),
     "Rynkiewicz, Inégalités Oracles pour le hold-out": (*_concentration.CHECKS, *_holdout.CHECKS),
-    IN_ENGLISH: _identification.CHECKS,
+    IN_ENGLISH: (*_identification.CHECKS, *_contextual.CHECKS),
 }
 FULL_EFFORT = 8
 

@@ -7,7 +7,16 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import jaxbandit as jb
-from jaxbandit.verify import _annex, _classification, _concentration, _holdout, _regret, _tails
+from jaxbandit.contextual._target import Target
+from jaxbandit.verify import (
+    _annex,
+    _classification,
+    _concentration,
+    _contextual,
+    _holdout,
+    _regret,
+    _tails,
+)
 from jaxbandit.verify._measured import MISS, estimate, share
 from jaxbandit.verify._rows import Verdict, at_least, at_most, equal, printed
 from jaxbandit.verify._run import failures, run_check
@@ -80,3 +89,13 @@ def test_one_bad_point_fails_a_row_at_any_scale(place, bad, scale):
 def test_a_share_has_the_exact_interval(hits):
     wanted = stats.binomtest(hits, 50).proportion_ci(1 - MISS)
     assert share(np.arange(50) < hits)[1:] == pytest.approx(wanted, rel=1e-5)
+
+
+@pytest.mark.thorough
+def test_a_wrong_ellipsoid_or_weight(monkeypatch):
+    radius, chances = jb.contextual.OFUL.radius, Target.chances_of
+    monkeypatch.setattr(jb.contextual.OFUL, "radius", lambda *given: 0.99 * radius(*given))
+    monkeypatch.setattr(Target, "chances_of", lambda *given: 1.1 * chances(*given))
+    monkeypatch.setattr(_contextual, "_Watched", type("Again", (_contextual._Watched,), {}))
+    assert red(_contextual.ellipsoid) == {"OFUL's ellipsoid"}
+    assert "IPS" in red(_contextual.propensity_scoring)

@@ -1,0 +1,85 @@
+"""From a table to features."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from jaxbandit.contextual import Labelled, from_table
+from tests.support import shared_data
+
+CLEAN = "kind,weight,colour\n10,1000.5,red\n9,1001.5,blue\n10,999.5,\n"
+FEATURES = [[0.5, 0, 0, 1], [1, 0, 1, 0], [0, 1, 0, 0]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "Orchard survey\n\n" + CLEAN.replace("\n", "\r\n\r\n").replace("kind", "KIND"),
+        CLEAN.replace(",", ";").replace(".", ","),
+    ],
+)
+def test_a_file_as_people_save_it(text, tmp_path):
+    (tmp_path / "t.csv").write_text(text)
+    world = from_table(tmp_path / "t.csv", label="kind")
+    assert (world.names, world.features.tolist()) == ((9, 10), FEATURES)
+    assert world.columns == ("weight", "colour=", "colour=blue", "colour=red")
+    assert np.allclose(world.means, [1 / 3, 2 / 3])
+
+
+def test_the_real_tables_have_their_usual_features():
+    mushroom = from_table(shared_data("mushroom.csv"), label="class")
+    assert (mushroom.dim, set(mushroom.features.sum(axis=1))) == (117, {22})
+    assert np.allclose(mushroom.means, np.array([4208, 3916]) / 8124)
+    pixels = pd.read_csv(shared_data("digits.csv"))
+    expected = np.column_stack([np.ones(len(pixels)), pixels.iloc[:, :64] / 16])
+    assert np.array_equal(from_table(pixels, "digit", scale=16).features, expected)
+    prepared = pd.DataFrame(expected).assign(digit=pixels.digit)
+    assert np.array_equal(from_table(prepared, "digit").features, expected)
+
+
+@given(st.floats(2, 1e9), st.floats(1e-3, 1e6))
+def test_the_unit_and_origin_of_a_column_do_not_matter(origin, unit):
+    frame = pd.DataFrame({"x": origin + unit * np.array([0, 4, 1]), "y": list("aab")})
+    assert np.allclose(from_table(frame, "y").features, [[1, 0], [1, 1], [1, 0.25]], atol=1e-3)
+
+
+def test_what_is_no_feature_is_named():
+    rng = np.random.default_rng(0)
+    label = rng.integers(2, size=40)
+    frame = pd.DataFrame({"y": label, "user_id": rng.permutation(40), "x": rng.random(40)})
+    frame = frame.assign(answer=np.where(label, "cat", "dog"), zone=rng.integers(3, size=40))
+    frame.loc[3, "x"] = frame.loc[5, "y"] = np.nan
+    with pytest.warns(UserWarning, match=".") as caught:
+        world = from_table(frame, "y", categories="zone")
+    said = " ".join(str(each.message) for each in caught)
+    for part in ("'user_id' (an identifier)", "row 3, column 'x'", "'answer' gives 'y'", "row 5 "):
+        assert part in said
+    assert world.columns == ("x", "answer=cat", "answer=dog", "zone=0", "zone=1", "zone=2")
+    whole = frame.dropna()
+    assert from_table(whole, "y", ignore=["answer", "user_id"]).columns == ("constant", "x", "zone")
+    assert from_table(whole, "y", features=["user_id"]).columns == ("constant", "user_id")
+
+
+FRAME = pd.DataFrame({"x": [1, 2, 3], "y": list("aab")})
+MANY = pd.DataFrame({"x": [f"v{i // 2}" for i in range(5000)], "y": [0, 1] * 2500})
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: from_table(FRAME, "y", features=["x", "y"]), "two purposes"),
+        (lambda: from_table(FRAME, "y", ignore="x"), "no column of features"),
+        (lambda: from_table(FRAME, "y", categories="z"), "no column 'z'"),
+        (lambda: from_table(FRAME[:2], "y"), "takes 2 to 1,000 classes"),
+        (lambda: from_table(MANY, "y"), "'x' alone makes 2,500"),
+        (lambda: from_table(FRAME, "y", payoffs={"go": {"a": 1}}), "no reward for class 'b'"),
+        (lambda: Labelled(np.eye(3), [0, 1]), "one label for each"),
+        (lambda: Labelled(np.eye(2), [0, None]), r"labels\[1\] is empty"),
+    ],
+)
+def test_bad_tables_are_refused(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()
