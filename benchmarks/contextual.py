@@ -27,7 +27,7 @@ def context(key: jax.Array) -> jax.Array:
     return jnp.append(1, z / jnp.linalg.norm(z))
 
 
-def plain_linucb(runs: int) -> Callable[[], float]:
+def plain_linucb(width: int) -> Callable[[], float]:
     """`vmap` of `scan` in float32, with Sherman and Morrison's update. It keeps no curve."""
 
     def step(state: Any, key: jax.Array) -> Any:
@@ -44,7 +44,8 @@ def plain_linucb(runs: int) -> Callable[[], float]:
         return jax.lax.scan(step, first, jax.random.split(key, HORIZON))[0][2]
 
     all_runs = jax.jit(jax.vmap(one_run))
-    return lambda: float(all_runs(jax.random.split(jax.random.key(0), runs)).mean())
+    keys = jax.random.split(jax.random.key(0), (RUNS // width, width))
+    return lambda: float(np.mean([all_runs(each) for each in keys]))
 
 
 def rounds() -> None:
@@ -53,7 +54,7 @@ def rounds() -> None:
     runs = {type(policy).__name__: RUNS for policy in policies}
     calls = {type(p).__name__: functools.partial(study, p, runs=RUNS) for p in policies}
     for width in (128, RUNS):
-        runs[f"plain, {width} runs"], calls[f"plain, {width} runs"] = width, plain_linucb(width)
+        runs[f"plain, {width} wide"], calls[f"plain, {width} wide"] = RUNS, plain_linucb(width)
     runs["Neural"], calls["Neural"] = 8, functools.partial(study, contextual.Neural(), runs=8)
     work = {name: count * HORIZON / 1e6 for name, count in runs.items()}
     speeds = timing.print_speeds(timing.race(calls), work, "M rounds/s")

@@ -97,6 +97,7 @@ class Labelled(World):
         if len(self._columns) != shape[1]:
             raise ValueError(f"columns must name each of the {shape[1]} features")
         self._context_shape, self._payoffs = shape[1:], payoffs
+        self._longest_squared = float(np.einsum("ij,ij->i", self._features, self._features).max())
         self._outcomes = np.eye(len(classes))[..., None]
         if payoffs is not None:
             self._outcomes = _outcomes(payoffs, classes)

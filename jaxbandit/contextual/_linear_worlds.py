@@ -130,6 +130,9 @@ class _Linear(World, Piloted):
                 "given: NumPy's generators, or a fixed key, draw only once.",
                 stacklevel=5,
             )
+        self._longest_squared = float(
+            np.linalg.norm(contexts.clip(-1e99, 1e99), axis=-1).max() ** 2
+        )
         is_logistic = self._family == "logistic"
         self._support = Support(0, 1, whole=True) if is_logistic else Support()
         variances = means * (1 - means) if is_logistic else np.full_like(means, self._sigma**2)

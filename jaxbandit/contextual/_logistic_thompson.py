@@ -46,7 +46,7 @@ class LogisticThompson(WithModels):
         return UnitInterval()
 
     def _blank(self, n_arms: int, dim: int) -> _Posterior:
-        zeros = jnp.zeros((self._models(n_arms), dim))
+        zeros = jnp.zeros((self._models(n_arms), dim), self._dtype)
         return _Posterior(zeros, n_arms, zeros + self.ridge)
 
     def _scores(self, state: _Posterior, context: Array, key: Any) -> Array:

@@ -1,6 +1,5 @@
 """Policies with linear models: one that all the arms share, or one for each arm."""
 
-import copy
 import dataclasses
 from typing import Any
 
@@ -75,7 +74,7 @@ class WithModels(Scoring):
 
     def _facing(self, bandit: Bandit, horizon: int) -> Any:
         """Once the context's shape is known, the state need hold only the models in use."""
-        faced = copy.copy(super()._facing(bandit, horizon))
+        faced = super()._facing(bandit, horizon)
         shape = bandit._context_shape or ()
         self._require_vectors(shape)
         if self.shared is None and len(shape) == 2:

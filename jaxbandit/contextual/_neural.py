@@ -1,6 +1,7 @@
 """ε-greedy on a small neural network."""
 
 import dataclasses
+import functools
 from typing import Any, NamedTuple
 
 import jax
@@ -135,10 +136,10 @@ class Neural(Scoring):
 
     def _blank(self, n_arms: int, dim: int) -> _Training:
         shapes = (self.hidden, dim), (self.hidden,), (n_arms, self.hidden), (n_arms,)
-        rows = self.memory
-        memory = _Rounds(jnp.zeros((rows, dim)), jnp.zeros(rows, jnp.int32), jnp.zeros(rows))
+        rows, zeros = self.memory, functools.partial(jnp.zeros, dtype=self._dtype)
+        memory = _Rounds(zeros((rows, dim)), jnp.zeros(rows, jnp.int32), zeros(rows))
         zero = jnp.uint32(0)
-        network = _Network(*map(jnp.zeros, shapes))
+        network = _Network(*map(zeros, shapes))
         blank = _Training(network, None, memory, jnp.zeros((), int), Stream(zero, zero))
         return Neural.seeded(self, blank, blank.stream.keys())
 
@@ -154,7 +155,8 @@ class Neural(Scoring):
         place = state.t % self.memory
         memory = jax.tree.map(lambda rows, new: rows.at[place].set(new), state.memory, latest)
         draws = state.stream.at(state.t).uniform(jnp.arange(self.batch), 0, state.dtype)
-        places = (draws * jnp.minimum(state.t + 1, self.memory)).astype(jnp.int32)
+        held = jnp.minimum(state.t + 1, self.memory).astype(jnp.int32)
+        places = jnp.minimum((draws * held).astype(jnp.int32), held - 1)
         past = apart(jax.tree.map(lambda rows: rows[places], memory))
         vectors, pulled = apart(past.vectors.T), jnp.arange(state.n_arms)[:, None] == past.arms
 

@@ -47,8 +47,9 @@ class RidgePolicy(WithModels):
 
     def _blank(self, n_arms: int, dim: int) -> Ridge:
         models, ridge = self._models(n_arms), self.ridge  # type: ignore[attr-defined]
-        root = jnp.broadcast_to(jnp.eye(dim) / jnp.sqrt(ridge), (models, dim, dim))
-        return Ridge(jnp.zeros((models, dim)), n_arms, root, jnp.zeros(models), jnp.zeros(()))
+        theta = jnp.zeros((models, dim), self._dtype)
+        root = jnp.tile(jnp.eye(dim) / jnp.sqrt(ridge), (models, 1, 1)).astype(theta.dtype)
+        return Ridge(theta, n_arms, root, theta[:, 0], jnp.zeros((), int))
 
     def _predictions(self, state: Ridge, context: Array) -> Array:
         if self._shares(context):

@@ -1,6 +1,7 @@
 """What the built-in contextual policies share: they check live input, and pull the best score."""
 
 import abc
+import copy
 import math
 from typing import Any, Protocol
 
@@ -12,7 +13,9 @@ from jax.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._users_code import jit_if_ours
+from jaxbandit.bandits import Bandit
 from jaxbandit.bandits._internal import Support
+from jaxbandit.contextual._world import World
 from jaxbandit.montecarlo import Stream, apart
 from jaxbandit.policies._internal import ContextualPolicy, random_argmax
 
@@ -65,6 +68,17 @@ class Scoring(ContextualPolicy):
         if not _checks.is_traced(after) and not after.is_sound:
             raise ValueError(f"{self!r} could not learn from this context. {self._nan_advice}")
         return after
+
+    def _facing(self, bandit: Bandit, horizon: int) -> Any:
+        """A study runs in float64, and the model in float32 only where that is known to be safe."""
+        faced, ridge = copy.copy(super()._facing(bandit, horizon)), getattr(self, "ridge", 1.0)
+        if isinstance(bandit, World) and not _checks.is_traced(ridge):
+            vars(faced)["_is_narrow"] = bool(bandit._suits_float32(horizon, ridge))
+        return faced
+
+    @property
+    def _dtype(self) -> np.dtype:
+        return np.dtype("f4") if vars(self).get("_is_narrow") else jnp.result_type(float)
 
     def _context(self, state: Sized, context: Any) -> Array:
         if not _checks.is_traced(context):

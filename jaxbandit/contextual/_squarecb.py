@@ -40,7 +40,9 @@ class SquareCB(RidgePolicy):
         """The chance that `select` returns each arm, shape (K,)."""
         predictions = apart(self.predictions(state, context))
         gaps = predictions.max() - predictions
-        chances = 1 / (state.n_arms + self.gamma * jnp.sqrt(state.t + 1) * gaps)
+        chances = 1 / (
+            state.n_arms + self.gamma * jnp.sqrt((state.t + 1).astype(gaps.dtype)) * gaps
+        )
         return chances + (1 - chances.sum()) * (gaps == 0) / (gaps == 0).sum()
 
     def _scores(self, state: Ridge, context: Array, key: Any) -> Array:

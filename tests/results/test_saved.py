@@ -16,6 +16,8 @@ import jaxbandit as jb
         ("v1-classification", 0.16296357),
         ("v1-clustering", 0.125),
         ("v1-holdout", 0.0125),
+        ("v1-contextual", 1.5793655),
+        ("v1-replay", 0.33577892),
         ("v1-sweep", 2.5625),
     ],
 )
