@@ -14,7 +14,7 @@ from jaxbandit._users_code import jit_if_ours
 from jaxbandit.bandits._internal import Support
 from jaxbandit.montecarlo import Stream
 from jaxbandit.policies._argmax import random_argmax
-from jaxbandit.policies._policy import Policy, Ticket
+from jaxbandit.policies._policy import Learner, Policy, Ticket
 from jaxbandit.policies._stats import Stats, blank_stats, folded, with_pending
 
 NAN_ADVICE = (
@@ -152,7 +152,7 @@ def keeps(policy: object, base: type, *names: str) -> bool:
     return all(getattr(kind, name, None) is getattr(base, name) for name in names)
 
 
-def is_plain(policy: Policy) -> bool:
+def is_plain(policy: Learner) -> bool:
     return policy._is_plain
 
 

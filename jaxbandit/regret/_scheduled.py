@@ -13,7 +13,14 @@ from jax import Array, lax
 
 from jaxbandit.montecarlo import Chunk, Stream, Workload, compiled
 from jaxbandit.policies import ETC, Uniform
-from jaxbandit.policies._internal import arm_numbers, best_arm, is_plain, keeps, random_priorities
+from jaxbandit.policies._internal import (
+    AnyPolicy,
+    arm_numbers,
+    best_arm,
+    is_plain,
+    keeps,
+    random_priorities,
+)
 from jaxbandit.regret._job import RegretJob, State
 from jaxbandit.regret._sums import Sums, sums_of
 from jaxbandit.regret._window import Window
@@ -41,7 +48,7 @@ class Turns(NamedTuple):
     afresh: Any
 
 
-def is_scheduled(policy: object) -> bool:
+def is_scheduled(policy: AnyPolicy) -> bool:
     """A subclass with rules of its own may break the schedule."""
     hooks = (
         "index",
