@@ -2,6 +2,9 @@
 
 from jaxbandit._files import PathLike
 from jaxbandit.results import Result, read_dataset
+from jaxbandit.sweeps import KINDS, SweepResult
+
+_KINDS = KINDS | {SweepResult._study: SweepResult}
 
 
 def load(path: PathLike) -> Result:
@@ -13,6 +16,6 @@ def load(path: PathLike) -> Result:
     """
     data = read_dataset(path)
     study = data.attrs["study"]
-    if study not in Result._kinds:
+    if study not in _KINDS:
         raise ValueError(f"{path} holds an unknown study, {study!r}: upgrade jaxbandit")
-    return Result._kinds[study](data)
+    return _KINDS[study](data)

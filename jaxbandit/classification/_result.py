@@ -47,7 +47,14 @@ class ClassificationResult(Result):
         runs = data.run_risk.values.reshape(len(table), -1)
         return table.assign(note=list(map(_note, runs, table["exact"])))
 
-    def plot(self, ax: "Axes | None" = None, *, level: float = 0.95, logy: bool = False) -> "Axes":
+    def plot(
+        self,
+        ax: "Axes | None" = None,
+        *,
+        level: float = 0.95,
+        logy: bool = False,
+        colors: style.Colors = None,
+    ) -> "Axes":
         """Draw risk against `n_train`, with intervals and exact values, and return the axes."""
         logy, order = _checks.flag("logy", logy), np.argsort(self.data["n_train"].values)
         sizes = self.data["n_train"].values[order]
@@ -56,16 +63,16 @@ class ClassificationResult(Result):
         )
         title = f"Mean of {self.data.sizes['run']:,} runs, with {100 * level:g}% intervals"
         ax = style.axes(ax, "training points", "risk", title)
-        handles = []
+        looks, handles = style.looks(self.data["classifier"].values, colors), []
         for number, name in enumerate(self.data["classifier"].values):
-            handles += ax.plot(sizes, risk[number], marker=".", label=name, **style.line(number))
-            ax.vlines(sizes, low[number], high[number], color=style.colour(number))
+            handles += ax.plot(sizes, risk[number], label=name, **{"marker": "."} | looks[number])
+            ax.vlines(sizes, low[number], high[number], color=looks[number]["color"])
         if (known := ~np.isnan(exact)).any():
             x = np.broadcast_to(sizes, exact.shape)[known]
-            handles += ax.plot(x, exact[known], "o", color="0.3", fillstyle="none", label="exact")
-        ax.set_xscale("log")
-        if logy:
-            ax.set_yscale("log", nonpositive="mask")
+            handles += ax.plot(
+                x, exact[known], "o", color=style.ink(), alpha=0.7, fillstyle="none", label="exact"
+            )
+        style.log_scales(ax, True, logy)
         style.legend(ax, handles)
         return ax
 

@@ -39,7 +39,9 @@ def draw_items(arms: MeasuredArms, found: Assignment, are_groups: bool, ax: "Axe
     close = np.flatnonzero(found.margins < _IN_DOUBT * found.errors)
     if len(close):
         x, y = flat[close].T
-        handles.append(ax.scatter(x, y, 3 * area, c="none", edgecolors="black", label="in doubt"))
+        handles.append(
+            ax.scatter(x, y, 3 * area, c="none", edgecolors=style.ink(), label="in doubt")
+        )
     for item in close[np.argsort(found.margins[close])[:_MOST_NAMED]]:
         name = style.shortened(arms.items[item], 16)
         ax.annotate(

@@ -65,6 +65,7 @@ def draw(result: RegretResult, verdict: Verdict, terms: Terms, tests: list[str],
     figure = ax.figure
     figure.set(size_inches=(12, 6.75), dpi=160)
     shown.plot(ax)
+    ax.set_title("")  # where a user's style may have put it
     for line, name in zip(ax.lines, names, strict=False):
         line.set_linewidth(3 if name in verdict[:2] else 1.3)
     if 0 < (top := 1.25 * np.max(shown.regret.values[1:, -1])) < ax.get_ylim()[1]:
@@ -89,6 +90,4 @@ def draw(result: RegretResult, verdict: Verdict, terms: Terms, tests: list[str],
         f"{verdict.margin:,.{verdict.digits}f} (95%) over {result.data.sizes['run']:,} simulated "
         f"runs, {assumptions(result, terms)}."
     )
-    ax.set_title(
-        textwrap.fill(small, 105), loc="left", fontsize=12, color="0.3", **style.PLAIN_TEXT
-    )
+    ax.set_title(textwrap.fill(small, 105), loc="left", fontsize=12, alpha=0.7, **style.PLAIN_TEXT)

@@ -10,6 +10,7 @@ import pandas as pd
 import typer
 
 from jaxbandit import _checks
+from jaxbandit._text import laid_out
 from jaxbandit.results import replacing, style, writable
 from jaxbandit.tables import csv_text
 
@@ -18,8 +19,12 @@ _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def say(text: str = "", error: bool = False) -> None:
-    """Print text. A control character in a user's label must not drive the terminal."""
-    typer.echo(_CONTROL_CHARACTERS.sub(lambda match: repr(match[0])[1:-1], text), err=error)
+    typer.echo(_printable(text), err=error)
+
+
+def _printable(text: str) -> str:
+    """A control character in a user's label must not drive the terminal."""
+    return _CONTROL_CHARACTERS.sub(lambda match: repr(match[0])[1:-1], text)
 
 
 def say_paragraph(text: str) -> None:
@@ -28,9 +33,7 @@ def say_paragraph(text: str) -> None:
 
 def say_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     """The first column is aligned to the left, and the others, the figures, to the right."""
-    first, *others = (max(map(len, column)) for column in zip(header, *rows, strict=True))
-    for name, *figures in (header, *rows):
-        say("  ".join([name.ljust(first), *map(str.rjust, figures, others)]).rstrip())
+    say(laid_out(header, [list(map(_printable, row)) for row in rows]))
 
 
 def check_outputs(source: Path, out: Path | None = None, plot: Path | None = None) -> None:
@@ -52,7 +55,7 @@ def save_plot(draw: Callable[[Any], Any], path: Path) -> None:
     """Call `draw(ax)` on a figure that needs no screen, and write it."""
     from matplotlib.figure import Figure
 
-    figure = Figure(**style.FIGURE)
+    figure = Figure(**style.figure_options())
     draw(figure.add_subplot())
     with replacing(path) as scratch:
         figure.savefig(scratch)

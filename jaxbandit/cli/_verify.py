@@ -22,7 +22,7 @@ def verify(
     sources = {}
     with checking.runner(quick) as run:
         for source, checks in checking.SOURCES.items():
-            say(f"{source}\n\n{checking.line(checking.HEADER, width)}\n")
+            say(f"{source}\n")
             sources[source] = [_shown(run(check), width) for check in checks]
     sections = [section for each in sources.values() for section in each]
     say(checking.tally(sections))
@@ -38,8 +38,7 @@ def verify(
 
 def _shown(section: checking.Section, width: int) -> checking.Section:
     say(f"{section.check.title}. {section.check.setting}")
-    for row in section.rows:
-        text = "\n".join(filter(None, [checking.line(checking.cells(row), width), row.fault]))
-        typer.secho(text, fg="red" if row.verdict is checking.Verdict.FAILS else None)
+    for line in checking.table(section.rows, width):
+        typer.secho(line, fg="red" if line.endswith(checking.Verdict.FAILS.value) else None)
     say()
     return section

@@ -26,6 +26,7 @@ def plot_error(
     *,
     level: float = 0.95,
     logy: bool = False,
+    colors: style.Colors = None,
 ) -> "Axes":
     """Draw the mean error of several studies against "separation", "budget" or "dim".
 
@@ -49,13 +50,12 @@ def plot_error(
     title = f"Mean error, with {100 * level:g}% confidence intervals"
     ax = style.axes(ax, _AXES[against], "share of arms misplaced", title)
     handles = []
-    for number, (name, points) in enumerate(series.items()):
+    for (name, points), look in zip(series.items(), style.looks(series, colors), strict=True):
         x, mean, low, high = np.array(sorted(points)).T
-        handles += ax.plot(x, mean, marker="o", markersize=4, label=name, **style.line(number))
-        ax.vlines(x, low, high, color=style.colour(number))
-    if logy:
-        ax.set_yscale("log", nonpositive="mask")
-    else:
+        handles += ax.plot(x, mean, markersize=4, label=name, **{"marker": "o"} | look)
+        ax.vlines(x, low, high, color=look["color"])
+    style.log_scales(ax, y=logy)
+    if not logy:
         ax.set_ylim(bottom=0)
     style.legend(ax, handles)
     return ax
@@ -91,7 +91,8 @@ def pulls(
         own = places[truth == group]
         edges = np.append(own, own[-1] + 1) - 0.5
         ax.stairs(counts[own], edges, fill=True, color=style.colour(number), alpha=0.7)
-    style.legend(ax, ax.plot(places[wrong], counts[wrong], "kx", markersize=5, label="misplaced"))
+    marks = ax.plot(places[wrong], counts[wrong], "x", color=style.ink(), ms=5, label="misplaced")
+    style.legend(ax, marks)
     return ax
 
 

@@ -17,6 +17,7 @@ from jaxbandit.results import (
     interval,
     paired,
     spread_note,
+    style,
 )
 
 if TYPE_CHECKING:
@@ -81,12 +82,19 @@ class ClusteringResult(Result):
             return Comparison(0.0, 0.0, 0.0, 0.0, "")
         return paired(first - second, level, largest=0 if of == "pulls" else 1)
 
-    def plot(self, ax: "Axes | None" = None, *, level: float = 0.95, logy: bool = False) -> "Axes":
+    def plot(
+        self,
+        ax: "Axes | None" = None,
+        *,
+        level: float = 0.95,
+        logy: bool = False,
+        colors: style.Colors = None,
+    ) -> "Axes":
         """Draw the error against the pulls spent, and return the axes.
 
         Procedures that differ only in their budget are joined by a line.
         """
-        return _plots.plot_error([self], "budget", ax, level=level, logy=logy)
+        return _plots.plot_error([self], "budget", ax, level=level, logy=logy, colors=colors)
 
     def plot_pulls(self, procedure: str | None = None, ax: "Axes | None" = None) -> "Axes":
         """Draw where that procedure, or the first, spent the pulls of run 0. Returns the axes."""

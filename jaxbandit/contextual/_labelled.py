@@ -1,5 +1,6 @@
 """A classification problem, played as a bandit."""
 
+import hashlib
 import math
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
@@ -119,6 +120,12 @@ class Labelled(World):
     def _arguments(self) -> dict[str, Any]:
         payoffs = {} if self._payoffs is None else {"payoffs": self._payoffs}
         return {"rows": len(self._features), "dim": self.dim, **payoffs}
+
+    def _record(self) -> dict[str, Any]:
+        """With a digest of the table, by which `concat` tells it from another of its shape."""
+        digest = hashlib.sha256(np.ascontiguousarray(self._features))
+        digest.update(self._classes.astype(np.int64).tobytes())
+        return super()._record() | {"sha256": digest.hexdigest()}
 
     def _sampler(self, dtype: Any) -> Any:
         features, outcomes = self._features.astype(dtype), self._outcomes.astype(dtype)

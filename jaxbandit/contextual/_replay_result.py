@@ -63,14 +63,17 @@ class ReplayResult(Result):
         error, note = math.hypot(first.se, second.se), first.note or second.note
         return Comparison(difference, error, difference - below, difference + above, note)
 
-    def plot(self, ax: "Axes | None" = None, *, level: float = 0.95) -> "Axes":
+    def plot(
+        self, ax: "Axes | None" = None, *, level: float = 0.95, colors: style.Colors = None
+    ) -> "Axes":
         """Draw each policy's mean reward with its interval, and return the axes."""
         summary = self.summary(level)
         title = f"About {summary.kept.mean():,.0f} rows kept, with {100 * level:g}% intervals"
         ax = style.axes(ax, "mean reward in the kept rows", "", title)
+        looks = style.looks(summary.index, colors)
         for number, row in enumerate(summary.itertuples()):
-            ax.plot([row.low, row.high], [number] * 2, color=style.colour(number))
-            ax.plot(row.mean_reward, number, "o", color=style.colour(number))
+            ax.plot([row.low, row.high], [number] * 2, color=looks[number]["color"])
+            ax.plot(row.mean_reward, number, "o", color=looks[number]["color"])
         even = ax.axvline(
             float(self.arm_mean.mean()), linestyle=":", color="0.45", label="even traffic"
         )

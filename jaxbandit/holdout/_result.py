@@ -75,30 +75,34 @@ class HoldoutResult(Result):
         ]
         return xr.Dataset(columns).to_dataframe().assign(note=notes)
 
-    def plot(self, ax: "Axes | None" = None, *, level: float = 0.95) -> "Axes":
-        """Draw the excess risk and its three bounds on logarithmic axes, and return the axes."""
+    def plot(
+        self, ax: "Axes | None" = None, *, level: float = 0.95, colors: style.Colors = None
+    ) -> "Axes":
+        """Draw the excess risk and its three bounds on logarithmic axes, and return the axes.
+
+        `colors` is a dict by the legend's labels, or a list for the simulation and the bounds.
+        """
         table, least = self.summary(level), self._least_excess().values
         sizes, runs = table.index.to_numpy(), self.data.sizes["run"]
         title = f"Mean of {runs:,} runs, with {100 * level:g}% confidence bands"
-        if unseen := int((table.excess_risk == 0).sum()):
-            title += f"\nNot drawn: {unseen} of the sizes, at which every run had no excess"
         floor = "best candidate's" if self._kind() == "Resampled" else "Bayes"
         ax = style.axes(ax, "validation examples n", f"risk above the {floor} risk", title)
+        own, *others = (
+            x["color"] for x in style.looks_in_turn(["simulated", *BOUNDS.values()], colors)
+        )
+        handles = ax.plot(sizes, table.excess_risk, "o-", color=own, label="simulated")
         seen = table.where(table.excess_risk > 0)
-        handles = ax.plot(sizes, seen.excess_risk, "o-", color=style.colour(0), label="simulated")
         low = np.maximum(seen.low, seen.excess_risk / 10)  # a logarithmic axis has no 0
-        ax.fill_between(sizes, low, seen.high, color=style.colour(0), alpha=0.2, linewidth=0)
+        ax.fill_between(sizes, low, seen.high, color=own, alpha=0.2, linewidth=0)
         if (table.exact > 0).any():
             exact = table.exact.where(table.exact > 0)
-            handles += ax.plot(sizes, exact, "x", color=style.colour(6), label="exact")
-        for number, (name, label) in enumerate(BOUNDS.items(), start=1):
+            handles += ax.plot(sizes, exact, "x", color=style.ink(), label="exact")
+        for (name, label), colour in zip(BOUNDS.items(), others, strict=True):
             shape = "v" if len(sizes) == 1 else "--"
-            handles += ax.plot(sizes, table[name], shape, color=style.colour(number), label=label)
+            handles += ax.plot(sizes, table[name], shape, color=colour, label=label)
         if least.all():
-            handles += ax.plot(sizes, least, ":", color=style.colour(6), label="best candidate")
-        if (table.slow_bound > 0).any():
-            ax.set_yscale("log", nonpositive="mask")
-        ax.set_xscale("log")
+            handles += ax.plot(sizes, least, ":", color=style.ink(), label="best candidate")
+        style.log_scales(ax, True, True)
         style.legend(ax, handles)
         return ax
 

@@ -26,7 +26,8 @@ def labels(data: xr.Dataset) -> list[str]:
     return [f"[{kind}] {name}" if kind in CAVEATS else str(name) for name, kind in pairs]
 
 
-def stopping_times(data: xr.Dataset, ax: "Axes | None", logx: bool) -> "Axes":
+def stopping_times(data: xr.Dataset, ax: "Axes | None", logx: bool, colors: style.Colors) -> "Axes":
+    looks = style.looks(data["procedure"].values, colors)
     runs = data.sizes["run"]
     title = f"When {runs:,} runs stopped. A dot marks the mean."
     ax, handles = style.axes(ax, "pulls", "share of runs stopped", title), []
@@ -39,20 +40,23 @@ def stopping_times(data: xr.Dataset, ax: "Axes | None", logx: bool) -> "Axes":
         y = np.searchsorted(times, x, side="right") / runs
         if len(times) < runs:
             label = f"[{100 * (1 - len(times) / runs):.3g}% capped] {label}"
-        line = style.line(number)
+        line = looks[number]
         handles += ax.step([x[0], *x], [0, *y], where="post", label=label, **line)
         height = np.searchsorted(times, used.mean(), side="right") / runs
         marker = "o" if len(times) == runs else ">"  # a mean that is only a lower bound
         ax.plot(used.mean(), height, marker, color=line["color"], clip_on=False)
     for owner, bound, label in _distinct(data, "lower_bound", "lower bound on the mean"):
         if bound > 0:
-            handles.append(ax.axvline(bound, label=label, linestyle="--", color=_colour(owner)))
+            handles.append(
+                ax.axvline(bound, label=label, linestyle="--", color=_colour(looks, owner))
+            )
     ax.set(xscale="log" if logx else "linear", ylim=(0, 1.02))
     style.legend(ax, handles, beside=True)
     return ax
 
 
-def shares(data: xr.Dataset, ax: "Axes | None") -> "Axes":
+def shares(data: xr.Dataset, ax: "Axes | None", colors: style.Colors) -> "Axes":
+    looks = style.looks(data["procedure"].values, colors)
     ax = style.axes(ax, "mean share of a run's pulls", "", "Where the pulls went, best arm first")
     order = np.argsort(-data.arm_mean.values, kind="stable")
     rows = [
@@ -69,24 +73,28 @@ def shares(data: xr.Dataset, ax: "Axes | None") -> "Axes":
     height, handles = 0.8 / len(names), list[Any]()
     for number, label in enumerate(names):
         y, widths = places - 0.4 + (number + 0.5) * height, by_row(data.shares.values[number])
-        handles.append(ax.barh(y, widths, height, label=label, **style.bar(number)))
+        handles.append(ax.barh(y, widths, height, label=label, **style.bar(looks[number])))
     for owner, optimal, label in _distinct(data, "optimal_shares", "optimal share"):
         ends = places - 0.45, places + 0.45
-        handles.append(ax.vlines(by_row(optimal), *ends, _colour(owner), "--", label=label))
+        handles.append(ax.vlines(by_row(optimal), *ends, _colour(looks, owner), "--", label=label))
     ax.set_yticks(places, rows, **style.PLAIN_TEXT)
     ax.set_ylim(len(rows) - 0.5, -0.5)
     style.legend(ax, handles, beside=True)
     return ax
 
 
-def errors(data: xr.Dataset, summary: pd.DataFrame, ax: "Axes | None", level: float) -> "Axes":
+def errors(
+    data: xr.Dataset, summary: pd.DataFrame, ax: "Axes | None", level: float, colors: style.Colors
+) -> "Axes":
+    looks = style.looks(data["procedure"].values, colors)
     title = f"Wrong answers in {data.sizes['run']:,} runs, with exact {100 * level:g}% intervals"
     ax, places = style.axes(ax, "share of runs in error", "", title), np.arange(len(summary))
     for place, row in enumerate(summary.itertuples()):
         margins = [[row.error - row.error_low], [row.error_high - row.error]]
-        ax.errorbar(row.error, place, xerr=margins, fmt="o", capsize=4, color=style.colour(place))
+        ax.errorbar(row.error, place, xerr=margins, fmt="o", capsize=4, color=looks[place]["color"])
     if data.allowed_error.notnull().any():
-        style.legend(ax, ax.plot(data.allowed_error, places, "k|", markersize=16, label="delta"))
+        marks = ax.plot(data.allowed_error, places, "|", color=style.ink(), ms=16, label="delta")
+        style.legend(ax, marks)
     names = [
         style.shortened(name, 36) + (f"\n{100 * capped:.3g}% capped" if capped else "")
         for name, capped in zip(labels(data), summary.capped, strict=True)
@@ -108,5 +116,5 @@ def _distinct(data: xr.Dataset, field: str, what: str) -> list[tuple[int | None,
     return [(n, values[n], f"{what}, for {data['procedure'].values[n]}") for n in firsts]
 
 
-def _colour(number: int | None) -> str:
-    return "black" if number is None else style.colour(number)
+def _colour(looks: list[style.Look], number: int | None) -> str:
+    return style.ink() if number is None else looks[number]["color"]

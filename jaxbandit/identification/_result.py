@@ -17,6 +17,7 @@ from jaxbandit.results import (
     half_width,
     paired,
     spread_note,
+    style,
 )
 
 if TYPE_CHECKING:
@@ -99,25 +100,29 @@ class IdentificationResult(Result):
         notes = [f"{name}: {note}" for name in (a, b) if (note := self._note(name))]
         return found._replace(note="; ".join(filter(None, [*notes, found.note])))
 
-    def plot(self, ax: "Axes | None" = None, *, logx: bool = True) -> "Axes":
+    def plot(
+        self, ax: "Axes | None" = None, *, logx: bool = True, colors: style.Colors = None
+    ) -> "Axes":
         """Draw the share of runs that have stopped by each time, beside the lower bound.
 
         If every procedure has a fixed budget, it is `plot_errors` instead. Returns the axes.
         """
         if _plots.has_fixed_lengths(self.data):
-            return self.plot_errors(ax)
-        return _plots.stopping_times(self.data, ax, _checks.flag("logx", logx))
+            return self.plot_errors(ax, colors=colors)
+        return _plots.stopping_times(self.data, ax, _checks.flag("logx", logx), colors)
 
-    def plot_shares(self, ax: "Axes | None" = None) -> "Axes":
+    def plot_shares(self, ax: "Axes | None" = None, *, colors: style.Colors = None) -> "Axes":
         """Draw each arm's share of the pulls beside the optimal one, and return the axes.
 
         The best arm is first. Beyond 20 arms, the rest are added up in one row.
         """
-        return _plots.shares(self.data, ax)
+        return _plots.shares(self.data, ax, colors)
 
-    def plot_errors(self, ax: "Axes | None" = None, *, level: float = 0.95) -> "Axes":
+    def plot_errors(
+        self, ax: "Axes | None" = None, *, level: float = 0.95, colors: style.Colors = None
+    ) -> "Axes":
         """Draw each error rate with its exact interval, beside any δ, and return the axes."""
-        return _plots.errors(self.data, self.summary(level), ax, level)
+        return _plots.errors(self.data, self.summary(level), ax, level, colors)
 
     def _subject(self) -> str:
         return (

@@ -36,6 +36,11 @@ class IndexPolicy(ScoringPolicy):
     def _index(self, stats: Stats, key: Array) -> Array:
         return self.index(stats)
 
+    @property
+    def _may_be_monotone(self) -> bool:
+        """False where a field voids the mark of `monotone`."""
+        return True
+
 
 class RandomIndexPolicy(ScoringPolicy):
     """Like `IndexPolicy`, for an index that is drawn at random, afresh at each step.
@@ -79,6 +84,7 @@ def is_monotone(policy: object) -> bool:
     return (
         isinstance(policy, IndexPolicy)
         and hasattr(policy.index, _MONOTONE)
+        and policy._may_be_monotone
         and policy._keeps_only_stats
         and policy.unpulled_go_first
     )

@@ -1,7 +1,12 @@
 """KL-UCB, and its variants KL-UCB+ and KL-UCB++."""
 
+import contextlib
+import inspect
+from collections.abc import Callable
+
 import jax.numpy as jnp
 from jax import Array
+from jax.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit.policies._index import IndexPolicy, monotone
@@ -11,7 +16,8 @@ from jaxbandit.policies._stats import Stats
 
 class KLUCB(FamilyPolicy, IndexPolicy):
     """Index: the largest q with N kl(m, q) ≤ log t. With `exploration="plus"` the bound is
-    log(t/N), and with "plusplus" it is log⁺(x (1 + log⁺² x)), where x = n/(KN).
+    log(t/N), and with "plusplus" it is log⁺(x (1 + log⁺² x)), where x = n/(KN). It can also be
+    your own JAX function, `f(t)` or `f(t, counts)`, which gives the bound. Below 0 it counts as 0.
 
     Assumes rewards of its `family`: "bernoulli" (or any in [0, 1]), "gaussian" (with `sigma`),
     "poisson" or "exponential".
@@ -22,17 +28,30 @@ class KLUCB(FamilyPolicy, IndexPolicy):
 
     >>> KLUCB(exploration="plus")
     KLUCB(family='bernoulli', exploration='plus')
+    >>> import jax.numpy as jnp
+    >>> KLUCB(exploration=lambda t: jnp.log(t) + 3 * jnp.log(jnp.log(t)))
+    KLUCB(family='bernoulli', exploration=<<lambda>>)
     """
 
-    exploration: str = "standard"
+    exploration: str | Callable[..., ArrayLike] = "standard"
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _checks.choice("exploration", self.exploration, ("standard", "plus", "plusplus"))
+        if callable(self.exploration):
+            _argument_count(self.exploration)
+        else:
+            _checks.choice("exploration", self.exploration, ("standard", "plus", "plusplus"))
+
+    @property
+    def _may_be_monotone(self) -> bool:
+        return not callable(self.exploration)
 
     @monotone
     def index(self, stats: Stats) -> Array:
-        if self.exploration == "standard":
+        if callable(self.exploration):
+            given = (stats.t, stats.counts)[: _argument_count(self.exploration)]
+            level = jnp.maximum(jnp.asarray(self.exploration(*given), stats.t.dtype), 0)
+        elif self.exploration == "standard":
             level = jnp.log(stats.t)
         elif self.exploration == "plus":
             level = jnp.log(jnp.maximum(stats.t / stats.counts, 1))
@@ -40,3 +59,12 @@ class KLUCB(FamilyPolicy, IndexPolicy):
             level = jnp.log(jnp.maximum(stats.horizon / (stats.n_arms * stats.counts), 1))
             level += jnp.log1p(level**2)
         return self._family.upper(stats.means, level / stats.counts, self._given)
+
+
+def _argument_count(function: Callable[..., ArrayLike]) -> int:
+    signature = inspect.signature(function)
+    for count in (1, 2):
+        with contextlib.suppress(TypeError):
+            signature.bind(*range(count))
+            return count
+    raise TypeError(f"exploration takes {signature}: give a function of t, or of t and counts")

@@ -19,12 +19,12 @@ _ARM_DASHES = "-", "--", ":", "-.", (0, (8, 2)), (0, (4, 1, 1, 1, 1, 1))
 
 
 class Overlay(NamedTuple):
-    """A bound, drawn in the colour of series number `series`."""
+    """A bound, drawn in the colour of the policy or the label that is its `owner`."""
 
     label: str
     times: Any
     values: Floats
-    series: int
+    owner: str
 
 
 def least_regret(data: xr.Dataset) -> float:
@@ -34,14 +34,14 @@ def least_regret(data: xr.Dataset) -> float:
 
 def own_bounds(data: xr.Dataset, bounds: Mapping[str, Any]) -> list[Overlay]:
     times, overlays = data["t"].values, []
-    for series, (label, bound) in enumerate(bounds.items(), start=data.sizes["policy"]):
+    for label, bound in bounds.items():
         values = np.asarray(bound(times) if callable(bound) else bound, np.float64)
         if values.shape not in ((), times.shape):
             raise ValueError(
                 f"bounds[{label!r}] has shape {values.shape}: give one number, or one for each of "
                 f"the {len(times)} recorded times"
             )
-        overlays.append(Overlay(label, times, np.broadcast_to(values, times.shape), series))
+        overlays.append(Overlay(label, times, np.broadcast_to(values, times.shape), str(label)))
     return overlays
 
 
@@ -53,6 +53,7 @@ def curves(
     logx: bool,
     logy: bool,
     overlays: Sequence[Overlay],
+    colors: style.Colors,
 ) -> "Axes":
     times, runs = data["t"].values, data.sizes["run"]
     title, edges = f"Mean of {runs:,} runs", None
@@ -70,40 +71,41 @@ def curves(
             f", with quantiles {percents[0]:g}% to {percents[-1]:g}% of {quantiles.runs:,} runs"
         )
     ax = style.axes(ax, "step t", data.regret.long_name, title)
-    handles = []
-    for number, name in enumerate(data["policy"].values):
-        marker = "o" if len(times) < 10 else None
+    names = data["policy"].values.tolist()
+    owners = list(dict.fromkeys([*names, *(overlay.owner for overlay in overlays)]))
+    looks, handles = dict(zip(owners, style.looks(owners, colors), strict=True)), []
+    for number, name in enumerate(names):
         curve = data.regret.values[number]
-        handles += ax.plot(times, curve, label=name, marker=marker, **style.line(number))
+        handles += ax.plot(times, curve, label=name, **_marks(times) | looks[name])
         if edges is not None:
             low, high = edges[0][number], edges[1][number]
-            ax.fill_between(times, low, high, color=style.colour(number), alpha=0.2, linewidth=0)
-    for label, steps, values, series in overlays:
+            ax.fill_between(times, low, high, color=looks[name]["color"], alpha=0.2, linewidth=0)
+    for label, steps, values, owner in overlays:
         shape = "v" if len(steps) == 1 else "--"
-        handles += ax.plot(steps, values, shape, color=style.colour(series), label=label, lw=1)
-    if logx:
-        ax.set_xscale("log")
-    if logy:
-        ax.set_yscale("log", nonpositive="mask")
+        handles += ax.plot(steps, values, shape, color=looks[owner]["color"], label=label, lw=1)
+    style.log_scales(ax, logx, logy)
     style.legend(ax, handles)
     return ax
 
 
-def recorded(data: xr.Dataset, name: str, ax: "Axes | None", level: float, logx: bool) -> "Axes":
+def recorded(
+    data: xr.Dataset, name: str, ax: "Axes | None", level: float, logx: bool, colors: style.Colors
+) -> "Axes":
     times, runs = data["t"].values, data.sizes["run"]
     title = f"Mean of {runs:,} runs, with {100 * level:g}% confidence bands"
     ax, handles = style.axes(ax, "step t", "", title), []
     ax.set_ylabel(data[name].long_name, **style.PLAIN_TEXT)
+    looks = style.looks(data["policy"].values, colors)
     for number, policy in enumerate(data["policy"].values):
         own = data.isel(policy=number)
-        lines = [(policy, own, style.line(number))]
+        lines = [(policy, own, looks[number])]
         if "arm" in own[name].dims:
             arms = np.argsort(-data.pulls.values.sum(axis=0), kind="stable")[: len(_ARM_DASHES)]
             lines = [
                 (
                     f"{policy}, arm {data['arm'].values[arm]}",
                     own.isel(arm=arm),
-                    {"color": style.colour(number), "linestyle": dashes},
+                    looks[number] | {"linestyle": dashes},
                 )
                 for arm, dashes in zip(arms, _ARM_DASHES, strict=False)
             ]
@@ -115,16 +117,17 @@ def recorded(data: xr.Dataset, name: str, ax: "Axes | None", level: float, logx:
                 if name == "optimal_rate"
                 else (mean - margin, mean + margin)
             )
-            handles += ax.plot(
-                times, mean, label=label, marker="o" if len(times) < 10 else None, **look
-            )
-            ax.fill_between(times, *edges, color=style.colour(number), alpha=0.2, linewidth=0)
+            handles += ax.plot(times, mean, label=label, **_marks(times) | look)
+            ax.fill_between(times, *edges, color=look["color"], alpha=0.2, linewidth=0)
     if name == "optimal_rate":
         ax.set_ylim(0, 1.02)
-    if logx:
-        ax.set_xscale("log")
+    style.log_scales(ax, logx)
     style.legend(ax, handles)
     return ax
+
+
+def _marks(times: Floats) -> style.Look:
+    return {"marker": "o"} if len(times) < 10 else {}
 
 
 def with_breakpoints(ax: "Axes", steps: Floats) -> "Axes":
@@ -134,7 +137,7 @@ def with_breakpoints(ax: "Axes", steps: Floats) -> "Axes":
     return ax
 
 
-def pulls(data: xr.Dataset, ax: "Axes | None", logx: bool) -> "Axes":
+def pulls(data: xr.Dataset, ax: "Axes | None", logx: bool, colors: style.Colors) -> "Axes":
     if "ranked_pulls" in data:
         names, ranked = data["arm_rank"].values, data.ranked_pulls.values
         axis = "rank of the arm in its own run (1 is the best)"
@@ -150,30 +153,32 @@ def pulls(data: xr.Dataset, ax: "Axes | None", logx: bool) -> "Axes":
     title = f"Pulls in {data.attrs['horizon']:,} steps, mean of {data.sizes['run']:,} runs"
     ax = style.axes(ax, "pulls", axis, title)
     rows, height = np.arange(len(labels)), 0.8 / len(counts)
-    handles = []
+    looks, handles = style.looks(data["policy"].values, colors), []
     for number, name in enumerate(data["policy"].values):
         offsets = rows - 0.4 + (number + 0.5) * height
-        handles.append(ax.barh(offsets, counts[number], height, log=logx, **style.bar(number)))
+        handles.append(ax.barh(offsets, counts[number], height, **style.bar(looks[number])))
         handles[-1].set_label(str(name))
     ax.set_yticks(rows, labels, fontsize="small", **style.PLAIN_TEXT)
     ax.set_ylim(len(rows) - 0.5, -0.5)
     ax.grid(False, axis="y")
+    style.log_scales(ax, logx)
     style.legend(ax, handles)
     return ax
 
 
-def distribution(data: xr.Dataset, ax: "Axes | None", logx: bool) -> "Axes":
+def distribution(data: xr.Dataset, ax: "Axes | None", logx: bool, colors: style.Colors) -> "Axes":
     runs = data.sizes["run"]
     title = f"Final regret of {runs:,} runs at horizon {data.attrs['horizon']:,}"
     ax = style.axes(
         ax, f"{data.regret.long_name}, x", "share of runs with regret at least x", title
     )
-    floor, handles = 0.5 / runs, []
+    floor, looks, handles = 0.5 / runs, style.looks(data["policy"].values, colors), []
     for number, name in enumerate(data["policy"].values):
         values, counts = np.unique(data.final_regret.values[number], return_counts=True)
         shares = counts[::-1].cumsum()[::-1] / runs
         x, y = np.append(values, values[-1]), np.append(shares, floor)
-        handles += ax.step(x, y, where="pre", label=name, **style.line(number))
-    ax.set(xscale="log" if logx else "linear", yscale="log", ylim=(floor, 1.3))
+        handles += ax.step(x, y, where="pre", label=name, **looks[number])
+    ax.set(yscale="log", ylim=(floor, 1.3))
+    style.log_scales(ax, logx)
     style.legend(ax, handles)
     return ax

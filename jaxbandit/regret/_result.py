@@ -2,12 +2,13 @@
 
 import math
 import warnings
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, ClassVar
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
@@ -18,7 +19,9 @@ from jaxbandit.regret import _known, _plots, _record
 from jaxbandit.regret._curves import BUILT_IN
 from jaxbandit.regret._lock_in import unseen_regret
 from jaxbandit.regret._replay import replay
-from jaxbandit.results import Comparison, Result, half_width, spread_note, unseen_share
+from jaxbandit.regret._study import Study
+from jaxbandit.results import Comparison, Result, half_width, spread_note, style, unseen_share
+from jaxbandit.step import Feedback
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -72,25 +75,33 @@ class RegretResult(Result):
         self._given_bandit: Bandit | None = None
         self._given_policies: Mapping[str, AnyPolicy] = {}
 
-    def summary(self, level: float = 0.95) -> pd.DataFrame:
-        """A row for each policy, at the horizon.
+    def summary(self, level: float = 0.95, *, t: ArrayLike | None = None) -> pd.DataFrame:
+        """A row for each policy, at the horizon, or after `t` steps, which must be a recorded time.
 
         The columns are `regret`, its `se`, its interval from `low` to `high`, the `exact` value if
         known, the expected `total_reward`, the `best_arm_rate`, and a `note` if the interval is
-        not to be trusted.
+        not to be trusted. A list of times gives a row for each policy and time. Before the horizon,
+        what was not recorded is NaN.
         """
-        data = self.data.isel(t=-1)
+        horizon = self.data.attrs["horizon"]
+        if np.ndim(t := horizon if t is None else t):
+            tables = {int(each): self.summary(level, t=each) for each in _checks.vector("t", t)}
+            return pd.concat(tables, names=["t"]).swaplevel().loc[self._names()]
+        data = self.data.sel(t=self._recorded(t))
         regret, margin = data.regret, half_width(data.regret_se, data.sizes["run"], level)
         columns = {
             "regret": regret,
             "se": data.regret_se,
             "low": np.maximum(regret - margin, _plots.least_regret(data)),
-            "high": regret + margin + [self._widening(name, level) for name in self._names()],
+            "high": regret + margin,
             "exact": data.exact_regret,
             "total_reward": data.total_reward,
             "best_arm_rate": data.best_arm_rate,
         }
         table = xr.Dataset(columns).drop_vars("t").to_dataframe()
+        if data["t"] < horizon:
+            return self._before_the_horizon(table, int(data["t"]))
+        table["high"] += [self._widening(name, level) for name in self._names()]
         return table.assign(note=[self._note(name) for name in self._names()])
 
     def compare(self, a: str, b: str, level: float = 0.95) -> Comparison:
@@ -119,6 +130,7 @@ class RegretResult(Result):
         logx: bool = False,
         logy: bool = False,
         bounds: bool | Mapping[str, Any] = False,
+        colors: style.Colors = None,
     ) -> "Axes":
         """Draw the mean regret curves, and return the axes.
 
@@ -127,6 +139,9 @@ class RegretResult(Result):
                 runs between the outermost `quantiles` simulated, or None.
             bounds: True adds each policy's theorem, where its hypotheses hold. A dict adds your
                 own, by label: each a function of the array of times, or its values, or a number.
+                If no theorem applies, a warning says so.
+            colors: A dict of colours by policy, or a list. By default a name keeps the colour that
+                it had in earlier figures. The other plots take it too.
         """
         if _checks.choice("band", band, ("confidence", "quantile", None)) == "quantile" and (
             self.data.sizes.get("quantile", 0) < 2
@@ -136,11 +151,17 @@ class RegretResult(Result):
             overlays = _plots.own_bounds(self.data, bounds)
         else:
             overlays = self._theorems() if _checks.flag("bounds", bounds) else []
-        ax = _plots.curves(self.data, ax, band, level, logx, logy, overlays)
+        ax = _plots.curves(self.data, ax, band, level, logx, logy, overlays, colors)
         return _plots.with_breakpoints(ax, self._breakpoints())
 
     def plot_curve(
-        self, name: str, ax: "Axes | None" = None, *, level: float = 0.95, logx: bool = False
+        self,
+        name: str,
+        ax: "Axes | None" = None,
+        *,
+        level: float = 0.95,
+        logx: bool = False,
+        colors: style.Colors = None,
     ) -> "Axes":
         """Draw a curve that the study was asked to `record`, with its bands, and return the axes.
 
@@ -149,10 +170,12 @@ class RegretResult(Result):
         curves = [n for n, each in self.data.items() if f"{n}_se" in self.data and "t" in each.dims]
         if name not in curves:
             raise ValueError(f"{name!r} was not recorded. {_checks.alternatives(name, curves)}")
-        ax = _plots.recorded(self.data, name, ax, level, logx)
+        ax = _plots.recorded(self.data, name, ax, level, logx, colors)
         return _plots.with_breakpoints(ax, self._breakpoints())
 
-    def plot_pulls(self, ax: "Axes | None" = None, *, logx: bool = False) -> "Axes":
+    def plot_pulls(
+        self, ax: "Axes | None" = None, *, logx: bool = False, colors: style.Colors = None
+    ) -> "Axes":
         """Draw each policy's mean pulls of each arm, best arm first, and return the axes.
 
         Beyond 20 arms, the rest are added up in one row. On a `FromPrior` bandit the arms differ
@@ -164,14 +187,16 @@ class RegretResult(Result):
                 "every policy may look uniform. Simulate again to see them by rank.",
                 stacklevel=2,
             )
-        return _plots.pulls(self.data, ax, logx)
+        return _plots.pulls(self.data, ax, logx, colors)
 
-    def plot_distribution(self, ax: "Axes | None" = None, *, logx: bool = False) -> "Axes":
+    def plot_distribution(
+        self, ax: "Axes | None" = None, *, logx: bool = False, colors: style.Colors = None
+    ) -> "Axes":
         """Draw the share of runs whose final regret is at least x, and return the axes.
 
         The share is on a logarithmic axis, which shows the rare bad runs.
         """
-        return _plots.distribution(self.data, ax, logx)
+        return _plots.distribution(self.data, ax, logx, colors)
 
     def replay(self, policy: str, run: int = 0, *, steps: int | None = None) -> pd.DataFrame:
         """One run of the policy of that name, pull by pull: see `jaxbandit.replay`."""
@@ -214,6 +239,69 @@ class RegretResult(Result):
             return f"{subject}, with random delays"
         return f"{subject}, with a delay of {delay:,}" if delay else subject
 
+    def _recorded(self, t: Any) -> int:
+        t, times = _checks.integer("t", t, most=self.data.attrs["horizon"]), self.data["t"].values
+        if t not in times:
+            place = np.searchsorted(times, t)
+            nearest = " and ".join(map(str, times[max(place - 1, 0) : place + 1]))
+            raise ValueError(
+                f"t={t} was not recorded, and the nearest times are {nearest}: take one of those, "
+                f"or simulate with times=[{t}]"
+            )
+        return t
+
+    def _before_the_horizon(self, table: pd.DataFrame, t: int) -> pd.DataFrame:
+        exact, total = np.full(len(table), np.nan), np.nan
+        if self._has_fixed_arms:
+            best = (self.total_reward + self.regret[:, -1]).values / self.data.attrs["horizon"]
+            total = t * best - table.regret
+        if (bandit := self._bandit_if_known()) and self._has_fixed_arms:
+            feedback = Feedback.checked(
+                self.parameters.get("batch", 1), self.parameters.get("delay", 0)
+            )
+            study = Study(bandit, t, np.array([t]), feedback=feedback)
+            exact[:] = [_known.exact_regret(study, self._policy(name)) for name in self._names()]
+        # Rare failures that unsettle the last figure have, as a rule, begun by now.
+        notes = [(note := self._note(name)) and f"at the horizon, {note}" for name in self._names()]
+        return table.assign(exact=exact, total_reward=total, best_arm_rate=np.nan, note=notes)
+
+    @property
+    def _has_fixed_arms(self) -> bool:
+        return (
+            self.regret.long_name not in _plots.MOVING_TARGETS and "reward_table" not in self.data
+        )
+
+    def _joined(self, others: Sequence[Self]) -> Self:
+        joined, every = super()._joined(others), (self, *others)
+        joined._given_bandit = next(filter(None, (each._given_bandit for each in every)), None)
+        joined._given_policies = {
+            name: each._given_policies[name]
+            for each in every
+            for name in each._given_policies.keys() & each._names()
+        }
+        return joined
+
+    def _complete(self) -> xr.Dataset:
+        data, names = super()._complete(), self._names()
+        if "driver" in data:
+            return data
+        drivers = np.where(data.method == "leap", "leaps", "blocks")
+        unseen = [self._unseen(name) for name in names]
+        data = data.assign(driver=("policy", drivers), unseen_regret=("policy", unseen))
+        if self.regret.long_name == FromPrior._regret_name:
+            ranks = 1 + np.arange(data.sizes["arm"])
+            data = data.assign(ranked_pulls=(("policy", "arm_rank"), data.pulls.values * np.nan))
+            data.coords["arm_rank"] = ranks
+        return data
+
+    def _ran_the_code_of(self, other: Self) -> bool:
+        one, another = self._given_bandit, other._given_bandit
+        if one is None or another is None:
+            return False
+        if one._edition != another._edition and not np.allclose(one.stds, another.stds):
+            raise ValueError("The bandits' functions differ: simulate again, with the same one")
+        return one._edition == another._edition
+
     def _breakpoints(self) -> Floats:
         record = self.parameters["bandit"]
         if record["type"] != "Piecewise" or "module" in record:
@@ -227,9 +315,11 @@ class RegretResult(Result):
     def _name(self, name: str) -> str:
         return _checks.choice("policy", name, self._names())
 
+    def _bandit_if_known(self) -> Bandit | None:
+        return self._given_bandit or _record.restored_bandit(self.parameters["bandit"], self.data)
+
     def _bandit(self) -> Bandit:
-        bandit = self._given_bandit or _record.restored_bandit(self.parameters["bandit"], self.data)
-        if bandit is None:
+        if (bandit := self._bandit_if_known()) is None:
             raise ValueError(
                 "This needs the bandit's own function or table, which a file does not hold: "
                 "simulate again"
@@ -278,21 +368,25 @@ class RegretResult(Result):
         return float(cost) * unseen_share(self.data.sizes["run"], level)
 
     def _theorems(self) -> list[_plots.Overlay]:
+        bandit, times, overlays = self._bandit_if_known(), self.data["t"].values, []
         if "batch" in self.parameters or self.regret.long_name in _plots.MOVING_TARGETS:
-            raise ValueError(
-                "bounds=True found no theorem that applies, as they assume fixed arms and instant "
-                "feedback. Give your own as a dict."
+            reason = ", as they assume fixed arms and instant feedback"
+        elif bandit is None:
+            reason = ", as a file does not hold the bandit's own function"
+        else:
+            overlays = [
+                _plots.Overlay(f"{bound.name} for {name}", bound.times, bound.values, name)
+                for name in self._names()
+                if (bound := _known.upper_bound(bandit, self._policy(name), times))
+            ]
+            reason = (
+                ". There are bounds for ETC, and for AnytimeUCB and UCB (with its default delta) "
+                "if the rewards are sigma-subgaussian, which here takes "
+                f"sigma={bandit._subgaussian_scale:g}"
             )
-        bandit, times = self._bandit(), self.data["t"].values
-        overlays = [
-            _plots.Overlay(f"{bound.name} for {name}", bound.times, bound.values, number)
-            for number, name in enumerate(self._names())
-            if (bound := _known.upper_bound(bandit, self._policy(name), times))
-        ]
         if not overlays:
-            raise ValueError(
-                "bounds=True found no theorem that applies. There are bounds for ETC, and for "
-                "AnytimeUCB and UCB (with its default delta) if the rewards are sigma-subgaussian, "
-                f"which here takes sigma={bandit._subgaussian_scale:g}. Give your own as a dict."
+            warnings.warn(
+                f"bounds=True found no theorem that applies{reason}. Give your own as a dict.",
+                stacklevel=3,
             )
         return overlays

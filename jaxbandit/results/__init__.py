@@ -11,11 +11,12 @@ from jaxbandit.results._intervals import (
     spread_note,
     unseen_share,
 )
-from jaxbandit.results._result import Result, provenance
+from jaxbandit.results._result import Result, concat, provenance
 
 __all__ = [
     "Comparison",
     "Result",
+    "concat",
     "exact_interval",
     "file_image",
     "half_width",

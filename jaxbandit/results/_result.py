@@ -1,23 +1,28 @@
 """What the result of every study has."""
 
 import abc
+import copy
 import functools
 import html
 import importlib.metadata
 import json
 import platform
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from jaxbandit._files import PathLike
+from jaxbandit import _checks
+from jaxbandit._files import PathLike, replacing
 from jaxbandit._parameters import describe
 from jaxbandit._version import __version__
 from jaxbandit.montecarlo import Outcome, Plan, backends_of
+from jaxbandit.results import _joining, style
 from jaxbandit.results._file import FORMAT_VERSION, write_dataset
+from jaxbandit.results._tables import PaperTable, as_html, as_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -52,11 +57,6 @@ class Result(abc.ABC):
     _study: ClassVar[str]
     _optional_fields: ClassVar[Mapping[str, str]] = {}  # each with the argument that asks for it
 
-    _kinds: ClassVar[dict[str, type["Result"]]] = {}  # by the name that a file gives its study
-
-    def __init_subclass__(cls) -> None:
-        Result._kinds.setdefault(cls._study, cls)
-
     def __init__(self, data: xr.Dataset) -> None:
         self.data = data
 
@@ -75,6 +75,52 @@ class Result(abc.ABC):
     @abc.abstractmethod
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the main figure on `ax`, or on a new figure, and return the axes."""
+
+    def sel(self, /, *names: str | Iterable[str], **by_dim: str | Iterable[str]) -> Self:
+        """The same result with only these algorithms, in this order.
+
+        Write `result.sel("ucb", "etc")`, or `result.sel(policy=["ucb", "etc"])`. The keyword is
+        `procedure` or `classifier` where a study has those.
+        """
+        dim = self._series_dim()
+        given = [*names, *(by_dim[_checks.choice("The keyword", key, [dim])] for key in by_dim)]
+        known = self.data[dim].values.tolist()
+        wanted = [_checks.choice(dim, x, known) for each in given for x in _checks.texts(dim, each)]
+        if not wanted:
+            raise ValueError(f"sel needs at least one {dim}. {_checks.alternatives('', known)}")
+        style.slots(known)  # so that each keeps its colour, even if the whole is never drawn
+        return self._with_data(_joining.chosen(self.data, dim, list(dict.fromkeys(wanted))))
+
+    def to_latex(
+        self, path: PathLike | None = None, *, columns: Sequence[str] | None = None, **options: Any
+    ) -> str:
+        """The summary as a LaTeX `tabular`, which needs the package booktabs.
+
+        The main figure and its interval are rounded to the second digit of its standard error.
+        `columns` are the summary's further ones to show, by default all that hold a value, and
+        `options` go to `summary`. A row with a note gets a dagger, and the note follows the table.
+        Names are escaped. It returns the text, and also writes it to any `path`.
+        """
+        return self._for_a_paper(PaperTable.as_latex, path, columns, options)
+
+    def to_markdown(
+        self, path: PathLike | None = None, *, columns: Sequence[str] | None = None, **options: Any
+    ) -> str:
+        """The table of `to_latex`, in Markdown."""
+        return self._for_a_paper(PaperTable.as_markdown, path, columns, options)
+
+    def _for_a_paper(
+        self,
+        form: Callable[[PaperTable], str],
+        path: PathLike | None,
+        columns: Sequence[str] | None,
+        options: Mapping[str, Any],
+    ) -> str:
+        text = form(PaperTable.of(self.summary(**options), columns, options.get("level", 0.95)))
+        if path is not None:
+            with replacing(path) as scratch:
+                scratch.write_text(text, "utf-8")
+        return text
 
     def save(self, path: PathLike) -> None:
         """Write a netCDF file for `jaxbandit.load`. A failure leaves any earlier file as it was."""
@@ -102,14 +148,49 @@ class Result(abc.ABC):
 
     def _repr_html_(self) -> str:
         # The classes keep a notebook from typesetting a $ in a user's label.
-        table = self.summary().to_html(float_format=_figure, na_rep="")
+        table = as_html(self.summary())
         body = f"<p>{html.escape(self._heading())}</p>{table}"
         return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
 
     @property
     def _series(self) -> list[str]:
         """The dims that name the algorithms being compared."""
-        return [dim for dim in ("policy", "classifier", "procedure") if dim in self.data.dims]
+        return [dim for dim in _joining.SERIES if dim in self.data.dims]
+
+    def _series_dim(self) -> str:
+        if not self._series:
+            raise ValueError(
+                f"A {type(self).__name__} has no algorithms to choose among or to join"
+            )
+        return self._series[0]
+
+    def _with_data(self, data: xr.Dataset) -> Self:
+        changed = copy.copy(self)
+        changed.data = data
+        return changed
+
+    def _joined(self, others: Sequence[Self]) -> Self:
+        dim = self._series_dim()
+        joined = self._with_data(_joining.joined([x._complete() for x in (self, *others)], dim))
+        setting = json.dumps(_joining.setting_of(self.data, dim))
+        holds_code = '"code":' in setting or '"module":' in setting
+        if holds_code and not all(map(self._ran_the_code_of, others)):
+            warnings.warn(
+                "The studies' problem has a function of your own, which a file does not hold, so "
+                "only its name and the arms' means were compared. Make sure that it is the same.",
+                stacklevel=3,
+            )
+        return joined
+
+    def _complete(self) -> xr.Dataset:
+        """With the fields that a file from an older release lacks."""
+        if "device" in self.data:
+            return self.data
+        dim = self._series_dim()
+        return self.data.assign(device=(dim, [self.data.attrs["backend"]] * self.data.sizes[dim]))
+
+    def _ran_the_code_of(self, other: Self) -> bool:
+        return False
 
     def _caveats(self) -> dict[str, str]:
         """A word of doubt about some of the algorithms, which any plot of them must show."""
@@ -125,21 +206,28 @@ class Result(abc.ABC):
         return f"{self._subject()}: {', '.join(facts)}".removesuffix(": ")
 
 
-def as_text(summary: pd.DataFrame) -> str:
-    """A summary for a terminal, with its notes below it so that the table stays narrow."""
-    figures = summary.drop(columns="note").dropna(axis=1, how="all")
-    table = figures.to_string(
-        float_format=_figure, na_rep="", index_names=figures.index.nlevels > 1
-    )
-    notes = [
-        f"Note on {_row_name(name)}: {note}." for name, note in summary["note"].items() if note
-    ]
-    return "\n".join([table, *notes])
+_Kind = TypeVar("_Kind", bound=Result)
 
 
-def _row_name(key: Any) -> str:
-    return ", ".join(map(str, key)) if isinstance(key, tuple) else str(key)
+def concat(*results: _Kind | Iterable[_Kind]) -> _Kind:
+    """One result with the algorithms of several, which must be of the same study in all else.
 
+    Give a list of results, or each as an argument. Run r depends only on the seed and r, so the
+    outcome is that of simulating them together, and `compare` is still paired. A difference in the
+    problem, horizon, runs, seed or recorded fields is refused, and so is a name that comes twice.
 
-def _figure(value: float) -> str:
-    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.4g}"
+    >>> import jaxbandit as jb
+    >>> bandit = jb.bandits.Gaussian([0.5, 0.0])
+    >>> old = jb.simulate(bandit, {"ucb": jb.policies.UCB()}, horizon=1000, runs=100)
+    >>> new = jb.simulate(bandit, {"bold": jb.policies.UCB(sigma=0.5)}, horizon=1000, runs=100)
+    >>> jb.concat([old, new]).summary().index.tolist()
+    ['ucb', 'bold']
+    """
+    every: list[Any] = []
+    for each in results:
+        every += each if isinstance(each, Iterable) and not isinstance(each, str) else [each]
+    if not every or not all(isinstance(each, Result) for each in every):
+        raise TypeError("concat takes results, as simulate and load return them: give a list")
+    if len(studies := {each._study for each in every}) > 1:
+        raise ValueError(f"The results are of different kinds: {' and '.join(sorted(studies))}")
+    return every[0]._joined(every[1:])

@@ -4,14 +4,17 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from jaxbandit.results import style
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.image import AxesImage
 
 _MOST_TICKS = 8
+_MOST_ACROSS, _MOST_UP = 20, 26  # cells whose values can still be read
 
 
 def lines(
@@ -23,20 +26,20 @@ def lines(
     title: str,
     logx: bool,
     logy: bool,
+    colors: style.Colors,
 ) -> "Axes":
     ax, handles = style.axes(ax, axis, column, title), []
     labels = table.index.unique(axis)
     named = not pd.api.types.is_numeric_dtype(labels)
-    for number, (name, rows) in enumerate(_split(table, series)):
+    parts = _split(table, series)
+    for (name, rows), look in zip(parts, style.looks(dict(parts), colors), strict=True):
         rows = rows if named else rows.sort_index(level=axis)
         x = rows.index.get_level_values(axis)
         x = labels.get_indexer(x) if named else x
-        handles += ax.plot(x, rows[column], marker="o", ms=3, label=name, **style.line(number))
+        handles += ax.plot(x, rows[column], ms=3, label=name, **{"marker": "o"} | look)
         if column == table.columns[0]:
-            ax.fill_between(
-                x, rows.low, rows.high, color=style.colour(number), alpha=0.2, linewidth=0
-            )
-    ax.set(xscale="log" if logx else "linear", yscale="log" if logy else "linear")
+            ax.fill_between(x, rows.low, rows.high, color=look["color"], alpha=0.2, linewidth=0)
+    style.log_scales(ax, logx and not named, logy)
     if named:
         _ticks(ax.xaxis, labels)
     if series:
@@ -68,6 +71,8 @@ def heat_maps(
             grid, origin="lower", aspect="auto", vmin=values.min(), vmax=values.max()
         )
         panel.grid(False)
+        if len(xs) * columns <= _MOST_ACROSS and len(ys) * rows <= _MOST_UP:
+            _write_values(panel, image, grid.to_numpy(float), len(xs) * columns)
         panel.set_title(name if len(panels) > 1 else "", fontsize="small", **style.PLAIN_TEXT)
         last_row = number + columns >= len(panels)
         _ticks(panel.xaxis, xs if last_row else xs[:0], across if last_row else "")
@@ -75,6 +80,18 @@ def heat_maps(
     label = f"{values.name} of {panels[0][0]}" if series and len(panels) == 1 else str(values.name)
     ax.figure.colorbar(image, ax=ax).set_label(label, **style.PLAIN_TEXT)
     return ax
+
+
+def _write_values(panel: "Axes", image: "AxesImage", grid: np.ndarray, across: int) -> None:
+    for (row, column), value in np.ndenumerate(grid):
+        if np.isfinite(value):
+            brightness = np.dot(image.to_rgba(np.array(value))[:3], [0.3, 0.59, 0.11])
+            text = f"{value:,.0f}" if 100 <= abs(value) < 1e6 else f"{value:.3g}"
+            look = {
+                "color": "black" if brightness > 0.5 else "white",
+                "fontsize": min(9, 100 / across),
+            }
+            panel.text(column, row, text, ha="center", va="center", **look)
 
 
 def _split(table: Any, series: Sequence[str]) -> list[tuple[str, Any]]:

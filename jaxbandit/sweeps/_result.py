@@ -3,15 +3,16 @@
 import itertools
 import math
 import numbers
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
 from jaxbandit import _checks
 from jaxbandit.results import Result, style
 from jaxbandit.sweeps import _plots
-from jaxbandit.sweeps._stacking import STUDY, unstacked
+from jaxbandit.sweeps._kinds import KINDS
+from jaxbandit.sweeps._stacking import STUDY, points, stacked, unstacked
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -22,19 +23,30 @@ class SweepResult(Result):
 
     _study = STUDY
 
-    def sel(self, **point: Any) -> Result:
-        """The result at one point, as its study returned it. Name a value on every axis."""
+    def sel(self, /, *names: Any, **point: Any) -> Any:
+        """The result at one point, as its study returned it. Name a value on every axis.
+
+        With `policy=` (or `procedure=`, or `classifier=`), or with names alone, it keeps only those
+        algorithms. If no axis is named, that gives the whole sweep of them.
+        """
         axes = self.parameters["axes"]
+        chosen = {dim: point.pop(dim) for dim in self._series if dim in point}
+        if (names or chosen) and not point:
+            return self._restacked([each.sel(*names, **chosen) for each in self._points()])
         if point.keys() != axes.keys():
             raise ValueError(f"Give one value for each of the axes {list(axes)}, got {point}")
         data = unstacked(
             self.data.isel({name: _place(name, point[name], axes[name]) for name in axes})
         )
-        return Result._kinds[data.attrs["study"]](data)
+        result = KINDS[data.attrs["study"]](data)
+        return result.sel(*names, **chosen) if names or chosen else result
 
-    def summary(self) -> pd.DataFrame:
-        """The summaries of all the points, with the axes as the first levels of the index."""
-        return self._at_each_point(lambda result: result.summary())
+    def summary(self, **options: Any) -> pd.DataFrame:
+        """The summaries of all the points, with the axes as the first levels of the index.
+
+        `options`, such as `level`, go to each point's `summary`.
+        """
+        return self._at_each_point(lambda result: result.summary(**options))
 
     def plot(
         self,
@@ -43,14 +55,17 @@ class SweepResult(Result):
         column: str | None = None,
         logx: bool = False,
         logy: bool = False,
+        colors: style.Colors = None,
         **fixed: Any,
     ) -> "Axes":
         """Draw a `column` of the summary: lines over one axis, or heat maps over two.
 
         By default it is the study's main figure, with its 95% band. `fixed` holds other axes, or a
-        policy, at one value, as in `plot(m=50)` or `plot(policy="ucb")`. `logx` and `logy` are for
-        lines; a heat map has a cell for each point.
+        policy, at one value, as in `plot(m=50)` or `plot(policy="ucb")`. `logx`, `logy` and
+        `colors` are for lines. A heat map has a cell for each point, which shows its value.
         """
+        if "colors" in self.parameters["axes"] and colors is not None:
+            fixed, colors = fixed | {"colors": colors}, None
         table = self._at_each_point(_with_caveats)
         figures = table.columns.drop("note")
         column = figures[0] if column is None else _checks.choice("column", column, figures)
@@ -72,13 +87,27 @@ class SweepResult(Result):
             title += f"\n{doubts}"
         if len(free) == 2:
             return _plots.heat_maps(table[column], ax, free, series, title)
-        return _plots.lines(table, column, ax, free[0], series, title, logx, logy)
+        return _plots.lines(table, column, ax, free[0], series, title, logx, logy, colors)
 
     def _at_each_point(self, tabulate: Callable[[Result], pd.DataFrame]) -> pd.DataFrame:
         axes = self.parameters["axes"]
         grid = list(itertools.product(*axes.values()))
-        tables = [tabulate(self.sel(**dict(zip(axes, point, strict=True)))) for point in grid]
-        return pd.concat(tables, keys=grid, names=list(axes))
+        return pd.concat(map(tabulate, self._points()), keys=grid, names=list(axes))
+
+    def _points(self) -> Iterator[Result]:
+        return (self.sel(**point) for point in points(self.parameters["axes"]))
+
+    def _restacked(self, results: Sequence[Result]) -> Self:
+        axes = {name: self.data[name].values for name in self.parameters["axes"]}
+        return self._with_data(stacked([result.data for result in results], axes))
+
+    def _joined(self, others: Sequence[Self]) -> Self:
+        if any(other.data.attrs["parameters"] != self.data.attrs["parameters"] for other in others):
+            raise ValueError(
+                "The sweeps differ in their study or their axes: use the same for each"
+            )
+        each_point = zip(*(sweep._points() for sweep in (self, *others)), strict=True)
+        return self._restacked([first._joined(rest) for first, *rest in each_point])
 
     def _subject(self) -> str:
         axes = " × ".join(

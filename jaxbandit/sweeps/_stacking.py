@@ -4,9 +4,10 @@ Where the points differ along a dim, such as `t`, it holds the union of their va
 `place_in_DIM` then gives each value's place in the point's own order, or −1.
 """
 
+import itertools
 import json
 import math
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,8 +20,12 @@ from jaxbandit.montecarlo import require_memory
 STUDY = "sweep"
 
 
+def points(grid: Mapping[str, list[Any]]) -> Iterator[dict[str, Any]]:
+    return (dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values()))
+
+
 def stacked(datasets: Sequence[xr.Dataset], axes: Mapping[str, np.ndarray]) -> xr.Dataset:
-    """`datasets` are in the order of `itertools.product` over the axes."""
+    """`datasets` are in the order of `points`."""
     shape, first = tuple(map(len, axes.values())), datasets[0]
     models = {name: variable for data in datasets for name, variable in data.data_vars.items()}
     dims = dict.fromkeys(dim for model in models.values() for dim in model.dims)

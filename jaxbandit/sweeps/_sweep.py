@@ -3,7 +3,7 @@
 import itertools
 import math
 import numbers
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from jaxbandit import _checks, montecarlo
 from jaxbandit._users_code import refuse_overrides
 from jaxbandit.results import Result, file_image
 from jaxbandit.sweeps._result import SweepResult
-from jaxbandit.sweeps._stacking import stacked
+from jaxbandit.sweeps._stacking import points, stacked
 
 _MOST_POINTS = 100_000
 # Fields that are newer than users' sweeps. One is left out if an axis has its name.
@@ -82,10 +82,6 @@ def checked_axes(axes: Mapping[str, Iterable[Any]]) -> dict[str, list[Any]]:
     if math.prod(map(len, grid.values())) > _MOST_POINTS:
         raise ValueError(f"A sweep has at most {_MOST_POINTS:,} points: use a coarser grid")
     return grid
-
-
-def points(grid: Mapping[str, list[Any]]) -> Iterator[dict[str, Any]]:
-    return (dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values()))
 
 
 def _coordinate(name: str, values: list[Any]) -> np.ndarray:

@@ -46,14 +46,15 @@ def etc_regret_bernoulli(means: ArrayLike, m: int, horizon: ArrayLike) -> Any:
     >>> round(etc_regret_bernoulli([0.5, 0.0], m=1, horizon=10), 6)  # a tie in half the runs
     1.5
     """
-    from scipy.stats import binom  # slow to import
-
     means, m = _checks.vector("means", means, 0, 1), _checks.integer("m", m)
     gaps, best = gaps_of(means), means.max()
     after = _steps_after_exploring(m, len(gaps), horizon)
     reach = _REACH * (math.sqrt(m * best * (1 - best)) + _REACH / 3)
     wins = np.arange(max(0, int(m * best - reach)), min(m, int(m * best + reach)) + 1)[:, None]
-    equal, fewer = binom.pmf(wins, m, means), binom.cdf(wins - 1, m, means)
+    # By the beta function, as scipy.stats takes a second to import.
+    at_most = np.where(wins < m, special.betaincc(wins + 1, np.maximum(m - wins, 1), means), 1)
+    fewer = np.where(wins > 0, special.betaincc(np.maximum(wins, 1), m - wins + 1, means), 0)
+    equal = np.maximum(at_most - fewer, 0)
     mean_gap = 0.0
     # The integrand is a polynomial of degree K − 1, for which this rule is exact.
     for u, weight in zip(*special.roots_sh_legendre(len(means) // 2 + 1), strict=True):

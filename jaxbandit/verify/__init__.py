@@ -3,17 +3,15 @@
 from jaxbandit.verify._report import page
 from jaxbandit.verify._rows import Verdict
 from jaxbandit.verify._run import SOURCES, Section, failures, runner, tally
-from jaxbandit.verify._table import HEADER, cells, line
+from jaxbandit.verify._table import table
 
 __all__ = [
-    "HEADER",
     "SOURCES",
     "Section",
     "Verdict",
-    "cells",
     "failures",
-    "line",
     "page",
     "runner",
+    "table",
     "tally",
 ]

@@ -1,12 +1,13 @@
 """A row's cells, and their layout in a terminal."""
 
 import textwrap
-import unicodedata
+from collections.abc import Sequence
 
+from jaxbandit._text import laid_out
 from jaxbandit.verify._rows import Row, Verdict
 
 HEADER = ("item", "statement", "measured", "interval", "bound", "looseness", "verdict")
-_ITEM, _FIGURES = 13, (10, 22, 12, 9, 10)
+_FOR_FIGURES = 82  # the columns of a terminal that all but the statement usually take
 
 
 def cells(row: Row) -> tuple[str, ...]:
@@ -25,11 +26,12 @@ def _looseness(row: Row, value: float) -> str:
     return f"×{max(value / row.bound, row.bound / value):.3g}"
 
 
-def line(texts: tuple[str, ...], width: int) -> str:
-    """The statement is wrapped to fit `width` columns, as far as the figures leave it room."""
-    item, statement, *figures = texts
-    room = max(30, min(width, 170) - _ITEM - sum(_FIGURES) - len(HEADER))
-    first, *rest = textwrap.wrap(statement, room)
-    accents = sum(map(bool, map(unicodedata.combining, first)))  # they take no column
-    top = [item.ljust(_ITEM), first.ljust(room + accents), *map(str.rjust, figures, _FIGURES)]
-    return "\n".join([" ".join(top), *(" " * (_ITEM + 1) + text for text in rest)])
+def table(rows: Sequence[Row], width: int) -> list[str]:
+    """Its lines. A statement is wrapped to fit `width`, as far as the figures leave it room."""
+    room = max(30, min(width, 170) - _FOR_FIGURES)
+    body = [
+        (item, textwrap.fill(f"{statement} {row.fault}", room), *figures)
+        for row in rows
+        for item, statement, *figures in [cells(row)]
+    ]
+    return laid_out(HEADER, body, n_labels=2).splitlines()
