@@ -17,5 +17,5 @@ def built(table: dict[str, Any], construct: Construct, place: str = "") -> Any:
     return construct(place, table["type"], arguments)
 
 
-def is_description(value: Any) -> bool:
+def is_description(value: object) -> bool:
     return isinstance(value, dict) and "type" in value

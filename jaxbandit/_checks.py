@@ -7,7 +7,7 @@ import numbers
 import re
 import reprlib
 from collections.abc import Collection, Iterable
-from typing import Any
+from typing import Any, TypeVar
 
 import jax
 import numpy as np
@@ -18,14 +18,15 @@ MAX_HORIZON = 10**12
 _UNSTORABLE = re.compile(r"[\0\ud800-\udfff]")
 
 Floats = NDArray[np.float64]
+T = TypeVar("T")
 
 
-def is_traced(value: Any) -> bool:
+def is_traced(value: object) -> bool:
     """Whether any part of `value` stands for a number that JAX has not computed yet."""
     return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(value))
 
 
-def _number(name: str, value: Any) -> Any:
+def _number(name: str, value: object) -> Any:
     if isinstance(value, np.ndarray | np.generic | jax.Array) and value.ndim == 0:
         value = value.item()
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
@@ -33,23 +34,23 @@ def _number(name: str, value: Any) -> Any:
     return value
 
 
-def integer(name: str, value: Any, least: int = 1, most: int | None = None) -> int:
+def integer(name: str, value: object, least: int = 1, most: int | None = None) -> int:
     """`value` as an int in [least, most]. A whole float, such as 1e6, is accepted."""
-    value = _number(name, value)
-    if not isinstance(value, numbers.Integral) and not float(value).is_integer():
-        raise ValueError(f"{name} must be a whole number, got {value!r}")
-    if value < least:
-        raise ValueError(f"{name} must be at least {least:,}, got {value!r}")
-    if most is not None and value > most:
-        raise ValueError(f"{name} must be at most {most:,}, got {value!r}: lower it")
-    return int(value)
+    number = _number(name, value)
+    if not isinstance(number, numbers.Integral) and not float(number).is_integer():
+        raise ValueError(f"{name} must be a whole number, got {number!r}")
+    if number < least:
+        raise ValueError(f"{name} must be at least {least:,}, got {number!r}")
+    if most is not None and number > most:
+        raise ValueError(f"{name} must be at most {most:,}, got {number!r}: lower it")
+    return int(number)
 
 
-def horizon(value: Any) -> int:
+def horizon(value: object) -> int:
     return integer("horizon", value, most=MAX_HORIZON)
 
 
-def real(name: str, value: Any, least: float = -math.inf, most: float = math.inf) -> float:
+def real(name: str, value: object, least: float = -math.inf, most: float = math.inf) -> float:
     """`value` as a finite float in [least, most]."""
     value = float(_number(name, value))
     if not math.isfinite(value):
@@ -60,14 +61,14 @@ def real(name: str, value: Any, least: float = -math.inf, most: float = math.inf
     return value
 
 
-def positive(name: str, value: Any) -> float:
+def positive(name: str, value: object) -> float:
     value = real(name, value)
     if value <= 0:
         raise ValueError(f"{name} must be positive, got {value!r}")
     return value
 
 
-def fraction(name: str, value: Any) -> float:
+def fraction(name: str, value: object) -> float:
     """`value` as a float strictly between 0 and 1."""
     value = real(name, value)
     if not 0 < value < 1:
@@ -75,18 +76,18 @@ def fraction(name: str, value: Any) -> float:
     return value
 
 
-def share(name: str, value: Any) -> float:
+def share(name: str, value: object) -> float:
     """`value` as a float above 0, and at most 1."""
     return real(name, positive(name, value), 0, 1)
 
 
-def flag(name: str, value: Any) -> bool:
+def flag(name: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise TypeError(f"{name} must be True or False, got {reprlib.repr(value)}")
     return bool(value)
 
 
-def array(name: str, values: Any, least: float = -math.inf, most: float = math.inf) -> Floats:
+def array(name: str, values: object, least: float = -math.inf, most: float = math.inf) -> Floats:
     """A read-only float64 copy of `values`, each finite and in [least, most]."""
     try:
         result = np.array(values, dtype=np.float64)
@@ -101,7 +102,7 @@ def array(name: str, values: Any, least: float = -math.inf, most: float = math.i
     return result
 
 
-def vector(name: str, values: Any, least: float = -math.inf, most: float = math.inf) -> Floats:
+def vector(name: str, values: object, least: float = -math.inf, most: float = math.inf) -> Floats:
     """Like `array`, for a list of at least one number."""
     result = array(name, values, least, most)
     if result.ndim != 1 or result.size == 0:
@@ -111,13 +112,15 @@ def vector(name: str, values: Any, least: float = -math.inf, most: float = math.
     return result
 
 
-def positives(name: str, values: Any) -> Floats:
+def positives(name: str, values: object) -> Floats:
     result = vector(name, values)
     positive(f"{name}[{result.argmin()}]", result.min())
     return result
 
 
-def integers(name: str, values: Any, least: int = 1, most: float = math.inf) -> NDArray[np.int64]:
+def integers(
+    name: str, values: object, least: int = 1, most: float = math.inf
+) -> NDArray[np.int64]:
     """A whole number, or an array of them, as int64."""
     result = array(name, values, least, min(most, 2**53))
     broken = result != np.floor(result)
@@ -126,7 +129,7 @@ def integers(name: str, values: Any, least: int = 1, most: float = math.inf) -> 
     return result.astype(np.int64)
 
 
-def texts(name: str, values: Any) -> list[str]:
+def texts(name: str, values: object) -> list[str]:
     """One name, a list of them, or None."""
     if values is None or isinstance(values, str):
         return [] if values is None else [values]
@@ -135,7 +138,7 @@ def texts(name: str, values: Any) -> list[str]:
     return [str(value) for value in values]
 
 
-def storable(name: str, labels: Iterable[Any]) -> None:
+def storable(name: str, labels: Iterable[object]) -> None:
     """Names that a result's file could not hold are refused before the study runs."""
     for label in labels:
         if isinstance(label, str) and _UNSTORABLE.search(label):
@@ -147,7 +150,7 @@ def storable(name: str, labels: Iterable[Any]) -> None:
             raise ValueError(f"{name} has the number {label}, too large to save: give it as text")
 
 
-def same_order(**given: Any) -> None:
+def same_order(**given: object) -> None:
     """Entries are paired by position, which is wrong for pandas indexes that were reordered."""
     indexes = {
         name: x.index for name, x in given.items() if isinstance(x, pd.Series | pd.DataFrame)
@@ -160,13 +163,13 @@ def same_order(**given: Any) -> None:
             )
 
 
-def choice(name: str, value: Any, options: Collection[Any]) -> Any:
+def choice(name: str, value: T, options: Collection[object]) -> T:
     if not any(value is option or value == option for option in options):
         raise ValueError(f"{name} is {reprlib.repr(value)}. {alternatives(value, options)}")
     return value
 
 
-def alternatives(value: Any, options: Iterable[Any]) -> str:
+def alternatives(value: object, options: Iterable[object]) -> str:
     """A sentence that lists what could stand in place of `value`, with its near miss."""
     options = list(options)
     near = near_miss(value, options)
@@ -174,7 +177,7 @@ def alternatives(value: Any, options: Iterable[Any]) -> str:
     return f"{hint}Choose from {', '.join(map(repr, options[:30]))}{', ...' * (len(options) > 30)}."
 
 
-def near_miss(value: Any, options: Iterable[Any]) -> Any:
+def near_miss(value: object, options: Iterable[T]) -> T | None:
     """The option that `value` most looks like a misspelling of, or None."""
     by_text = {str(option).casefold(): option for option in options}
     near = difflib.get_close_matches(str(value).casefold(), by_text, n=1)

@@ -3,16 +3,20 @@
 import abc
 import dataclasses
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, Self, dataclass_transform
 
 import jax
 import numpy as np
 
 from jaxbandit import _checks
+from jaxbandit._types import PyTree
+
+#: The names of the traced fields, and the static fields with their values.
+_Layout = tuple[tuple[str, ...], tuple[tuple[str, object], ...]]
 
 
-def static(default: Any = dataclasses.MISSING) -> Any:
+def static(default: object = dataclasses.MISSING) -> Any:
     """Mark a field whose value must be known when compiling, such as one that sets a shape.
 
     Each new value recompiles. Strings, booleans and functions are static without the mark.
@@ -28,13 +32,13 @@ def static(default: Any = dataclasses.MISSING) -> Any:
     return dataclasses.field(default=default, metadata={"static": True})
 
 
-def later(*, default: Any, kw_only: bool = True, static: bool = False) -> Any:
+def later(*, default: object, kw_only: bool = True, static: bool = False) -> Any:
     """A field that reprs leave out at its default. They name results, so any new field is one."""
     metadata = {"later": True, "static": static}
     return dataclasses.field(default=default, kw_only=kw_only, metadata=metadata)
 
 
-def derived(*, default: Any, init: bool) -> Any:
+def derived(*, default: object, init: bool) -> Any:
     """A static field that `__post_init__` sets."""
     return dataclasses.field(default=default, init=init, metadata={"static": True})
 
@@ -77,13 +81,13 @@ class Parameters(abc.ABC):  # noqa: B024 - its subclasses declare the abstract m
         value = getattr(self, field.name)
         return type(value) is type(field.default) and value == field.default
 
-    def _require(self, name: str, check: Callable[..., Any], *limits: Any) -> None:
+    def _require(self, name: str, check: Callable[..., object], *limits: object) -> None:
         """Check a field and store its plain form, unless it is being traced."""
         value = getattr(self, name)
         if not _checks.is_traced(value):
             object.__setattr__(self, name, check(name, value, *limits))
 
-    def _flatten(self) -> tuple[tuple[Any, ...], Any]:
+    def _flatten(self) -> tuple[tuple[PyTree, ...], _Layout]:
         fields = self._fields()
         traced, fixed = {}, {}
         for name, value in sorted(vars(self).items()):
@@ -97,7 +101,7 @@ class Parameters(abc.ABC):  # noqa: B024 - its subclasses declare the abstract m
         return tuple(traced.values()), (tuple(traced), tuple(fixed.items()))
 
     @classmethod
-    def _unflatten(cls, layout: Any, values: Any) -> Self:
+    def _unflatten(cls, layout: _Layout, values: Iterable[PyTree]) -> Self:
         # JAX passes placeholders through here, which validation must not see.
         names, fixed = layout
         instance = object.__new__(cls)
@@ -105,7 +109,7 @@ class Parameters(abc.ABC):  # noqa: B024 - its subclasses declare the abstract m
         return instance
 
 
-def _is_static(value: Any) -> bool:
+def _is_static(value: object) -> bool:
     if isinstance(value, Parameters):
         return False
     if isinstance(value, tuple | list):
@@ -113,18 +117,18 @@ def _is_static(value: Any) -> bool:
     return isinstance(value, str | bool | np.bool_) or callable(value)
 
 
-def _is_code(value: Any) -> bool:
+def _is_code(value: object) -> bool:
     """A function, or a tuple of them such as an optax optimiser."""
     return callable(value) or (isinstance(value, tuple) and any(map(callable, value)))
 
 
-def _show(value: Any) -> str:
+def _show(value: object) -> str:
     if _is_code(value):  # its repr would hold an address
         return f"<{getattr(value, '__name__', type(value).__name__)}>"
     return repr(value.item() if isinstance(value, np.generic) else value)
 
 
-def describe(value: Any) -> Any:
+def describe(value: object) -> Any:
     """`value` in terms that JSON can hold, for the record that a result keeps."""
     if isinstance(value, Parameters):
         kind = type(value)

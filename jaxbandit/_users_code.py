@@ -9,11 +9,11 @@ import jax
 from jaxbandit._parameters import Parameters
 
 
-def is_ours(named: Any) -> bool:
+def is_ours(named: object) -> bool:
     return str(getattr(named, "__module__", "")).startswith("jaxbandit.")
 
 
-def holds_users_code(value: Any) -> bool:
+def holds_users_code(value: object) -> bool:
     """Of an algorithm, a function, or a container of them."""
     if isinstance(value, Parameters):
         return not is_ours(type(value)) or holds_users_code(vars(value))
@@ -35,7 +35,7 @@ def jit_if_ours(method: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
-def overrides(value: Any) -> list[str]:
+def overrides(value: object) -> list[str]:
     """The public methods and properties of ours that a user's subclass replaces."""
     kinds = type(value).__mro__
 
@@ -52,7 +52,7 @@ def overrides(value: Any) -> list[str]:
     return sorted(name for name in names if not name.startswith("_") and is_replaced(name))
 
 
-def refuse_overrides(value: Any, reason: str, obeyed: Collection[str] = ()) -> None:
+def refuse_overrides(value: object, reason: str, obeyed: Collection[str] = ()) -> None:
     if ignored := [name for name in overrides(value) if name not in obeyed]:
         raise TypeError(
             f"{type(value).__name__} overrides {' and '.join(ignored)}, which would be ignored: "

@@ -6,8 +6,8 @@ import functools
 import math
 import numbers
 import reprlib
-from collections.abc import Iterable
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Hashable, Iterable
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -18,9 +18,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._types import Operand
 from jaxbandit._users_code import refuse_overrides
 from jaxbandit.bandits._support import Support
-from jaxbandit.montecarlo import Chunk, Stream
+from jaxbandit.bandits._worlds import World
+from jaxbandit.montecarlo import Chunk
 
 # A float32 mean is off by about 1e-7 of its size. Below this ratio of a mean to its standard
 # error, that is under 1% of the standard error.
@@ -31,23 +33,10 @@ _MOST_ARMS = 2**24  # the channels of a random stream
 _MOST_SELECTED = 16  # arms for which a chain of comparisons, in vectors, beats a gather
 
 
-class Sampler(Protocol):
-    """A pytree of a bandit's parameters in the kernel's dtype, which turns noise into rewards.
-
-    It is written for one run. Its leaves are `PerRun` if the runs' bandits differ.
-    """
-
-    def noise(self, stream: Stream, steps: Array) -> Any:
-        """What can be drawn before the arm is known: leaves in the shape of `steps`."""
-
-    def reward(self, noise: Any, arm: Array) -> Array:
-        """What `arm` pays, given one step's noise."""
-
-
 class Instances(NamedTuple):
     """The bandits of a chunk's runs. `means` is (K, 1), or (K, W) if the runs differ."""
 
-    sampler: Sampler
+    sampler: World
     means: Floats
 
 
@@ -62,7 +51,11 @@ class Bandit(abc.ABC):
     _edition = ""  # of the user's function, when the bandit last looked at it
 
     def __init__(
-        self, means: Floats, stds: Floats, names: Iterable[Any] | None, noise: Floats | None = None
+        self,
+        means: Floats,
+        stds: Floats,
+        names: Iterable[Hashable] | None,
+        noise: Floats | None = None,
     ) -> None:
         """`noise` is each arm's typical deviation, where `stds` may be infinite."""
         self._noise = stds if noise is None else noise
@@ -105,15 +98,15 @@ class Bandit(abc.ABC):
         return f"{type(self).__name__}({', '.join(shown)})"
 
     @abc.abstractmethod
-    def _sampler(self, dtype: Any) -> Sampler: ...
+    def _sampler(self, dtype: np.dtype) -> World: ...
 
-    def _instances(self, chunk: Chunk, dtype: Any) -> Instances:
+    def _instances(self, chunk: Chunk, dtype: np.dtype) -> Instances:
         return Instances(_on_device(self, dtype, jax.default_device.value), self._means_of(chunk))
 
     def _means_of(self, chunk: Chunk) -> Floats:
         return self.means[:, None]
 
-    def _instance(self, key: Array, dtype: Any) -> tuple[Sampler, Array]:
+    def _instance(self, key: Array, dtype: np.dtype) -> tuple[World, Array]:
         """One run's sampler and gaps. Unlike `_instances`, it works under a trace."""
         return self._sampler(dtype), jnp.asarray(self.gaps, dtype)
 
@@ -156,11 +149,11 @@ class Bandit(abc.ABC):
         """Each arm's least and largest reward, or bounds on them."""
         return np.full(self.n_arms, self._support.low), np.full(self.n_arms, self._support.high)
 
-    def _arguments(self) -> dict[str, Any]:
+    def _arguments(self) -> dict[str, object]:
         """The constructor's arguments, but for the names and anything in `_stored`."""
         return {"means": self.means.tolist()}
 
-    def _record(self) -> Any:
+    def _record(self) -> object:
         """For a result's `parameters`."""
         return {"type": type(self).__name__, "arguments": self._arguments()}
 
@@ -187,13 +180,13 @@ class Bandit(abc.ABC):
 
 
 @functools.lru_cache(maxsize=8)
-def _on_device(bandit: Bandit, dtype: Any, device: Any) -> Sampler:
+def _on_device(bandit: Bandit, dtype: np.dtype, device: object) -> World:
     """A long log of rewards is prepared and copied once, and not for each chunk."""
     # To the default device, which is `device`. Arrays committed to it would cost a recompilation.
     return jax.device_put(bandit._sampler(dtype))
 
 
-def per_arm(values: Array, arm: Array) -> Array:
+def per_arm(values: Operand, arm: Array) -> Array:
     """An arm out of range gets some other arm's value, and is reported later."""
     if len(values) <= _MOST_SELECTED:
         return functools.reduce(

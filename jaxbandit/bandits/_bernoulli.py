@@ -1,7 +1,7 @@
 """Rewards of 0 or 1."""
 
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -9,8 +9,10 @@ from jax import Array
 from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
-from jaxbandit.bandits._bandit import Bandit, Sampler, per_arm
+from jaxbandit._types import AnyArray
+from jaxbandit.bandits._bandit import Bandit, per_arm
 from jaxbandit.bandits._support import Support
+from jaxbandit.bandits._worlds import Sampler
 from jaxbandit.montecarlo import Stream
 
 # 31 random bits place a probability within 2.4e-10, which is 2.4e-5 of this one.
@@ -23,7 +25,7 @@ class _BernoulliSampler(NamedTuple):
     One bit is left spare, so that a mean of 1 has a threshold above every draw.
     """
 
-    thresholds: Any
+    thresholds: AnyArray
 
     def noise(self, stream: Stream, steps: Array) -> Array:
         bits = stream.at(steps)
@@ -36,7 +38,7 @@ class _BernoulliSampler(NamedTuple):
         return (noise < per_arm(self.thresholds, arm)).astype(dtype)
 
 
-def bernoulli_sampler(means: Any, dtype: Any) -> Sampler:
+def bernoulli_sampler(means: AnyArray, dtype: np.dtype) -> Sampler:
     bits = np.finfo(dtype).bits
     return _BernoulliSampler((means * 2.0 ** (bits - 1)).round().astype(f"uint{bits}"))
 
@@ -50,7 +52,7 @@ class Bernoulli(Bandit):
 
     _support = Support(0, 1, whole=True)
 
-    def __init__(self, means: ArrayLike, *, names: Iterable[Any] | None = None) -> None:
+    def __init__(self, means: ArrayLike, *, names: Iterable[Hashable] | None = None) -> None:
         means = _checks.vector("means", means, least=0, most=1)
         super().__init__(means, np.sqrt(means * (1 - means)), names)
 
@@ -59,5 +61,5 @@ class Bernoulli(Bandit):
         too_rare = np.any((rarer > 0) & (rarer < _RAREST_IN_32_BITS))
         return bool(too_rare) or super()._needs_float64(horizon)
 
-    def _sampler(self, dtype: Any) -> Sampler:
+    def _sampler(self, dtype: np.dtype) -> Sampler:
         return bernoulli_sampler(self.means, dtype)

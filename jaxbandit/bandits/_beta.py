@@ -1,7 +1,7 @@
 """Proportions."""
 
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -10,8 +10,10 @@ from jax import Array
 from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
-from jaxbandit.bandits._bandit import Bandit, Sampler, arm_parameters, per_arm
+from jaxbandit._types import AnyArray
+from jaxbandit.bandits._bandit import Bandit, arm_parameters, per_arm
 from jaxbandit.bandits._support import Support
+from jaxbandit.bandits._worlds import Sampler
 from jaxbandit.montecarlo import Stream, log_gamma
 
 
@@ -21,8 +23,8 @@ def beta_draws(stream: Stream, a: Array, b: Array) -> Array:
 
 
 class _BetaSampler(NamedTuple):
-    a: Any
-    b: Any
+    a: AnyArray
+    b: AnyArray
 
     def noise(self, stream: Stream, steps: Array) -> Stream:
         return stream.at(steps)
@@ -40,12 +42,14 @@ class Beta(Bandit):
 
     _support = Support(0, 1)
 
-    def __init__(self, a: ArrayLike, b: ArrayLike, *, names: Iterable[Any] | None = None) -> None:
+    def __init__(
+        self, a: ArrayLike, b: ArrayLike, *, names: Iterable[Hashable] | None = None
+    ) -> None:
         a, b = arm_parameters(a=a, b=b)
         self._a, self._b = _checks.positives("a", a), _checks.positives("b", b)
         super().__init__(a / (a + b), np.sqrt(a * b / (a + b + 1)) / (a + b), names)
 
-    def _arguments(self) -> dict[str, Any]:
+    def _arguments(self) -> dict[str, object]:
         return {"a": self._a.tolist(), "b": self._b.tolist()}
 
     def _needs_float64(self, horizon: int) -> bool:
@@ -53,5 +57,5 @@ class Beta(Bandit):
         shapes = np.stack([self._a, self._b])
         return shapes.min() < 0.5 or shapes.max() > 1e4 or super()._needs_float64(horizon)
 
-    def _sampler(self, dtype: Any) -> Sampler:
+    def _sampler(self, dtype: np.dtype) -> Sampler:
         return _BetaSampler(self._a.astype(dtype), self._b.astype(dtype))

@@ -1,7 +1,7 @@
 """What the bandits whose arms change have in common."""
 
 import dataclasses
-from typing import Any, Protocol
+from collections.abc import Hashable, Iterable
 
 import jax
 import jax.numpy as jnp
@@ -9,25 +9,11 @@ import numpy as np
 from jax import Array
 
 from jaxbandit._checks import Floats
+from jaxbandit._types import AnyArray, PyTree
 from jaxbandit.bandits._bandit import Bandit
 from jaxbandit.bandits._families import Family
+from jaxbandit.bandits._worlds import Sampler
 from jaxbandit.montecarlo import Stream
-
-
-class MovingWorld(Protocol):
-    """Like a `Sampler`, with the functions of an `Environment`. Its noise is drawn in bulk."""
-
-    def init(self, stream: Stream) -> Any: ...
-
-    def noise(self, stream: Stream, steps: Array) -> Any: ...
-
-    def expected(self, state: Any, t: Array) -> Array: ...
-
-    def pull(self, state: Any, t: Array, arm: Array, noise: Any) -> tuple[Any, Array]: ...
-
-
-def moves(world: Any) -> bool:
-    return hasattr(world, "pull")
 
 
 class Changing(Bandit):
@@ -43,7 +29,13 @@ class Changing(Bandit):
     def _subgaussian_scale(self) -> float:
         return np.inf  # the theorems are about fixed arms
 
-    def _average(self, means: Floats, stds: Floats, weights: Any, names: Any) -> None:
+    def _average(
+        self,
+        means: Floats,
+        stds: Floats,
+        weights: np.ndarray | None,
+        names: Iterable[Hashable] | None,
+    ) -> None:
         """Set the attributes from the arms at several times, shape (K, times)."""
         self._mean_gaps = np.average(means.max(axis=0) - means, 1, weights)
         average = np.average(means, 1, weights)
@@ -59,7 +51,9 @@ class Scheduled(Changing):
     def _law(self) -> type[Bandit]:
         return self._family.law
 
-    def _follow(self, means: Floats, weights: Any, names: Any, what: str) -> None:
+    def _follow(
+        self, means: Floats, weights: np.ndarray | None, names: Iterable[Hashable] | None, what: str
+    ) -> None:
         self._all_arms = self._family.holding(means, what)
         self._support = self._all_arms._support
         self._average(means, self._all_arms.stds.reshape(means.shape), weights, names)
@@ -67,7 +61,7 @@ class Scheduled(Changing):
     def _needs_float64(self, horizon: int) -> bool:
         return self._all_arms._needs_float64(horizon)
 
-    def _paying(self, dtype: Any) -> "Paying":
+    def _paying(self, dtype: np.dtype) -> "Paying":
         return Paying(self._family.sigma, self._family.name, np.dtype(dtype))
 
 
@@ -76,15 +70,15 @@ class Scheduled(Changing):
 class Paying:
     """Rewards of a family, for means that are known only in the kernel."""
 
-    sigma: Any
+    sigma: AnyArray
     family: str = dataclasses.field(metadata={"static": True})
     dtype: np.dtype = dataclasses.field(metadata={"static": True})
 
-    def noise(self, stream: Stream, steps: Array) -> Any:
+    def noise(self, stream: Stream, steps: Array) -> PyTree:
         return self._sampler(jnp.ones(1)).noise(stream, steps)
 
-    def reward(self, means: Array, noise: Any, arm: Array) -> Array:
+    def reward(self, means: Array, noise: PyTree, arm: Array) -> Array:
         return self._sampler(means).reward(noise, arm)
 
-    def _sampler(self, means: Array) -> Any:
+    def _sampler(self, means: Array) -> Sampler:
         return Family(self.family, self.sigma).sampler(means, self.dtype)

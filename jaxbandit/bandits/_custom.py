@@ -1,8 +1,8 @@
 """A user's own reward law."""
 
 import warnings
-from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Hashable, Iterable
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -13,9 +13,10 @@ from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
-from jaxbandit.bandits._bandit import Bandit, Sampler
+from jaxbandit.bandits._bandit import Bandit
 from jaxbandit.bandits._piloted import PILOT, Piloted
 from jaxbandit.bandits._support import Support
+from jaxbandit.bandits._worlds import Sampler
 from jaxbandit.montecarlo import Chunk, Stream, compiled, edition_of, on_host
 
 _PILOT_DRAWS = 2048
@@ -59,10 +60,10 @@ class Custom(Piloted):
 
     def __init__(
         self,
-        sampler: Callable[[Array, Array], Any],
+        sampler: Callable[[Array, Array], ArrayLike],
         means: ArrayLike,
         *,
-        names: Iterable[Any] | None = None,
+        names: Iterable[Hashable] | None = None,
     ) -> None:
         if not callable(sampler):
             raise TypeError(f"sampler must be a function of (key, arm), got {sampler!r}")
@@ -122,10 +123,10 @@ class Custom(Piloted):
         most = max(_MOST_DRAWS // max(self.n_arms // 16, 1), 2 * _PILOT_DRAWS)
         return np.concatenate([block(first) for first in range(0, most, _PILOT_DRAWS)])
 
-    def _arguments(self) -> dict[str, Any]:
+    def _arguments(self) -> dict[str, object]:
         return {"sampler": self._function, "means": self.means.tolist()}
 
-    def _sampler(self, dtype: Any = None) -> Sampler:
+    def _sampler(self, dtype: np.dtype | None = None) -> Sampler:
         return _CustomSampler(Partial(self._function))
 
 

@@ -1,8 +1,8 @@
 """Arms whose means are a function of the step."""
 
 import copy
-from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Hashable, Iterable
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -12,6 +12,7 @@ from jax.tree_util import Partial
 from numpy.typing import ArrayLike
 
 from jaxbandit._checks import Floats
+from jaxbandit._types import PyTree
 from jaxbandit.bandits._bandit import Bandit
 from jaxbandit.bandits._changing import Paying, Scheduled
 from jaxbandit.bandits._families import Family
@@ -24,14 +25,14 @@ _MOST_CELLS = 2**20  # steps × arms that are checked before a study
 
 class _DriftingWorld(NamedTuple):
     means: Partial
-    least: Any
-    most: Any
+    least: float
+    most: float
     paying: Paying
 
     def init(self, stream: Stream) -> None:
         return None
 
-    def noise(self, stream: Stream, steps: Array) -> Any:
+    def noise(self, stream: Stream, steps: Array) -> PyTree:
         return self.paying.noise(stream, steps)
 
     def expected(self, state: None, t: Array) -> Array:
@@ -39,7 +40,7 @@ class _DriftingWorld(NamedTuple):
         means = _means_at(self.means, t)
         return jnp.where((means >= self.least) & (means <= self.most), means, jnp.nan)
 
-    def pull(self, state: None, t: Array, arm: Array, noise: Any) -> tuple[None, Array]:
+    def pull(self, state: None, t: Array, arm: Array, noise: PyTree) -> tuple[None, Array]:
         return None, self.paying.reward(self.expected(state, t), noise, arm)
 
 
@@ -67,11 +68,11 @@ class Drifting(Scheduled, Piloted):
 
     def __init__(
         self,
-        means: Callable[[Array], Any],
+        means: Callable[[Array], ArrayLike],
         family: str = "bernoulli",
         sigma: ArrayLike = 1.0,
         *,
-        names: Iterable[Any] | None = None,
+        names: Iterable[Hashable] | None = None,
     ) -> None:
         if not callable(means):
             raise TypeError(f"means must be a function of the step t, got {means!r}")
@@ -113,10 +114,10 @@ class Drifting(Scheduled, Piloted):
         support = self._family.law._support
         return np.clip([support.low, support.high], -1e100, 1e100)
 
-    def _arguments(self) -> dict[str, Any]:
+    def _arguments(self) -> dict[str, object]:
         family, sigma = self._family
         return {"means": self._function.func, "family": family, "sigma": sigma.tolist()}
 
-    def _sampler(self, dtype: Any) -> Any:
+    def _sampler(self, dtype: np.dtype) -> _DriftingWorld:
         least, most = self._range
         return _DriftingWorld(self._function, least, most, self._paying(dtype))

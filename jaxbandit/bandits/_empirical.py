@@ -11,8 +11,10 @@ from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
-from jaxbandit.bandits._bandit import Bandit, Sampler, per_arm
+from jaxbandit._types import AnyArray
+from jaxbandit.bandits._bandit import Bandit, per_arm
 from jaxbandit.bandits._support import Support
+from jaxbandit.bandits._worlds import Sampler
 from jaxbandit.montecarlo import Stream
 
 # With 32 random bits, the chances of this many observations are equal to within 1.6e-5.
@@ -22,9 +24,9 @@ _MOST_IN_32_BITS = 2**16
 class _EmpiricalSampler(NamedTuple):
     """Arm a's observations are `values[starts[a] : starts[a] + sizes[a]]`."""
 
-    values: Any
-    starts: Any
-    sizes: Any
+    values: AnyArray
+    starts: AnyArray
+    sizes: AnyArray
 
     def noise(self, stream: Stream, steps: Array) -> Array:
         if self.values.dtype == jnp.float32:
@@ -80,7 +82,7 @@ class Empirical(Bandit):
         lows, highs = np.array([(sample.min(), sample.max()) for sample in self._samples]).T
         return lows, highs
 
-    def _arguments(self) -> dict[str, Any]:
+    def _arguments(self) -> dict[str, object]:
         return {}
 
     def _stored(self) -> dict[str, Any]:
@@ -99,7 +101,7 @@ class Empirical(Bandit):
         too_many = max(map(len, self._samples)) > _MOST_IN_32_BITS
         return too_many or super()._needs_float64(horizon)
 
-    def _sampler(self, dtype: Any) -> Sampler:
+    def _sampler(self, dtype: np.dtype) -> Sampler:
         sizes = np.array([len(sample) for sample in self._samples], np.uint32)
         # Padded to a power of two, so that logs of about the same size share a compilation.
         values = np.zeros(max(1024, 1 << int(sizes.sum() - 1).bit_length()), dtype)

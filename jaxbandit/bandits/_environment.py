@@ -2,7 +2,7 @@
 
 import abc
 import warnings
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -11,6 +11,7 @@ from jax import Array, lax
 
 from jaxbandit import _checks
 from jaxbandit._parameters import Parameters
+from jaxbandit._types import PyTree
 from jaxbandit.bandits._bandit import Bandit
 from jaxbandit.bandits._changing import Changing
 from jaxbandit.bandits._piloted import PILOT, Piloted
@@ -42,15 +43,15 @@ class Environment(Parameters):
     """
 
     @abc.abstractmethod
-    def init(self, key: Array) -> Any:
+    def init(self, key: Array) -> PyTree:
         """The state before the first pull. In run r, all policies get the same `key`."""
 
     @abc.abstractmethod
-    def expected(self, state: Any, t: Array) -> Array:
+    def expected(self, state: PyTree, t: Array) -> Array:
         """The mean reward of each arm, were it pulled now. Shape (K,)."""
 
     @abc.abstractmethod
-    def pull(self, state: Any, t: Array, arm: Array, key: Array) -> tuple[Any, Array]:
+    def pull(self, state: PyTree, t: Array, arm: Array, key: Array) -> tuple[PyTree, Array]:
         """The next state, and the reward of `arm`, a scalar. `key` is fresh."""
 
 
@@ -59,8 +60,8 @@ class _OwnWorld(NamedTuple):
 
     own: Environment
 
-    def init(self, stream: Stream) -> Any:
-        def after(state: Any) -> Any:
+    def init(self, stream: Stream) -> PyTree:
+        def after(state: PyTree) -> PyTree:
             return self._pulled(state, jnp.zeros((), int), jnp.int32(0), stream)[0]
 
         return settled_state(self.own.init(stream.keys()), after, f"{type(self.own).__name__}.pull")
@@ -70,7 +71,7 @@ class _OwnWorld(NamedTuple):
         high = (steps.astype(int) >> 16 >> 16).astype(jnp.uint32)
         return Stream(stream.high + high, stream.low + steps.astype(jnp.uint32))
 
-    def expected(self, state: Any, t: Array) -> Array:
+    def expected(self, state: PyTree, t: Array) -> Array:
         means = self.own.expected(state, t)
         if means is None or jnp.asarray(means).ndim != 1:
             raise ValueError(
@@ -78,11 +79,11 @@ class _OwnWorld(NamedTuple):
             )
         return jnp.asarray(means, float)
 
-    def pull(self, state: Any, t: Array, arm: Array, noise: Stream) -> tuple[Any, Array]:
+    def pull(self, state: PyTree, t: Array, arm: Array, noise: Stream) -> tuple[PyTree, Array]:
         after, reward = self._pulled(state, t, arm, noise)
         return as_dtypes_of(state, after), reward
 
-    def _pulled(self, state: Any, t: Array, arm: Array, noise: Stream) -> tuple[Any, Array]:
+    def _pulled(self, state: PyTree, t: Array, arm: Array, noise: Stream) -> tuple[PyTree, Array]:
         answer = self.own.pull(state, t, arm, noise.keys())
         if not (isinstance(answer, tuple) and len(answer) == 2 and np.shape(answer[1]) == ()):
             raise TypeError(
@@ -92,7 +93,7 @@ class _OwnWorld(NamedTuple):
         return answer[0], jnp.asarray(answer[1])
 
 
-def _first_step(world: _OwnWorld, word: Array, t: Array, arm: Array) -> Any:
+def _first_step(world: _OwnWorld, word: Array, t: Array, arm: Array) -> PyTree:
     state = world.init(Stream(word, word))
     return state, world.expected(state, t), world.pull(state, t, arm, Stream(word, word))
 
@@ -101,8 +102,8 @@ def _first_step(world: _OwnWorld, word: Array, t: Array, arm: Array) -> Any:
 def _pilot(world: _OwnWorld, chunk: Chunk) -> tuple[Array, Array, Array]:
     """Runs that pull the arms in turn: the means, arms and rewards, by run and step."""
 
-    def one_run(stream: Stream, offset: Array) -> Any:
-        def step(state: Any, t: Array) -> Any:
+    def one_run(stream: Stream, offset: Array) -> tuple[Array, Array, Array]:
+        def step(state: PyTree, t: Array) -> tuple[PyTree, tuple[Array, Array, Array]]:
             means = world.expected(state, t)
             arm = ((offset * _PILOT_STEPS + t) % len(means)).astype(jnp.int32)
             state, reward = world.pull(state, t, arm, stream.at(t))
@@ -150,13 +151,13 @@ class Hosted(Changing, Piloted):
         self._average(means[:, 0].T, np.full(means[:, 0].T.shape, noise), None, None)
         self._mean_gaps = (means.max(axis=2, keepdims=True) - means).mean(axis=(0, 1))
 
-    def _arguments(self) -> dict[str, Any]:
+    def _arguments(self) -> dict[str, object]:
         return self.environment._arguments()
 
-    def _record(self) -> Any:
+    def _record(self) -> Environment:
         return self.environment
 
-    def _sampler(self, dtype: Any = None) -> Any:
+    def _sampler(self, dtype: np.dtype | None = None) -> _OwnWorld:
         return _OwnWorld(self.environment)
 
 

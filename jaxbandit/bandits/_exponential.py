@@ -1,21 +1,24 @@
 """Waiting times."""
 
 import math
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
-from jaxbandit.bandits._bandit import Bandit, Sampler, per_arm
+from jaxbandit._types import AnyArray
+from jaxbandit.bandits._bandit import Bandit, per_arm
 from jaxbandit.bandits._support import Support
+from jaxbandit.bandits._worlds import Sampler
 from jaxbandit.montecarlo import Stream
 
 
 class _ExponentialSampler(NamedTuple):
-    means: Any
+    means: AnyArray
 
     def noise(self, stream: Stream, steps: Array) -> Array:
         return -jnp.log(stream.uniform(steps, 0, self.means.dtype))
@@ -24,7 +27,7 @@ class _ExponentialSampler(NamedTuple):
         return per_arm(self.means, arm) * noise
 
 
-def exponential_sampler(means: Any, dtype: Any) -> Sampler:
+def exponential_sampler(means: AnyArray, dtype: np.dtype) -> Sampler:
     return _ExponentialSampler(means.astype(dtype))
 
 
@@ -37,9 +40,9 @@ class Exponential(Bandit):
 
     _support = Support(0, math.inf)
 
-    def __init__(self, means: ArrayLike, *, names: Iterable[Any] | None = None) -> None:
+    def __init__(self, means: ArrayLike, *, names: Iterable[Hashable] | None = None) -> None:
         means = _checks.positives("means", means)
         super().__init__(means, means, names)
 
-    def _sampler(self, dtype: Any) -> Sampler:
+    def _sampler(self, dtype: np.dtype) -> Sampler:
         return exponential_sampler(self.means, dtype)

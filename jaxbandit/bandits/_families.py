@@ -1,16 +1,20 @@
 """The reward laws that are named by a `family`, and set by their means."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
-from jaxbandit.bandits._bandit import Bandit, Sampler
+from jaxbandit._types import AnyArray
+from jaxbandit.bandits._bandit import Bandit
 from jaxbandit.bandits._bernoulli import Bernoulli, bernoulli_sampler
 from jaxbandit.bandits._exponential import Exponential, exponential_sampler
 from jaxbandit.bandits._gaussian import Gaussian, gaussian_sampler
 from jaxbandit.bandits._poisson import Poisson, poisson_sampler
+from jaxbandit.bandits._worlds import Sampler
 
 _LAWS: dict[str, type[Bandit]] = {
     "bernoulli": Bernoulli,
@@ -29,14 +33,14 @@ class Family(NamedTuple):
     """`sigma` is one number, or one for each arm."""
 
     name: str
-    sigma: Any
+    sigma: AnyArray
 
     @classmethod
-    def checked(cls, name: str, sigma: Any) -> "Family":
+    def checked(cls, name: str, sigma: ArrayLike) -> "Family":
         family = cls(_checks.choice("family", name, _LAWS), _checks.array("sigma", sigma, least=0))
         if name != "gaussian" and (family.sigma != 1).any():
             raise ValueError(
-                f'sigma={sigma} would be ignored: leave it out, or use family="gaussian"'
+                f'sigma={sigma!s} would be ignored: leave it out, or use family="gaussian"'
             )
         return family
 
@@ -48,7 +52,7 @@ class Family(NamedTuple):
         """One bandit with all these means, shape (K, any), in a row. `what` gave them."""
         if self.sigma.shape not in ((), means.shape[:1]):
             raise ValueError(f"sigma must be one number, or one for each of {len(means)} arms")
-        law: Any = self.law
+        law: Callable[..., Bandit] = self.law
         sigmas = [np.broadcast_to(self.sigma, means.T.shape).T.ravel()] * (law is Gaussian)
         try:
             return law(means.ravel(), *sigmas)
@@ -58,7 +62,7 @@ class Family(NamedTuple):
                 f"{what} a mean that the {self.name} family forbids: it {fault}"
             ) from None
 
-    def sampler(self, means: Any, dtype: Any) -> Sampler:
+    def sampler(self, means: AnyArray, dtype: np.dtype) -> Sampler:
         """For the means of one run, shape (K,), or of several, shape (K, W)."""
         if self.name == "gaussian":
             return gaussian_sampler(means, dtype, self.sigma)

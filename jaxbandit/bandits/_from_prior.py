@@ -1,21 +1,23 @@
 """A fresh bandit for each run."""
 
 import warnings
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jax.tree_util import Partial
+from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._types import AnyArray
 from jaxbandit._users_code import holds_users_code
-from jaxbandit.bandits._bandit import Bandit, Instances, Sampler
+from jaxbandit.bandits._bandit import Bandit, Instances
 from jaxbandit.bandits._families import Family
 from jaxbandit.bandits._piloted import PILOT, Piloted
+from jaxbandit.bandits._worlds import Sampler
 from jaxbandit.batching import PerRun
 from jaxbandit.montecarlo import Chunk, Stream, compiled, edition_of, on_host
 
@@ -50,11 +52,11 @@ class FromPrior(Piloted):
 
     def __init__(
         self,
-        prior: Callable[[Array], Any],
+        prior: Callable[[Array], ArrayLike],
         family: str = "bernoulli",
         sigma: float = 1.0,
         *,
-        names: Iterable[Any] | None = None,
+        names: Iterable[Hashable] | None = None,
     ) -> None:
         if not callable(prior):
             raise TypeError(f"prior must be a function from a key to the means, got {prior!r}")
@@ -94,7 +96,7 @@ class FromPrior(Piloted):
                 stacklevel=4,
             )
 
-    def _arguments(self) -> dict[str, Any]:
+    def _arguments(self) -> dict[str, object]:
         return {
             "prior": self._prior.func,
             "family": self._family.name,
@@ -119,18 +121,18 @@ class FromPrior(Piloted):
     def _mean_stds(self, pilot: Floats) -> Floats:
         return self._with_means(pilot).stds.reshape(pilot.shape).mean(axis=1)
 
-    def _sampler(self, dtype: Any) -> Sampler:
+    def _sampler(self, dtype: np.dtype) -> Sampler:
         raise NotImplementedError("each chunk has samplers of its own")
 
-    def _sampler_of(self, means: Any, dtype: Any) -> Sampler:
+    def _sampler_of(self, means: AnyArray, dtype: np.dtype) -> Sampler:
         """For the means of one run, shape (K,), or of several, shape (K, W)."""
         return self._family.sampler(means, dtype)
 
-    def _instance(self, key: Array, dtype: Any) -> tuple[Sampler, Array]:
+    def _instance(self, key: Array, dtype: np.dtype) -> tuple[Sampler, Array]:
         means = jnp.asarray(jax.tree.map(jnp.asarray, self._prior)(key), dtype)
         return self._sampler_of(means, dtype), means.max() - means
 
-    def _instances(self, chunk: Chunk, dtype: Any) -> Instances:
+    def _instances(self, chunk: Chunk, dtype: np.dtype) -> Instances:
         means = self._means_of(chunk)
         self._with_means(means)  # checks them
         sampler = self._sampler_of(means, dtype)

@@ -1,7 +1,5 @@
 """A bandit from a user's table: which of the four layouts the arguments ask for."""
 
-from typing import Any
-
 from jaxbandit import _checks
 from jaxbandit.bandits import _layouts
 from jaxbandit.bandits._bandit import Bandit
@@ -70,7 +68,7 @@ def observe(
     columns: dict[str, str | None],
     wide: bool,
     empty_as: float | None,
-    **reading: Any,
+    **reading: str | None,
 ) -> Observed:
     """`columns` has the column for each role, such as "arm", or None."""
     named = {role: name for role, name in columns.items() if name is not None}

@@ -1,22 +1,24 @@
 """Gaussian rewards."""
 
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple
 
 import numpy as np
 from jax import Array
 from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
-from jaxbandit.bandits._bandit import Bandit, Sampler, per_arm
+from jaxbandit._types import AnyArray, FloatOrArray
+from jaxbandit.bandits._bandit import Bandit, per_arm
+from jaxbandit.bandits._worlds import Sampler
 from jaxbandit.montecarlo import Stream
 
 
 class _GaussianSampler(NamedTuple):
     """`sigma` is one number where it can be, as that lets the noise be scaled in bulk."""
 
-    means: Any
-    sigma: Any
+    means: AnyArray
+    sigma: AnyArray
 
     def noise(self, stream: Stream, steps: Array) -> Array:
         return stream.normal(steps, 0, self.means.dtype) * (1 if self.sigma.ndim else self.sigma)
@@ -26,7 +28,7 @@ class _GaussianSampler(NamedTuple):
         return per_arm(self.means, arm) + scale * noise
 
 
-def gaussian_sampler(means: Any, dtype: Any, sigma: Any) -> Sampler:
+def gaussian_sampler(means: AnyArray, dtype: np.dtype, sigma: AnyArray | float) -> Sampler:
     return _GaussianSampler(
         means.astype(dtype),
         (sigma if hasattr(sigma, "astype") else np.asarray(sigma)).astype(dtype),
@@ -41,7 +43,7 @@ class Gaussian(Bandit):
     """
 
     def __init__(
-        self, means: ArrayLike, sigma: ArrayLike = 1.0, *, names: Iterable[Any] | None = None
+        self, means: ArrayLike, sigma: ArrayLike = 1.0, *, names: Iterable[Hashable] | None = None
     ) -> None:
         _checks.same_order(means=means, sigma=sigma)
         means, sigma = _checks.vector("means", means), _checks.array("sigma", sigma, least=0)
@@ -52,7 +54,7 @@ class Gaussian(Bandit):
         super().__init__(means, np.resize(sigma, len(means)), names)
 
     @property
-    def sigma(self) -> Any:
+    def sigma(self) -> FloatOrArray:
         """The arms' standard deviation if they share one, and otherwise `stds`."""
         return self.stds if np.ptp(self.stds) else float(self.stds[0])
 
@@ -60,8 +62,8 @@ class Gaussian(Bandit):
     def _subgaussian_scale(self) -> float:
         return float(self.stds.max())
 
-    def _arguments(self) -> dict[str, Any]:
+    def _arguments(self) -> dict[str, object]:
         return {"means": self.means.tolist(), "sigma": np.asarray(self.sigma).tolist()}
 
-    def _sampler(self, dtype: Any) -> Sampler:
+    def _sampler(self, dtype: np.dtype) -> Sampler:
         return gaussian_sampler(self.means, dtype, self.sigma)

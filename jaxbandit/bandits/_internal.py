@@ -1,13 +1,13 @@
 """What other packages use of this one, beyond its public names."""
 
-from jaxbandit.bandits._bandit import Sampler, per_arm
-from jaxbandit.bandits._changing import Changing, MovingWorld, moves
+from jaxbandit.bandits._bandit import per_arm
+from jaxbandit.bandits._changing import Changing
 from jaxbandit.bandits._environment import Hosted, as_bandit
 from jaxbandit.bandits._from_table import observe
 from jaxbandit.bandits._observed import Observed
 from jaxbandit.bandits._piloted import PILOT, Piloted
-from jaxbandit.bandits._scene import Scene, ShowingWorld, shows
 from jaxbandit.bandits._support import Support
+from jaxbandit.bandits._worlds import MovingWorld, Sampler, Scene, ShowingWorld, World, moves, shows
 
 __all__ = [
     "PILOT",
@@ -20,6 +20,7 @@ __all__ = [
     "Scene",
     "ShowingWorld",
     "Support",
+    "World",
     "as_bandit",
     "moves",
     "observe",

@@ -2,8 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -29,7 +28,7 @@ _FOR_ZEROS = " If an empty cell means 0, use --empty-as 0 (in Python, empty_as=0
 
 def from_log(
     source: Source,
-    reading: dict[str, Any],
+    reading: Mapping[str, object],
     empty_as: float | None,
     arm: str,
     reward: str,
@@ -68,7 +67,7 @@ def from_log(
 
 def from_counts(
     source: Source,
-    reading: dict[str, Any],
+    reading: Mapping[str, object],
     empty_as: float | None,
     arm: str,
     successes: str,
@@ -101,7 +100,7 @@ def from_counts(
 
 def from_summaries(
     source: Source,
-    reading: dict[str, Any],
+    reading: Mapping[str, object],
     arm: str,
     mean: str,
     sd: str,
@@ -135,7 +134,7 @@ def from_summaries(
     return _by_period(Observed(Gaussian(pooled, stds, names=arms.names), sizes), rows, period)
 
 
-def from_columns(source: Source, reading: dict[str, Any]) -> Observed:
+def from_columns(source: Source, reading: Mapping[str, object]) -> Observed:
     table = tables.without_closing_totals(read_table(source, others=True, **reading))
     samples, left_out = {}, []
     for place, name in enumerate(table.columns):

@@ -1,8 +1,7 @@
 """Arms that are Markov chains."""
 
 import dataclasses
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Hashable, Iterable
 
 import jax
 import jax.numpy as jnp
@@ -12,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._types import AnyArray, Operand
 from jaxbandit.bandits._bandit import per_arm
 from jaxbandit.bandits._changing import Changing
 from jaxbandit.bandits._support import Support
@@ -26,10 +26,10 @@ _RAREST_IN_FLOAT32 = 1e-4
 class _MarkovWorld:
     """Its state is each arm's. `first` and `moves` are cumulative laws without their last entry."""
 
-    first: Any
-    moves: Any
-    rewards: Any
-    means: Any
+    first: AnyArray
+    moves: AnyArray
+    rewards: AnyArray
+    means: Operand
     restless: bool = dataclasses.field(metadata={"static": True})
 
     def init(self, stream: Stream) -> Array:
@@ -46,7 +46,7 @@ class _MarkovWorld:
         moves = self.restless | (jnp.arange(len(state), dtype=arm.dtype) == arm)
         return jnp.where(moves, moved, state), per_arm(jax.vmap(per_arm)(self.rewards, state), arm)
 
-    def _drawn(self, laws: Array, stream: Stream) -> Array:
+    def _drawn(self, laws: AnyArray, stream: Stream) -> Array:
         uniform = uniform_from(
             stream.cheap_bits(jnp.arange(len(laws), dtype=jnp.uint32)), laws.dtype
         )
@@ -71,7 +71,7 @@ class Markov(Changing):
         restless: bool = True,
         rewards: ArrayLike | None = None,
         *,
-        names: Iterable[Any] | None = None,
+        names: Iterable[Hashable] | None = None,
     ) -> None:
         self._transitions = _checked_transitions(transitions)
         self._restless = _checks.flag("restless", restless)
@@ -86,7 +86,7 @@ class Markov(Changing):
         self._support = Support.of(given)
         self._average(means, np.sqrt(variances), None, names)
 
-    def _arguments(self) -> dict[str, Any]:
+    def _arguments(self) -> dict[str, object]:
         transitions, rewards = self._transitions.tolist(), self._rewards.tolist()
         return {"transitions": transitions, "restless": self._restless, "rewards": rewards}
 
@@ -94,7 +94,7 @@ class Markov(Changing):
         rarest = self._transitions.min(where=self._transitions > 0, initial=1)
         return bool(rarest < _RAREST_IN_FLOAT32) or super()._needs_float64(horizon)
 
-    def _sampler(self, dtype: Any) -> Any:
+    def _sampler(self, dtype: np.dtype) -> _MarkovWorld:
         first, moves = (
             x.cumsum(-1)[..., :-1].astype(dtype) for x in (self._laws, self._transitions)
         )

@@ -1,7 +1,7 @@
 """Arms that change abruptly."""
 
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._types import AnyArray, PyTree
 from jaxbandit.bandits._bandit import Bandit, per_arm
 from jaxbandit.bandits._changing import Paying, Scheduled
 from jaxbandit.bandits._families import Family
@@ -19,20 +20,20 @@ from jaxbandit.montecarlo import Stream
 class _PiecewiseWorld(NamedTuple):
     """Its state is the number of the segment."""
 
-    means: Any
-    ends: Any
+    means: AnyArray
+    ends: AnyArray
     paying: Paying
 
     def init(self, stream: Stream) -> Array:
         return jnp.int32(0)
 
-    def noise(self, stream: Stream, steps: Array) -> Any:
+    def noise(self, stream: Stream, steps: Array) -> PyTree:
         return self.paying.noise(stream, steps)
 
     def expected(self, state: Array, t: Array) -> Array:
         return per_arm(self.means, state)
 
-    def pull(self, state: Array, t: Array, arm: Array, noise: Any) -> tuple[Array, Array]:
+    def pull(self, state: Array, t: Array, arm: Array, noise: PyTree) -> tuple[Array, Array]:
         reward = self.paying.reward(self.expected(state, t), noise, arm)
         return jnp.where(t + 1 == per_arm(self.ends, state), state + 1, state), reward
 
@@ -56,7 +57,7 @@ class Piecewise(Scheduled):
         family: str = "bernoulli",
         sigma: ArrayLike = 1.0,
         *,
-        names: Iterable[Any] | None = None,
+        names: Iterable[Hashable] | None = None,
     ) -> None:
         table = self._table = _checks.array("means", means)
         if table.ndim != 2 or not table.size:
@@ -104,9 +105,9 @@ class Piecewise(Scheduled):
             self._table[lengths > 0], lengths[lengths > 0], *self._family, names=self.names
         )
 
-    def _arguments(self) -> dict[str, Any]:
+    def _arguments(self) -> dict[str, object]:
         arguments = {"means": self._table.tolist(), "lengths": self._lengths.tolist()}
         return arguments | {"family": self._family.name, "sigma": self._family.sigma.tolist()}
 
-    def _sampler(self, dtype: Any) -> Any:
+    def _sampler(self, dtype: np.dtype) -> _PiecewiseWorld:
         return _PiecewiseWorld(self._table, self._lengths.cumsum(), self._paying(dtype))

@@ -1,8 +1,8 @@
 """Counts."""
 
 import math
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -10,8 +10,10 @@ from jax import Array
 from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
-from jaxbandit.bandits._bandit import Bandit, Sampler, per_arm
+from jaxbandit._types import AnyArray
+from jaxbandit.bandits._bandit import Bandit, per_arm
 from jaxbandit.bandits._support import Support
+from jaxbandit.bandits._worlds import Sampler
 from jaxbandit.montecarlo import Stream, binomial
 
 _LARGEST_MEAN = 1e8
@@ -20,8 +22,8 @@ _TRIALS = 1e15
 
 
 class _PoissonSampler(NamedTuple):
-    chances: Any
-    zero: Any  # in the kernel's dtype
+    chances: AnyArray
+    zero: AnyArray  # in the kernel's dtype
 
     def noise(self, stream: Stream, steps: Array) -> Stream:
         return stream.at(steps)
@@ -33,7 +35,7 @@ class _PoissonSampler(NamedTuple):
         return binomial(noise, _TRIALS, chance).astype(self.zero.dtype)
 
 
-def poisson_sampler(means: Any, dtype: Any) -> Sampler:
+def poisson_sampler(means: AnyArray, dtype: np.dtype) -> Sampler:
     return _PoissonSampler(means / _TRIALS, np.zeros((), dtype))
 
 
@@ -46,9 +48,9 @@ class Poisson(Bandit):
 
     _support = Support(0, math.inf, whole=True)
 
-    def __init__(self, means: ArrayLike, *, names: Iterable[Any] | None = None) -> None:
+    def __init__(self, means: ArrayLike, *, names: Iterable[Hashable] | None = None) -> None:
         means = _checks.vector("means", means, least=0, most=_LARGEST_MEAN)
         super().__init__(means, np.sqrt(means), names)
 
-    def _sampler(self, dtype: Any) -> Sampler:
+    def _sampler(self, dtype: np.dtype) -> Sampler:
         return poisson_sampler(self.means, dtype)

@@ -15,13 +15,15 @@ from jax.tree_util import Partial
 from scipy import special
 
 from jaxbandit._checks import Floats
-from jaxbandit.bandits._bandit import Bandit, Instances, Sampler, per_arm
+from jaxbandit._types import AnyArray, Operand, PyTree
+from jaxbandit.bandits._bandit import Bandit, Instances, per_arm
 from jaxbandit.bandits._bernoulli import Bernoulli
 from jaxbandit.bandits._beta import beta_draws
 from jaxbandit.bandits._empirical import Empirical
 from jaxbandit.bandits._from_prior import FromPrior
 from jaxbandit.bandits._gaussian import Gaussian
 from jaxbandit.bandits._support import Support
+from jaxbandit.bandits._worlds import Sampler
 from jaxbandit.batching import PerRun
 from jaxbandit.montecarlo import Chunk, Stream
 
@@ -98,12 +100,12 @@ def _grid_point(cumulative: Array, stream: Stream) -> Array:
 
 class _ShiftedSampler(NamedTuple):
     observed: Any
-    shifts: Any
+    shifts: Operand
 
-    def noise(self, stream: Stream, steps: Array) -> Any:
+    def noise(self, stream: Stream, steps: Array) -> PyTree:
         return self.observed.noise(stream, steps)
 
-    def reward(self, noise: Any, arm: Array) -> Array:
+    def reward(self, noise: PyTree, arm: Array) -> Array:
         return self.observed.reward(noise, arm) + per_arm(self.shifts, arm)
 
 
@@ -137,12 +139,12 @@ class ShiftedEmpirical(FromPrior):
     def _mean_stds(self, pilot: Floats) -> Floats:
         return self._observed.stds
 
-    def _sampler_of(self, means: Any, dtype: Any) -> Sampler:
+    def _sampler_of(self, means: AnyArray, dtype: np.dtype) -> Sampler:
         shifts = (means - self._observed.means).astype(dtype)
         return _ShiftedSampler(self._observed._sampler(dtype), shifts)
 
-    def _instances(self, chunk: Chunk, dtype: Any) -> Instances:
+    def _instances(self, chunk: Chunk, dtype: np.dtype) -> Instances:
         means = self._means_of(chunk)
         shifts = PerRun((means - self._observed.means[:, None]).astype(dtype))
-        sampler: Sampler = _ShiftedSampler(self._observed._instances(chunk, dtype).sampler, shifts)
+        sampler = _ShiftedSampler(self._observed._instances(chunk, dtype).sampler, shifts)
         return Instances(sampler, means)

@@ -1,7 +1,7 @@
 """Rewards that are fixed in advance, as by an oblivious adversary."""
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
@@ -12,13 +12,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
-from jaxbandit.bandits._bandit import Bandit, Sampler, per_arm
+from jaxbandit._types import AnyArray
+from jaxbandit.bandits._bandit import Bandit, per_arm
 from jaxbandit.bandits._support import Support
+from jaxbandit.bandits._worlds import Sampler
 from jaxbandit.montecarlo import Stream
 
 
 class _TableSampler(NamedTuple):
-    table: Any
+    table: AnyArray
 
     def noise(self, stream: Stream, steps: Array) -> Array:
         return steps
@@ -42,7 +44,7 @@ class RewardTable(Bandit):
     _regret_name = "regret against the best arm in hindsight"
     _prefers_float64 = True  # regret is a small difference of large sums
 
-    def __init__(self, rewards: ArrayLike, *, names: Iterable[Any] | None = None) -> None:
+    def __init__(self, rewards: ArrayLike, *, names: Iterable[Hashable] | None = None) -> None:
         table = self._table = _checks.array("rewards", rewards)
         if table.ndim != 2 or not table.size:
             raise ValueError(f"rewards must have shape (steps, arms), got shape {table.shape}")
@@ -76,7 +78,7 @@ class RewardTable(Bandit):
     def _best_total(self, times: NDArray[np.int64], means: Floats) -> tuple[Floats, Floats]:
         return self._best_totals[times - 1], np.ones(1)
 
-    def _arguments(self) -> dict[str, Any]:
+    def _arguments(self) -> dict[str, object]:
         return {}
 
     def _stored(self) -> dict[str, Any]:
@@ -89,5 +91,5 @@ class RewardTable(Bandit):
     def _needs_float64(self, horizon: int) -> bool:
         return False  # it has no noise to resolve
 
-    def _sampler(self, dtype: Any) -> Sampler:
+    def _sampler(self, dtype: np.dtype) -> Sampler:
         return _TableSampler(self._table)

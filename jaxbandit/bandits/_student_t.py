@@ -1,8 +1,8 @@
 """Heavy tails."""
 
 import math
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -10,16 +10,18 @@ from jax import Array
 from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
-from jaxbandit.bandits._bandit import Bandit, Sampler, arm_parameters, per_arm
+from jaxbandit._types import AnyArray
+from jaxbandit.bandits._bandit import Bandit, arm_parameters, per_arm
+from jaxbandit.bandits._worlds import Sampler
 from jaxbandit.montecarlo import Stream
 
 
 class _StudentSampler(NamedTuple):
     """Bailey's polar method (1994), which needs no rejection."""
 
-    means: Any
-    df: Any
-    scale: Any
+    means: AnyArray
+    df: AnyArray
+    scale: AnyArray
 
     def noise(self, stream: Stream, steps: Array) -> tuple[Array, Array]:
         radial, angular = (stream.uniform(steps, channel, self.df.dtype) for channel in (0, 1))
@@ -48,7 +50,7 @@ class StudentT(Bandit):
         df: ArrayLike,
         scale: ArrayLike = 1.0,
         *,
-        names: Iterable[Any] | None = None,
+        names: Iterable[Hashable] | None = None,
     ) -> None:
         means, self._df, scale = arm_parameters(means=means, df=df, scale=scale)
         if self._df.min() <= 1:
@@ -58,12 +60,12 @@ class StudentT(Bandit):
         noise = scale * np.sqrt(self._df / np.where(finite, self._df - 2, self._df))
         super().__init__(means, np.where(finite, noise, np.inf), names, noise)
 
-    def _arguments(self) -> dict[str, Any]:
+    def _arguments(self) -> dict[str, object]:
         return {
             "means": self.means.tolist(),
             "df": self._df.tolist(),
             "scale": self._scale.tolist(),
         }
 
-    def _sampler(self, dtype: Any) -> Sampler:
+    def _sampler(self, dtype: np.dtype) -> Sampler:
         return _StudentSampler(self.means, self._df, self._scale)

@@ -1,23 +1,26 @@
 """Rewards that are uniform on an interval."""
 
 import math
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
-from jaxbandit.bandits._bandit import Bandit, Sampler, arm_parameters, per_arm
+from jaxbandit._types import AnyArray
+from jaxbandit.bandits._bandit import Bandit, arm_parameters, per_arm
 from jaxbandit.bandits._support import Support
+from jaxbandit.bandits._worlds import Sampler
 from jaxbandit.montecarlo import Stream
 
 
 class _UniformSampler(NamedTuple):
-    low: Any
-    high: Any
+    low: AnyArray
+    high: AnyArray
 
     def noise(self, stream: Stream, steps: Array) -> Array:
         return stream.uniform(steps, 0, self.low.dtype)
@@ -35,7 +38,7 @@ class Uniform(Bandit):
     """
 
     def __init__(
-        self, low: ArrayLike, high: ArrayLike, *, names: Iterable[Any] | None = None
+        self, low: ArrayLike, high: ArrayLike, *, names: Iterable[Hashable] | None = None
     ) -> None:
         self._low, self._high = low, high = arm_parameters(low=low, high=high)
         width = _checks.array("(high - low)", high - low, least=0)
@@ -46,8 +49,8 @@ class Uniform(Bandit):
     def _ranges(self) -> tuple[Floats, Floats]:
         return self._low, self._high
 
-    def _arguments(self) -> dict[str, Any]:
+    def _arguments(self) -> dict[str, object]:
         return {"low": self._low.tolist(), "high": self._high.tolist()}
 
-    def _sampler(self, dtype: Any) -> Sampler:
+    def _sampler(self, dtype: np.dtype) -> Sampler:
         return _UniformSampler(self._low.astype(dtype), self._high.astype(dtype))

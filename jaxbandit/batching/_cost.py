@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import jax
 from jax.extend.core import JaxprEqn, jaxprs_in_params
 
+from jaxbandit._types import PyTree
 from jaxbandit.batching._graph import Graph, shape_of
 from jaxbandit.batching._indexing import Access
 from jaxbandit.batching._primitives import REARRANGING, RESHAPING, TRANSCENDENTAL
@@ -21,13 +21,13 @@ _SCATTERED = 20  # a read or a write that goes one run at a time
 _USUAL_TURNS = 3  # of a loop of traced length, over a block of runs
 
 
-def operation_count(function: Callable[..., Any], *arguments: Any) -> float:
+def operation_count(function: Callable[..., PyTree], *arguments: PyTree) -> float:
     """Roughly, in additions of one element."""
     graph, _ = traced(function, *arguments)
     return sum(map(_count, graph.giving([True] * len(graph.outputs)).equations))
 
 
-def reads(function: Callable[..., Any], *arguments: Any) -> Any:
+def reads(function: Callable[..., PyTree], *arguments: PyTree) -> PyTree:
     """The arguments, with whether the result depends on it in place of each leaf."""
     graph, _ = traced(function, *arguments)
     read = graph.giving([True] * len(graph.outputs)).reads()

@@ -6,11 +6,13 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from jax.extend.core import JaxprEqn, Literal, Var
 
+from jaxbandit._types import AnyArray
+
 Value = TypeVar("Value")
 
 
 class Graph(NamedTuple):
-    constants: dict[Var, Any]
+    constants: dict[Var, AnyArray]
     inputs: Sequence[Var]
     equations: Sequence[JaxprEqn]
     outputs: Sequence[Var | Literal]
@@ -37,7 +39,7 @@ class Graph(NamedTuple):
         same: dict[Var, Var] = {}
         first: dict[Hashable, JaxprEqn] = {}
 
-        def renamed(atoms: Iterable[Var | Literal]) -> list[Any]:
+        def renamed(atoms: Iterable[Var | Literal]) -> list[Var | Literal]:
             return [same.get(atom, atom) if isinstance(atom, Var) else atom for atom in atoms]
 
         for equation in (each.replace(invars=renamed(each.invars)) for each in self.equations):
@@ -82,7 +84,7 @@ class Graph(NamedTuple):
         """Run the equations through `apply`, on values of any kind that `constant` can make."""
         known: dict[Var, Value] = dict(zip(self.inputs, inputs, strict=True))
 
-        def read(atom: Any) -> Value:
+        def read(atom: Var | Literal) -> Value:
             if isinstance(atom, Literal):
                 return constant(np.asarray(atom.val, dtype_of(atom)))
             return known[atom] if atom in known else constant(self.constants[atom])
@@ -146,7 +148,7 @@ def shape_of(atom: Any) -> tuple[int, ...]:
     return atom.aval.shape
 
 
-def dtype_of(atom: Any) -> Any:
+def dtype_of(atom: Any) -> np.dtype:
     return atom.aval.dtype
 
 
@@ -171,5 +173,7 @@ def _variables(atoms: Iterable[Var | Literal]) -> set[Var]:
     return {atom for atom in atoms if isinstance(atom, Var)}
 
 
-def _cut(values: list[Any], first: int, second: int) -> tuple[list[Any], list[Any], list[Any]]:
+def _cut(
+    values: list[Value], first: int, second: int
+) -> tuple[list[Value], list[Value], list[Value]]:
     return values[:first], values[first : first + second], values[first + second :]

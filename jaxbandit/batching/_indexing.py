@@ -6,12 +6,12 @@ over all its elements is far quicker.
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jax.extend.core import JaxprEqn
+from jax.extend.core import JaxprEqn, Literal, Var
 
 from jaxbandit.batching._graph import dtype_of, shape_of
 
@@ -118,7 +118,7 @@ class Access(NamedTuple):
         return _WRITES.get(self.equation.primitive.name, _WRITES["scatter"])
 
     @property
-    def fill(self) -> Any:
+    def fill(self) -> float | None:
         """What a read gives out of range, if it is not clipped."""
         return self.equation.params.get("fill_value")
 
@@ -141,11 +141,11 @@ class Access(NamedTuple):
         return given, jnp.array([a == b for a, b in zip(given, clipped, strict=True)], bool).all()
 
 
-def _is_plain(atom: Any) -> bool:
+def _is_plain(atom: Var | Literal) -> bool:
     return isinstance(dtype_of(atom), np.dtype)
 
 
-def _lowest(dtype: Any) -> Any:
+def _lowest(dtype: np.dtype) -> np.ndarray | np.bool_:
     if dtype == jnp.bool_:
         return np.False_
     return np.array(-np.inf if dtype.kind == "f" else np.iinfo(dtype).min, dtype)

@@ -7,7 +7,7 @@ is a chain of elementwise operations, so a GPU thread can keep its run in regist
 import functools
 import itertools
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import jax
@@ -16,6 +16,7 @@ import numpy as np
 from jax import Array
 from jax.extend.core import JaxprEqn
 
+from jaxbandit._types import AnyArray, PyTree
 from jaxbandit.batching._graph import Graph, Scan, bind, dtype_of, shape_of
 from jaxbandit.batching._indexing import MOST_MASKED, Access
 from jaxbandit.batching._per_run import PerRun, Unused, marked_leaves, spread
@@ -40,7 +41,11 @@ class LaneProgram:
     """
 
     def __init__(
-        self, function: Callable[[Any, Any], Any], fixed: Any, state: Any, like: Any
+        self,
+        function: Callable[[PyTree, PyTree], PyTree],
+        fixed: PyTree,
+        state: PyTree,
+        like: PyTree,
     ) -> None:
         graph, _ = traced(function, fixed, state)
         graph = graph.giving(not isinstance(each, Unused) for each in marked_leaves(like))
@@ -81,7 +86,7 @@ class LaneProgram:
         ]
 
     @staticmethod
-    def opened(tree: Any) -> list[Array]:
+    def opened(tree: PyTree) -> list[Array]:
         """A vector for each element of a tree of `PerRun` arrays."""
         arrays = jax.tree.leaves(tree)
         if sum(math.prod(array.shape[:-1]) for array in arrays) > _MOST_VECTORS:
@@ -91,11 +96,11 @@ class LaneProgram:
         return [row for array in arrays for row in array.reshape(-1, array.shape[-1])]
 
     @staticmethod
-    def closed(vectors: Sequence[Array], like: Any) -> Any:
+    def closed(vectors: Sequence[Array], like: PyTree) -> PyTree:
         """The reverse of `opened`."""
         rest = iter(vectors)
 
-        def stacked(model: Any) -> Array:
+        def stacked(model: Array) -> Array:
             rows = list(itertools.islice(rest, math.prod(model.shape[:-1])))
             return jnp.array(rows, model.dtype).reshape(model.shape)
 
@@ -106,7 +111,7 @@ class _Evaluation:
     def __init__(self, ops: Vectors) -> None:
         self.ops, self.operations = ops, 0
 
-    def evaluate(self, graph: Graph, inputs: Sequence[Any]) -> list[Any]:
+    def evaluate(self, graph: Graph, inputs: Sequence[AnyArray]) -> list[Any]:
         return graph.evaluate(inputs, self._apply, _constant)
 
     def _apply(self, equation: JaxprEqn, inputs: list[Any]) -> list[np.ndarray]:
@@ -142,7 +147,9 @@ class _Evaluation:
             raise NoLanesError(f"{name} is not elementwise")
         return moved
 
-    def _each(self, name: str, dtype: Any, inputs: Sequence[np.ndarray], params: Any) -> np.ndarray:
+    def _each(
+        self, name: str, dtype: np.dtype, inputs: Sequence[np.ndarray], params: Mapping[str, object]
+    ) -> np.ndarray:
         arrays = np.broadcast_arrays(*inputs)
         self.operations += arrays[0].size
         if self.operations > _MOST_OPERATIONS:
@@ -154,7 +161,9 @@ class _Evaluation:
         dtype = dtype_of(equation.outvars[0])
         return list(itertools.accumulate(rows, lambda *pair: self._each(name, dtype, pair, {})))
 
-    def _reduced(self, combine: Graph, inputs: list[np.ndarray], axes: Any) -> list[np.ndarray]:
+    def _reduced(
+        self, combine: Graph, inputs: list[np.ndarray], axes: Sequence[int]
+    ) -> list[np.ndarray]:
         # Its starting values are neutral, so they can be left out.
         operands = inputs[: len(inputs) // 2]
         best, *others = zip(*(_rows(operand, axes) for operand in operands), strict=True)
@@ -172,12 +181,14 @@ class _Evaluation:
             stacked.append(results[len(state) :])
         return [*state, *map(np.stack, zip(*stacked[order], strict=True))]
 
-    def _called(self, function: Any, equation: JaxprEqn, inputs: list[Any]) -> list[np.ndarray]:
+    def _called(
+        self, function: Callable[..., list[Array]], equation: JaxprEqn, inputs: list[AnyArray]
+    ) -> list[np.ndarray]:
         forms = [jax.ShapeDtypeStruct(shape_of(each), dtype_of(each)) for each in equation.invars]
         graph, _ = traced(function, *forms)
         return self.evaluate(graph.giving([True] * len(graph.outputs)), inputs)
 
-    def _looked_up(self, equation: JaxprEqn, table: Array, indices: list[Any]) -> np.ndarray:
+    def _looked_up(self, equation: JaxprEqn, table: Array, indices: list[np.ndarray]) -> np.ndarray:
         if self.ops.in_kernel:
             raise NoLanesError("a kernel cannot index a table")
         stacked = [
@@ -188,7 +199,9 @@ class _Evaluation:
         return _boxed(found.reshape(-1, found.shape[-1]), found.shape[:-1])
 
 
-def _first_extreme(name: str, values: Array, axes: tuple[int], index_dtype: Any) -> list[Array]:
+def _first_extreme(
+    name: str, values: Array, axes: tuple[int], index_dtype: np.dtype
+) -> list[Array]:
     """`argmax` or `argmin`, which take the first NaN if there is one."""
     best, *others = jnp.moveaxis(values, axes[0], 0)
     place = jnp.zeros(best.shape, np.int32)
@@ -203,18 +216,18 @@ def _keeps_size(equation: JaxprEqn) -> bool:
     return is_bitcast and shape_of(equation.invars[0]) == shape_of(equation.outvars[0])
 
 
-def _is_small(array: Any) -> bool:
+def _is_small(array: AnyArray) -> bool:
     return array.size <= MOST_MASKED
 
 
-def _constant(array: Any) -> Any:
+def _constant(array: AnyArray) -> Any:
     if not isinstance(array, np.ndarray | np.generic) and not isinstance(array.dtype, np.dtype):
         raise NoLanesError("a key is not elementwise")
     array = np.asarray(array)
     return _boxed(array.flat, array.shape) if _is_small(array) else jnp.asarray(array)
 
 
-def _elements(value: Any) -> np.ndarray:
+def _elements(value: AnyArray) -> np.ndarray:
     if not isinstance(value, np.ndarray):
         raise NoLanesError("a large table is used as a whole")
     return value

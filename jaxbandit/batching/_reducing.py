@@ -5,9 +5,9 @@ XLA vectorises a reduction over the runs only if it is short, and nothing heavy 
 
 import functools
 from collections.abc import Callable
-from typing import Any
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 from jax.extend.core import JaxprEqn
 
@@ -30,7 +30,7 @@ def in_stages(combine: Callable[[Array, Array], Array], values: Array, axis: int
     return combine(partial, in_stages(combine, rest, axis)) if length % size else partial
 
 
-def first_extreme(name: str, values: Array, axes: tuple[int], index_dtype: Any) -> Array:
+def first_extreme(name: str, values: Array, axes: tuple[int], index_dtype: np.dtype) -> Array:
     """`argmax` or `argmin`, which take the first NaN if there is one."""
     (axis,), values = axes, apart(values)
     extreme = in_stages(lax.max if name == "argmax" else lax.min, values, axis)

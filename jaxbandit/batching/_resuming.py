@@ -5,13 +5,14 @@ needs more, the call is not finished, and the next one, on the same arguments, g
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
 from jax.extend.core import JaxprEqn
 
+from jaxbandit._types import PyTree
 from jaxbandit.batching._graph import Graph, While, bind, branches_of
 from jaxbandit.batching._tracing import traced
 
@@ -26,8 +27,8 @@ class Suspended(NamedTuple):
 
 
 def resumable(
-    function: Callable[..., Any], loops: list[Suspended] | None, *arguments: Any
-) -> tuple[Any, Array, list[Suspended]]:
+    function: Callable[..., PyTree], loops: list[Suspended] | None, *arguments: PyTree
+) -> tuple[PyTree, Array, list[Suspended]]:
     """The result, whether it is finished, and the `loops` for the next call. At first, give None.
 
     A loop inside another loop stays as it is.

@@ -13,6 +13,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.extend.core import JaxprEqn, Literal
 
+from jaxbandit._types import PyTree
 from jaxbandit.batching import _elementary, _reducing
 from jaxbandit.batching._graph import Graph, Scan, While, bind, branches_of, dtype_of, shape_of
 from jaxbandit.batching._indexing import Access
@@ -25,7 +26,7 @@ _Value = Array | PerRun
 _BY_NAMED_AXES = {*REARRANGING, *REDUCTIONS, *RUNNING_TOTALS, "sort"}
 
 
-def across_runs(function: Callable[..., Any], *arguments: Any, like: Any = None) -> Any:
+def across_runs(function: Callable[..., PyTree], *arguments: PyTree, like: PyTree = None) -> PyTree:
     """`function` for each run. Leaves that differ between runs are `PerRun`, in and out.
 
     With `like`, the result has the same marks as it, as the state of a loop must.
@@ -43,8 +44,8 @@ def across_runs(function: Callable[..., Any], *arguments: Any, like: Any = None)
 
 
 def loop_state(
-    advance: Callable[..., Any], read: Callable[[Any], Any], state: Any, *inputs: Any
-) -> Any:
+    advance: Callable[..., PyTree], read: Callable[[PyTree], PyTree], state: PyTree, *inputs: PyTree
+) -> PyTree:
     """The first `state`, marked for a loop of `advance(state, *inputs)` over the inputs' runs.
 
     What never differs between runs stays shared. What never reaches `read(state)` is `Unused`.
@@ -73,7 +74,7 @@ def _evaluate(graph: Graph, inputs: Sequence[_Value]) -> list[_Value]:
     return graph.evaluate(inputs, _apply)
 
 
-def _apply(equation: JaxprEqn, inputs: list[Any]) -> list[Any]:
+def _apply(equation: JaxprEqn, inputs: list[Any]) -> list[_Value]:
     if not any(_marks(inputs)):
         return bind(equation, inputs)
     name, params, width = equation.primitive.name, equation.params, _width(inputs)
@@ -236,13 +237,13 @@ def _widened(values: list[_Value], marks: list[bool], width: int) -> list[_Value
     return [PerRun(spread(value, width)) if mark else value for value, mark in pairs]
 
 
-def _as(model: Any, value: _Value) -> _Value:
+def _as(model: object, value: _Value) -> _Value:
     return PerRun(spread(value, _width([model]))) if isinstance(model, PerRun) else value
 
 
-def _marks(values: Sequence[Any]) -> list[bool]:
+def _marks(values: Sequence[object]) -> list[bool]:
     return [isinstance(value, PerRun) for value in values]
 
 
-def _width(values: Sequence[Any]) -> int:
+def _width(values: Sequence[object]) -> int:
     return next(value.values.shape[-1] for value in values if isinstance(value, PerRun))

@@ -2,14 +2,18 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxbandit._types import PyTree
 
-def settled_state(state: Any, advance: Callable[[Any], Any], method: str) -> Any:
+_Tree = TypeVar("_Tree")
+
+
+def settled_state(state: PyTree, advance: Callable[[PyTree], PyTree], method: str) -> PyTree:
     """In the dtypes that `advance`, which calls the user's `method`, will give it.
 
     A sum that starts as the integer 0 must not truncate the rewards that are added to it.
@@ -17,7 +21,7 @@ def settled_state(state: Any, advance: Callable[[Any], Any], method: str) -> Any
     state = jax.tree.map(jnp.asarray, state)
     while True:
         after = jax.eval_shape(advance, state)
-        forms: list[Any] = [jax.tree.structure(state), jax.tree.structure(after)]
+        forms: list[object] = [jax.tree.structure(state), jax.tree.structure(after)]
         if forms[0] != forms[1]:
             raise TypeError(
                 f"{method} must return a state of the form that init gives, {forms[0]}, but "
@@ -28,11 +32,11 @@ def settled_state(state: Any, advance: Callable[[Any], Any], method: str) -> Any
             return state
 
 
-def as_dtypes_of(model: Any, state: Any) -> Any:
+def as_dtypes_of(model: _Tree, state: PyTree) -> _Tree:
     return jax.tree.map(_as_dtype_of, model, state)
 
 
-def _widened(method: str, old: Array, new: Any) -> Array:
+def _widened(method: str, old: Array, new: jax.ShapeDtypeStruct) -> Array:
     if old.shape != new.shape:
         raise ValueError(
             f"{method} changes an array of its state from shape {old.shape} to {new.shape}. Give "
@@ -43,7 +47,7 @@ def _widened(method: str, old: Array, new: Any) -> Array:
     return _as_dtype_of(old, old)
 
 
-def _as_dtype_of(model: Any, leaf: Any) -> Array:
+def _as_dtype_of(model: Array, leaf: Array) -> Array:
     if jnp.issubdtype(model.dtype, jax.dtypes.prng_key):
         return leaf
     return jax.lax.convert_element_type(leaf, model.dtype)

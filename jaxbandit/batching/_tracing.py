@@ -15,6 +15,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.extend.core import JaxprEqn
 
+from jaxbandit._types import Operand, PyTree
 from jaxbandit.batching._graph import Graph, Scan, While, bind, branches_of, dtype_of
 from jaxbandit.batching._per_run import one_run
 from jaxbandit.batching._primitives import CALLS, REARRANGING, RESHAPING
@@ -24,7 +25,7 @@ _Value = Array | Stream
 _THREEFRY_KEY = "key<fry>"
 
 
-def traced(function: Callable[..., Any], *arguments: Any) -> tuple[Graph, Any]:
+def traced(function: Callable[..., PyTree], *arguments: PyTree) -> tuple[Graph, PyTree]:
     """The graph of `function` on one run's leaves, and the shapes of its result."""
     forms = one_run(arguments)
     jaxpr, result = jax.make_jaxpr(function, return_shape=True)(*forms)
@@ -39,7 +40,7 @@ def _evaluate(graph: Graph, *inputs: _Value) -> list[_Value]:
     return graph.evaluate(inputs, _apply, _opened)
 
 
-def _apply(equation: JaxprEqn, inputs: list[Any]) -> list[Any]:
+def _apply(equation: JaxprEqn, inputs: list[Any]) -> list[_Value]:
     name, params = equation.primitive.name, equation.params
     if name in CALLS:
         return _evaluate(Graph.of(params[CALLS[name]]), *inputs)
@@ -110,7 +111,7 @@ def _bits(words: Stream, width: int) -> Array:
     return (words.high ^ words.low).astype(f"uint{width}")
 
 
-def _opened(value: Any) -> _Value:
+def _opened(value: Operand) -> _Value:
     is_threefry = str(getattr(value, "dtype", None)) == _THREEFRY_KEY
     return Stream.of(value) if is_threefry else value
 

@@ -1,6 +1,6 @@
 """Operations on the cells of `_lanes`: a vector over the runs, or a NumPy scalar if it is known."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import jax.numpy as jnp
@@ -8,6 +8,7 @@ import numpy as np
 from jax import Array, lax
 from jax.extend.core import JaxprEqn
 
+from jaxbandit._types import Operand
 from jaxbandit.batching._graph import shape_of
 
 Cell = Array | np.number | np.bool_
@@ -15,7 +16,7 @@ Cell = Array | np.number | np.bool_
 _ALIASES = {"add_any": "add", "and": "bitwise_and", "not": "bitwise_not", "or": "bitwise_or"}
 _ALIASES |= {"xor": "bitwise_xor"}
 #: What NumPy computes exactly as XLA does, which covers the arithmetic of indices.
-_EXACT: dict[str, Callable[..., Any]] = {
+_EXACT: dict[str, Callable[..., Cell]] = {
     "add": np.add,
     "sub": np.subtract,
     "mul": np.multiply,
@@ -40,13 +41,15 @@ class Vectors:
 
     in_kernel = False
 
-    def __init__(self, zero: Any) -> None:
+    def __init__(self, zero: Operand) -> None:
         self._zero = zero
 
     def vector(self, cell: Cell) -> Array:
         return jnp.full(self._zero.shape, cell) if isinstance(cell, np.generic) else cell
 
-    def apply(self, name: str, dtype: Any, cells: Sequence[Cell], params: Any) -> Cell:
+    def apply(
+        self, name: str, dtype: np.dtype, cells: Sequence[Cell], params: Mapping[str, Any]
+    ) -> Cell:
         known = [isinstance(cell, np.generic) for cell in cells]
         if name in ("copy", "stop_gradient"):
             return cells[0]
@@ -69,7 +72,9 @@ class Vectors:
             name, dtype, [self.vector(cells[0]), *cells[1:]] if all(known) else cells, params
         )
 
-    def compute(self, name: str, dtype: Any, cells: Sequence[Cell], params: Any) -> Array:
+    def compute(
+        self, name: str, dtype: np.dtype, cells: Sequence[Cell], params: Mapping[str, Any]
+    ) -> Array:
         """At least one of the cells is a vector."""
         if name in ("select_n", "clamp"):
             cells = [self.vector(cell) for cell in cells]

@@ -4,22 +4,26 @@ By default JAX would round them to float32, which cannot tell 10⁸ from 10⁸ +
 """
 
 import reprlib
+from collections.abc import Hashable
+from types import ModuleType
 from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
+from jaxbandit._types import AnyArray
 
 _LARGEST = 1e140  # squares, and sums of them, stay finite
 
 
-def namespace(*values: Any) -> Any:
+def namespace(*values: object) -> ModuleType:
     return jnp if _checks.is_traced(values) else np
 
 
-def points(x: Any, dim: int | None = None) -> Any:
+def points(x: ArrayLike, dim: int | None = None) -> AnyArray:
     """`x` as floats: of shape (..., dim) if `dim` is given, and otherwise (n, d)."""
     if _checks.is_traced(x):
         x = jnp.asarray(x)
@@ -36,7 +40,7 @@ def points(x: Any, dim: int | None = None) -> Any:
     return x
 
 
-def labels(y: Any, n_points: int, n_groups: int | None) -> tuple[Any, tuple[Any, ...]]:
+def labels(y: Any, n_points: int, n_groups: int | None) -> tuple[AnyArray, tuple[Hashable, ...]]:
     """Each point's class as a number from 0, and the label of each class."""
     traced = _checks.is_traced(y)
     y = jnp.asarray(y) if traced else y

@@ -5,13 +5,16 @@ That step serves both a user's arrays and the simulation, so the rule measured i
 
 import abc
 import dataclasses
-from typing import Any, ClassVar
+from collections.abc import Hashable
+from types import ModuleType
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._parameters import Parameters, static
+from jaxbandit._types import AnyArray
 from jaxbandit.classification._arrays import labels, namespace, points
 from jaxbandit.classification._mixture import Mixture
 from jaxbandit.classification._model import Model, Statistics, scores
@@ -45,7 +48,7 @@ class Classifier(Parameters):
         model = self._estimate(statistics, namespace(statistics))
         return dataclasses.replace(model, classes=classes)
 
-    def predict(self, model: Model, x: ArrayLike) -> Any:
+    def predict(self, model: Model, x: ArrayLike) -> AnyArray:
         """The label of each point. `x` has shape (..., d), and the result has shape (...).
 
         A tie goes to the first of `model.classes`. Under a trace, the labels must be numbers, and a
@@ -71,13 +74,13 @@ class Classifier(Parameters):
         return np.asarray(classes, object if len(set(map(type, classes))) > 1 else None)[best]
 
     @abc.abstractmethod
-    def _estimate(self, statistics: Statistics, xp: Any) -> Model:
+    def _estimate(self, statistics: Statistics, xp: ModuleType) -> Model:
         """It must commute with rotations, for a simulation draws the statistics on few axes."""
 
     def _check_shape(self, n_groups: int, dim: int) -> None:
         """Refuse classes that the rule is not defined for."""
 
-    def _check_sample(self, statistics: Statistics, classes: tuple[Any, ...]) -> None:
+    def _check_sample(self, statistics: Statistics, classes: tuple[Hashable, ...]) -> None:
         """Refuse a sample that the rule cannot be estimated from."""
 
     def _least_points(self, n_groups: int, balanced: bool) -> int:
@@ -119,7 +122,7 @@ class Bayes(Classifier):
             raise ValueError("outside simulate, Bayes needs the true law: write Bayes(mixture)")
         return self.mixture
 
-    def _estimate(self, statistics: Statistics, xp: Any) -> Model:
+    def _estimate(self, statistics: Statistics, xp: ModuleType) -> Model:
         return self._known()._model()
 
     def _check_shape(self, n_groups: int, dim: int) -> None:
@@ -139,7 +142,7 @@ class SymmetricPlugIn(Classifier):
     [[2.0], [-2.0]]
     """
 
-    def _estimate(self, statistics: Statistics, xp: Any) -> Model:
+    def _estimate(self, statistics: Statistics, xp: ModuleType) -> Model:
         counts, origin = statistics.counts, statistics.origin
         sums = counts[:, None] * (statistics.means - origin)
         direction = (sums[0] - sums[1]) / counts.sum()
@@ -158,7 +161,7 @@ class NearestMean(Classifier):
     [[1.0, 1.0], [7.0, 0.0]]
     """
 
-    def _estimate(self, statistics: Statistics, xp: Any) -> Model:
+    def _estimate(self, statistics: Statistics, xp: ModuleType) -> Model:
         seen = xp.minimum(statistics.counts, 1)
         return Model(statistics.means, xp.ones_like(seen), seen / seen.sum())
 
@@ -179,13 +182,13 @@ class GaussianMLE(Classifier):
 
     _fits_variances: ClassVar[bool] = True
 
-    def _estimate(self, statistics: Statistics, xp: Any) -> Model:
+    def _estimate(self, statistics: Statistics, xp: ModuleType) -> Model:
         counts, scatter = statistics.counts, statistics.scatter
         variances = scatter / (statistics.dim * xp.maximum(counts, 1))
         weights = xp.where(scatter == 0, 0, counts / counts.sum())
         return Model(statistics.means, xp.where(scatter == 0, 1, variances), weights)
 
-    def _check_sample(self, statistics: Statistics, classes: tuple[Any, ...]) -> None:
+    def _check_sample(self, statistics: Statistics, classes: tuple[Hashable, ...]) -> None:
         for label, count, scatter in zip(
             classes, statistics.counts, statistics.scatter, strict=True
         ):

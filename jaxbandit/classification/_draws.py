@@ -6,13 +6,14 @@ centres, and on the others the errors form a triangle (Bartlett's decomposition)
 d-th stay at zero. Runs are on the last axis.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from jaxbandit._checks import Floats
+from jaxbandit._types import Operand
 from jaxbandit.classification._mixture import Mixture
 from jaxbandit.montecarlo import Chunk, binomial, chi_square, compiled
 
@@ -22,11 +23,11 @@ _NORMALS, _LENGTHS, _PICKS, _COUNTS, _SCATTER = range(5)  # channels of a run's 
 class Frame(NamedTuple):
     """A mixture on 2K axes, measured from its first centre, in units of its largest σ."""
 
-    centers: Any  # (K, 2K)
-    sigmas: Any  # (K,)
-    weights: Any  # (K,)
-    origin: Any  # (2K,)
-    dim: Any
+    centers: Operand  # (K, 2K)
+    sigmas: Operand  # (K,)
+    weights: Operand  # (K,)
+    origin: Operand  # (2K,)
+    dim: Operand
 
     @classmethod
     def of(cls, mixture: Mixture) -> "Frame":

@@ -3,13 +3,14 @@
 import dataclasses
 import functools
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxbandit._types import AnyArray
 from jaxbandit.classification import _draws
 from jaxbandit.classification._classifiers import Classifier
 from jaxbandit.classification._draws import Frame, Noise
@@ -76,7 +77,7 @@ class RiskJob(Job):
             state._replace(sizes_done=done), done / len(self.n_train), len(rows), {"risk": rows}
         )
 
-    def finish(self, state: _State) -> Mapping[str, Any]:
+    def finish(self, state: _State) -> Mapping[str, AnyArray]:
         return {}
 
     @property
@@ -100,7 +101,9 @@ class RiskJob(Job):
 
 
 @compiled
-def _fit(classifier: Classifier, frame: Frame, errors: Array, counts: Array, scatter: Any) -> Model:
+def _fit(
+    classifier: Classifier, frame: Frame, errors: Array, counts: Array, scatter: Array | None
+) -> Model:
     spreads = frame.sigmas[:, None] / jnp.sqrt(jnp.maximum(counts, 1))
     means = frame.centers[..., None] + spreads[:, None] * errors
     statistics = Statistics(counts, means, scatter, frame.origin, frame.dim)

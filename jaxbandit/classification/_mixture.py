@@ -3,7 +3,6 @@
 import functools
 import math
 import reprlib
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -53,7 +52,7 @@ class Mixture:
         self._weights = _per_class("weights", shares, k)
         if not shares.all():
             raise ValueError(f"weights[{shares.argmin()}] is 0: leave that class out")
-        self._layout: tuple[str, dict[str, Any]] | None = None
+        self._layout: tuple[str, dict[str, object]] | None = None
 
     @classmethod
     def symmetric(
@@ -159,7 +158,7 @@ class Mixture:
         maker, arguments = self._recipe()
         return f"{maker}({', '.join(f'{name}={value!r}' for name, value in arguments.items())})"
 
-    def _recipe(self) -> tuple[str, dict[str, Any]]:
+    def _recipe(self) -> tuple[str, dict[str, object]]:
         """The constructor that gives this mixture, and its arguments."""
         layout, arguments = self._layout or ("", {"centers": self._centers.tolist()})
         arguments = arguments | {"sigma": np.asarray(self.sigma).tolist()}

@@ -2,11 +2,14 @@
 
 import dataclasses
 import math
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
+from numpy.typing import ArrayLike
 
+from jaxbandit._types import AnyArray, Operand
 from jaxbandit.classification._arrays import namespace, points
 
 
@@ -17,18 +20,18 @@ class Statistics(NamedTuple):
     true `origin` and their number `dim` are given too.
     """
 
-    counts: Any  # (K,)
-    means: Any  # (K, d); arbitrary, but finite, for a class without points
-    scatter: Any  # (K,): Σ ‖x − mean‖² over the class
-    origin: Any  # (d,)
-    dim: Any
+    counts: Operand  # (K,)
+    means: Operand  # (K, d); arbitrary, but finite, for a class without points
+    scatter: Operand  # (K,): Σ ‖x − mean‖² over the class
+    origin: Operand  # (d,)
+    dim: Operand
 
     @classmethod
-    def of(cls, x: Any, codes: Any, n_groups: int) -> "Statistics":
+    def of(cls, x: AnyArray, codes: AnyArray, n_groups: int) -> "Statistics":
         xp = namespace(x, codes)
         x = xp.asarray(x)
 
-        def of_class(k: int) -> tuple[Any, Any, Any]:
+        def of_class(k: int) -> tuple[AnyArray, AnyArray, AnyArray]:
             inside = codes == k
             count = inside.sum().astype(x.dtype)
             # Measured from one of their own, points far from the origin keep their digits.
@@ -58,19 +61,19 @@ class Model:
     (('a', 'b'), array([1., 4.]))
     """
 
-    centers: Any
-    variances: Any
-    weights: Any
+    centers: Operand
+    variances: Operand
+    weights: Operand
     classes: tuple[Any, ...] = dataclasses.field(default=(), metadata={"static": True})
 
 
-def log_heights(model: Model, dim: Any, xp: Any) -> Any:
+def log_heights(model: Model, dim: Operand, xp: ModuleType) -> AnyArray:
     """log πₖ gₖ(θₖ) + (d/2) log 2π, of shape (K,)."""
     with np.errstate(divide="ignore"):
         return xp.log(model.weights) - dim / 2 * xp.log(model.variances)
 
 
-def scores(model: Model, x: Any) -> tuple[Any, Any]:
+def scores(model: Model, x: ArrayLike) -> tuple[AnyArray, AnyArray]:
     """log πₖ gₖ(x), of shape (..., K), as a part that varies and a constant to add to it.
 
     Kept apart, the constant cannot round away distances in small units.

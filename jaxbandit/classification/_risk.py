@@ -9,7 +9,7 @@ Chertkov's sampler for a union of rare events, 2019). So errors of 10⁻²⁰ ar
 """
 
 import functools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -26,7 +26,7 @@ class _Leads(NamedTuple):
 
     level: Array  # (K, runs)
     slope: Array  # (K, 2K, runs)
-    bend: Any  # (K, runs), or None if the model has a single variance
+    bend: Array | None  # (K, runs), or None if the model has a single variance
     earlier: Array  # (K, 1): the classes that win a tie against y
 
     def winning(self, z: Array, square: Array) -> Array:

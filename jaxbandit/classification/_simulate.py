@@ -3,7 +3,6 @@
 import reprlib
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
-from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -12,6 +11,7 @@ from numpy.typing import ArrayLike
 from jaxbandit import _checks, montecarlo
 from jaxbandit._files import PathLike
 from jaxbandit._named import named
+from jaxbandit._types import DeviceLike
 from jaxbandit._users_code import refuse_overrides
 from jaxbandit.classification._classifiers import Bayes, Classifier
 from jaxbandit.classification._draws import Frame
@@ -35,7 +35,7 @@ def simulate(
     *,
     balanced: bool = True,
     workers: int | None = None,
-    device: Any = None,
+    device: DeviceLike = None,
     executor: Executor | None = None,
     checkpoint: PathLike | None = None,
     progress: bool | None = None,

@@ -3,7 +3,7 @@
 import abc
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import jax.numpy as jnp
 import numpy as np
@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._types import Operand
 from jaxbandit.clustering._noise import normal_rows
 from jaxbandit.montecarlo import Stream, chi_square, require_memory
 
@@ -66,7 +67,7 @@ class Arms(abc.ABC):
     def _sampler(self, dtype: np.dtype) -> Sampler: ...
 
     @abc.abstractmethod
-    def _record(self) -> dict[str, Any]:
+    def _record(self) -> dict[str, object]:
         """What a result keeps of these arms, beside their centres and labels."""
 
     def _suits_float32(self) -> bool:
@@ -88,9 +89,9 @@ def checked_labels(labels: ArrayLike, n_groups: int) -> NDArray[np.int64]:
 
 
 class _GaussianSampler(NamedTuple):
-    centers: Any
-    labels: Any
-    sigma: Any
+    centers: Operand
+    labels: Operand
+    sigma: Operand
 
     def pull(self, stream: Stream, order: Array, counts: Array) -> tuple[Array, Array]:
         dtype, dim = self.centers.dtype, self.centers.shape[1]
@@ -104,9 +105,9 @@ class _GaussianSampler(NamedTuple):
 class _UnevenSampler(NamedTuple):
     """`sigma` has shape (n, d), or (n, 1) if it is the same for each feature."""
 
-    centers: Any
-    labels: Any
-    sigma: Any
+    centers: Operand
+    labels: Operand
+    sigma: Operand
 
     def pull(self, stream: Stream, order: Array, counts: Array) -> tuple[Array, Array]:
         dtype, dim, sigma = self.centers.dtype, self.centers.shape[1], self.sigma[order]
@@ -210,7 +211,7 @@ class GaussianArms(Arms):
             return _GaussianSampler(*groups, dtype.type(self.sigma))
         return _UnevenSampler(*groups, self.sigmas[:, : self._uneven.shape[1]].astype(dtype))
 
-    def _record(self) -> dict[str, Any]:
+    def _record(self) -> dict[str, object]:
         uneven = {} if self._uneven is None else {"sigmas": self._uneven.tolist()}
         return {"type": "GaussianArms", "sigma": self.sigma, **uneven}
 
@@ -219,7 +220,7 @@ class GaussianArms(Arms):
         return least > 1e-4 and self.sigma < 1e4 and reach < 16 * min(least, self.separation)
 
 
-def _checked_sigma(sigma: Any, n_arms: int, dim: int) -> Floats:
+def _checked_sigma(sigma: ArrayLike, n_arms: int, dim: int) -> Floats:
     """With two axes, each of which is whole or of length 1."""
     if np.ndim(sigma) == 0:
         sigma = [[_checks.real("sigma", _checks.positive("sigma", sigma), 1 / LARGEST, LARGEST)]]

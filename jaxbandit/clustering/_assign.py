@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 from jax import Array
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from jaxbandit import _checks
@@ -89,7 +89,7 @@ class Assignment:
         tied = taken(low) - shares
         return shares + np.clip(budget - shares.sum() - (np.cumsum(tied) - tied), 0, tied)
 
-    def expected_changes(self, further: Any = None) -> float:
+    def expected_changes(self, further: ArrayLike | None = None) -> float:
         """Roughly how many items would change group, after `further` measurements of each.
 
         By default, after unlimited ones. The boundaries are held where they are.

@@ -1,12 +1,12 @@
 """What `simulate` and `run` require of a procedure."""
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from numpy.typing import ArrayLike
 
+from jaxbandit._types import PyTree
 from jaxbandit._users_code import holds_users_code, overrides
 from jaxbandit.clustering._procedure import MAX_ROUNDS, Procedure
 from jaxbandit.montecarlo import Stream, edition_of, on_host
@@ -15,7 +15,7 @@ from jaxbandit.montecarlo import Stream, edition_of, on_host
 def procedure_edition(procedure: Procedure, n_arms: int, dim: int) -> str:
     """See `montecarlo.edition_of`."""
 
-    def probe(procedure: Procedure, word: Array) -> Any:
+    def probe(procedure: Procedure, word: Array) -> PyTree:
         state = procedure.init(n_arms, dim, Stream(word, word).keys())
         answers = [getattr(procedure, name)(state) for name in ("request", "labels", "done")]
         after = procedure.update(state, jnp.zeros((n_arms, dim)), jnp.zeros(n_arms))
@@ -36,7 +36,7 @@ def check_procedure(procedure: Procedure, n_arms: int, dim: int) -> None:
             "divide the sums by the pulls of the original request: override update too."
         )
 
-    def answers() -> tuple[Any, ...]:
+    def answers() -> tuple[Array, ...]:
         state = procedure.init(n_arms, dim, jax.random.key(0))
         return tuple(getattr(procedure, name)(state) for name in ("request", "labels", "done"))
 
@@ -51,7 +51,9 @@ def check_procedure(procedure: Procedure, n_arms: int, dim: int) -> None:
             )
 
 
-def check_progress(procedure: Procedure, least: Any, spent: Any, rounds: Any) -> None:
+def check_progress(
+    procedure: Procedure, least: ArrayLike, spent: ArrayLike, rounds: ArrayLike
+) -> None:
     """For runs whose `least` request of an arm was this, and that have come this far."""
     budget = getattr(procedure, "budget", None)
     if np.min(least) < 0:

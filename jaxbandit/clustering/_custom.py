@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -70,7 +70,7 @@ class CustomArms(Arms):
 
     def __init__(
         self,
-        sampler: Callable[[Array, Array], Any],
+        sampler: Callable[[Array, Array], ArrayLike],
         labels: ArrayLike,
         centers: ArrayLike | None = None,
     ) -> None:
@@ -137,5 +137,5 @@ class CustomArms(Arms):
     def _sampler(self, dtype: np.dtype | None = None) -> _CustomSampler:
         return _CustomSampler(Partial(self._function))
 
-    def _record(self) -> dict[str, Any]:
+    def _record(self) -> dict[str, object]:
         return {"type": "CustomArms", "sampler": describe(self._function), "sigma": self.sigma}

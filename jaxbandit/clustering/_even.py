@@ -1,7 +1,7 @@
 """The two procedures that share their budget evenly: k-means, and the oracle."""
 
 import dataclasses
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -10,6 +10,7 @@ from jax.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._parameters import static
+from jaxbandit._types import Operand
 from jaxbandit.clustering._arms import Arms
 from jaxbandit.clustering._fit import START_SWEEPS, Model, spectral_start
 from jaxbandit.clustering._pool import Pool
@@ -79,7 +80,7 @@ class KnownCenters(_Even):
     """
 
     budget: int
-    centers: Any = None
+    centers: Operand = None
 
     _is_light: ClassVar[bool] = True
 

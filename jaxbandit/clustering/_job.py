@@ -5,13 +5,14 @@ A chunk is worked through in batches, each small enough to stay in a CPU's cache
 
 import dataclasses
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxbandit._types import AnyArray, PyTree
 from jaxbandit._users_code import is_ours
 from jaxbandit.clustering._arms import Arms, Sampler
 from jaxbandit.clustering._contract import check_progress, procedure_edition
@@ -33,7 +34,7 @@ class _Layout(NamedTuple):
 
 
 class _Run(NamedTuple):
-    state: Any
+    state: PyTree
     pulls: Array
     least: Array
     rounds: Array
@@ -53,19 +54,19 @@ class _Progress(NamedTuple):
     records: _Record
 
 
-def _batched(function: Callable[..., Any], batch: int) -> Callable[..., Any]:
+def _batched(function: Callable[..., PyTree], batch: int) -> Callable[..., PyTree]:
     """`vmap`, except that a single run keeps its branches and its in-place updates."""
     if batch > 1:
         return jax.vmap(function)
 
-    def single(*arguments: Any) -> Any:
+    def single(*arguments: PyTree) -> PyTree:
         return jax.tree.map(lambda x: x[None], function(*jax.tree.map(lambda x: x[0], arguments)))
 
     return single
 
 
 def _begin(procedure: Procedure, n_arms: int, layout: _Layout, stream: Stream) -> _Run:
-    def narrowed(leaf: Any) -> Array:
+    def narrowed(leaf: Array) -> Array:
         leaf = jnp.asarray(leaf)
         return leaf.astype(layout.dtype) if leaf.dtype == jnp.float64 else leaf
 
@@ -108,7 +109,7 @@ def _advance(
     begin = _batched(lambda stream: _begin(procedure, n_arms, layout, stream), batch)
     record = _batched(lambda run: _record(procedure, run), batch)
 
-    def own(whole: Any, first: Array) -> Any:
+    def own(whole: PyTree, first: Array) -> PyTree:
         return jax.tree.map(lambda x: lax.dynamic_slice_in_dim(x, first, batch), whole)
 
     if progress is None:
@@ -153,7 +154,7 @@ _lots_kernel = compiled(_lots, static_argnames="n_arms")
 
 
 class _State(NamedTuple):
-    inputs: tuple[Any, ...]
+    inputs: tuple[PyTree, ...]
     orders: np.ndarray
     layout: _Layout
     progress: _Progress
@@ -220,7 +221,7 @@ class ClusteringJob(Job):
         done = int(progress.first) / len(state.orders)
         return Advance(state._replace(progress=progress), done, effort - int(left))
 
-    def finish(self, state: _State) -> Mapping[str, Any]:
+    def finish(self, state: _State) -> Mapping[str, AnyArray]:
         labels, pulls, _, _, status = map(np.asarray, state.progress.records)
         places = state.orders[0].argsort()  # only the first run's arms are kept
         return {

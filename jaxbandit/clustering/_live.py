@@ -3,7 +3,7 @@
 import dataclasses
 import warnings
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -109,7 +109,9 @@ def run(
     return Run(labels.astype(np.int64), status, totals / np.where(seen, seen, np.nan), pulls)
 
 
-def _measured(measure: Callable[..., Any], counts: np.ndarray, dim: int) -> tuple[Floats, Floats]:
+def _measured(
+    measure: Callable[[int, int], ArrayLike], counts: np.ndarray, dim: int
+) -> tuple[Floats, Floats]:
     sums, squares = np.zeros((len(counts), dim)), np.zeros(len(counts))
     most = max(_MOST_VALUES // dim, 1)
     for arm in np.flatnonzero(counts).tolist():

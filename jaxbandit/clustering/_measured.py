@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -10,29 +10,31 @@ from jax import Array, lax
 from numpy.typing import NDArray
 
 from jaxbandit._checks import Floats
+from jaxbandit._types import AnyArray
 from jaxbandit.clustering._arms import Arms, Sampler
 from jaxbandit.montecarlo import Stream, binomial
 
 _ONE_BY_ONE = 512  # pulls of an arm in a round: beyond these, a multinomial draw is cheaper
+_Totals = tuple[Array, Array]  # Σx and Σ‖x‖²
 
 
 class _Resampler(NamedTuple):
-    rows: Any  # item by item
-    starts: Any
-    sizes: Any
+    rows: AnyArray  # item by item
+    starts: AnyArray
+    sizes: AnyArray
 
     def pull(self, stream: Stream, order: Array, counts: Array) -> tuple[Array, Array]:
         starts, sizes, arms = self.starts[order], self.sizes[order], jnp.arange(len(order))
 
-        def add(totals: Any, places: Array, times: Array) -> tuple[Array, Array]:
+        def add(totals: _Totals, places: Array, times: Array) -> tuple[Array, Array]:
             rows = self.rows[starts + jnp.minimum(places, sizes - 1)]
             return totals[0] + times[:, None] * rows, totals[1] + times * (rows**2).sum(axis=1)
 
-        def pull_once(number: Array, totals: Any) -> tuple[Array, Array]:
+        def pull_once(number: Array, totals: _Totals) -> tuple[Array, Array]:
             places = stream.at(number, 0).uniform(arms, 0, jnp.float64) * sizes
             return add(totals, places.astype(int), number < counts)
 
-        def visit_row(place: Array, carry: Any) -> Any:
+        def visit_row(place: Array, carry: tuple[_Totals, Array]) -> tuple[_Totals, Array]:
             totals, left = carry
             chance = 1 / jnp.maximum(sizes - place, 1)
             times = binomial(stream.at(place, 1).at(arms), left, chance)
@@ -104,7 +106,7 @@ class MeasuredArms(Arms):
     def _sampler(self, dtype: np.dtype) -> Sampler:
         return _Resampler(self.rows, self._starts, self.counts)
 
-    def _record(self) -> dict[str, Any]:
+    def _record(self) -> dict[str, object]:
         return {
             "type": "MeasuredArms",
             "features": self.features,

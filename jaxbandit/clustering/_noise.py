@@ -1,9 +1,8 @@
 """The random draws behind a block of pulls."""
 
-from typing import Any
-
 import jax.numpy as jnp
 from jax import Array, lax
+from jax.typing import DTypeLike
 
 from jaxbandit.montecarlo import Stream
 
@@ -11,7 +10,7 @@ _BLOCKS = 16
 _LEAST_BLOCK = 1024  # numbers
 
 
-def normal_rows(stream: Stream, wanted: Array, dim: int, dtype: Any) -> Array:
+def normal_rows(stream: Stream, wanted: Array, dim: int, dtype: DTypeLike) -> Array:
     """Standard normals (n, dim), of which only the `wanted` rows are meaningful.
 
     Most rounds pull few arms, so rows are drawn in blocks until there are enough.

@@ -3,7 +3,7 @@
 import abc
 import enum
 from collections.abc import Callable
-from typing import Any, ClassVar, Self, TypeVar
+from typing import ClassVar, Self, TypeVar
 
 import jax.numpy as jnp
 from jax import Array, lax
@@ -11,6 +11,7 @@ from jax.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._parameters import Parameters
+from jaxbandit._types import PyTree
 from jaxbandit.clustering._arms import Arms
 
 MAX_BUDGET = 10**12
@@ -69,15 +70,15 @@ class Procedure(Parameters):
     _counts_own_requests: ClassVar[bool] = True  # `update` takes the pulls from the state
 
     @abc.abstractmethod
-    def init(self, n_arms: int, dim: int, key: Array) -> Any:
+    def init(self, n_arms: int, dim: int, key: Array) -> PyTree:
         """The state before any pull. `key`, a `jax.random` key, is all the run's randomness."""
 
     @abc.abstractmethod
-    def request(self, state: Any) -> Array:
+    def request(self, state: PyTree) -> Array:
         """How many pulls of each arm are wanted now: integers of shape (n_arms,)."""
 
     @abc.abstractmethod
-    def update(self, state: Any, sums: ArrayLike, squares: ArrayLike) -> Any:
+    def update(self, state: PyTree, sums: ArrayLike, squares: ArrayLike) -> PyTree:
         """The state once the request has been met.
 
         Over each arm's fresh pulls x, `sums` is Σx, of shape (n_arms, dim), and `squares` is Σ‖x‖²,
@@ -85,14 +86,14 @@ class Procedure(Parameters):
         """
 
     @abc.abstractmethod
-    def done(self, state: Any) -> Array:
+    def done(self, state: PyTree) -> Array:
         """Whether the run is over: a boolean scalar."""
 
     @abc.abstractmethod
-    def labels(self, state: Any) -> Array:
+    def labels(self, state: PyTree) -> Array:
         """Each arm's group: integers of shape (n_arms,). Only which are equal matters."""
 
-    def status(self, state: Any) -> Array:
+    def status(self, state: PyTree) -> Array:
         """A `Status`, as an integer scalar, for a run that is over."""
         return jnp.asarray(Status.OK.value)
 
@@ -122,7 +123,7 @@ def when(condition: ArrayLike, change: Callable[[T], T], value: T) -> T:
     Under `vmap`, `lax.cond` always does the work. A loop does it only if some run needs it.
     """
 
-    def once(carry: tuple[Any, T]) -> tuple[Any, T]:
+    def once(carry: tuple[Array, T]) -> tuple[Array, T]:
         return jnp.asarray(False), change(carry[1])
 
     return lax.while_loop(lambda carry: carry[0], once, (jnp.asarray(condition), value))[1]

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
-from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -11,6 +10,7 @@ import xarray as xr
 from jaxbandit import montecarlo
 from jaxbandit._files import PathLike
 from jaxbandit._named import named
+from jaxbandit._types import DeviceLike
 from jaxbandit._users_code import refuse_overrides
 from jaxbandit.clustering._arms import Arms
 from jaxbandit.clustering._contract import check_procedure
@@ -27,7 +27,7 @@ def simulate(
     seed: int = 0,
     *,
     workers: int | None = None,
-    device: Any = None,
+    device: DeviceLike = None,
     executor: Executor | None = None,
     checkpoint: PathLike | None = None,
     progress: bool | None = None,

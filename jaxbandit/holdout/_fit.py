@@ -1,8 +1,7 @@
 """The whole pipeline: split, train a grid of candidates, select, and test the choice."""
 
 import warnings
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -10,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit.holdout._fitted import Fit, Scaler, feature_matrix
+from jaxbandit.holdout._losses import Column, Matrix
 from jaxbandit.holdout._predictions import encoded_labels
 from jaxbandit.holdout._select import select
 from jaxbandit.holdout._training import Layers, logits, trained
@@ -19,8 +19,8 @@ _MODELS = ("logistic", "mlp")
 
 
 def fit(
-    features: Any,
-    labels: Any,
+    features: Matrix,
+    labels: Column,
     *,
     models: str | Sequence[str] = _MODELS,
     learning_rates: ArrayLike = (1e-3, 1e-2, 1e-1),
@@ -72,7 +72,7 @@ def fit(
     train, held, unseen = parts.values()
     scaler = Scaler.of(values[train])
     scaled = scaler(values)
-    rows, networks, losses = {}, {}, {}
+    rows, networks, errors = {}, {}, {}
     for kind in kinds:
         for row, epoch, layers in trained(
             scaled[train],
@@ -86,8 +86,8 @@ def fit(
             rate, decay = settings[row]
             name = f"{kind}(learning_rate={rate!r}, weight_decay={decay!r}, epochs={epoch})"
             rows[name], networks[name] = (kind, rate, decay, epoch), layers
-            losses[name] = _errors(layers, scaled[held], codes[held])
-    losses = _without_diverged(losses)
+            errors[name] = _errors(layers, scaled[held], codes[held])
+    losses = _without_diverged(errors)
 
     table = pd.DataFrame(losses, index=held, dtype=np.float64)
     selection = select(table)
@@ -126,7 +126,9 @@ def _grid(name: str, values: ArrayLike) -> list[float]:
     return np.unique(_checks.vector(name, np.atleast_1d(values), 0, 1e30)).tolist()
 
 
-def _split(n: int, validation: float, test: float, rng: np.random.Generator) -> dict[str, Any]:
+def _split(
+    n: int, validation: float, test: float, rng: np.random.Generator
+) -> dict[str, np.ndarray]:
     """Not stratified: the bounds need validation examples that are independent draws."""
     held = round(n * _checks.fraction("validation", validation))
     unseen = round(n * _checks.real("test", test, 0, 1))
@@ -146,7 +148,7 @@ def _errors(layers: Layers, features: np.ndarray, codes: np.ndarray) -> np.ndarr
     return scores.argmax(axis=1) != codes if np.isfinite(scores).all() else None
 
 
-def _without_diverged(losses: dict[str, Any]) -> dict[str, Any]:
+def _without_diverged(losses: Mapping[str, np.ndarray | None]) -> dict[str, np.ndarray]:
     diverged = [name for name, errors in losses.items() if errors is None]
     if len(diverged) == len(losses):
         raise ValueError("Every candidate diverged: lower learning_rates or weight_decays")

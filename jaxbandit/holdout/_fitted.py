@@ -1,20 +1,21 @@
 """The model that `fit` chose, and what is known of its risk."""
 
 import dataclasses
-from typing import Any, NamedTuple
+from collections.abc import Hashable
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
-from jaxbandit.holdout._losses import as_numbers
+from jaxbandit.holdout._losses import Matrix, as_numbers
 from jaxbandit.holdout._select import Selection
 from jaxbandit.holdout._training import Layers, logits
 from jaxbandit.results import exact_interval
 
 
-def feature_matrix(features: Any) -> Floats:
+def feature_matrix(features: Matrix) -> Floats:
     return _checks.array("features", as_numbers("features", features, "feature"))
 
 
@@ -58,7 +59,7 @@ class Fit:
     _layers: Layers
     _scaler: Scaler
     _classes: np.ndarray
-    _columns: list[Any] | None
+    _columns: list[Hashable] | None
 
     @property
     def best(self) -> str:
@@ -71,7 +72,7 @@ class Fit:
         low, high = exact_interval(round(self.test_risk * n) if n else 0, n, level)
         return float(low), float(high)
 
-    def predict(self, features: Any) -> np.ndarray:
+    def predict(self, features: Matrix) -> np.ndarray:
         """The chosen model's classes, shape (examples,), for features as `fit` took them."""
         if self._columns is not None and isinstance(features, pd.DataFrame):
             if absent := [name for name in self._columns if name not in features.columns]:

@@ -3,7 +3,7 @@
 import abc
 import dataclasses
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -11,6 +11,7 @@ import numpy as np
 from jax import Array
 
 from jaxbandit._checks import Floats
+from jaxbandit._types import AnyArray, PyTree
 from jaxbandit.montecarlo import Advance, Chunk, Job, Stream, Workload, binomial, compiled
 
 _TOTALS_IN_CACHE = 2**15  # runs × candidates
@@ -21,8 +22,8 @@ _GPU_SECONDS_PER_STEP = 5e-5  # each goes back to the host
 
 class _State(NamedTuple):
     chunk: Chunk
-    table: Any
-    tally: Any
+    table: PyTree
+    tally: PyTree
     step: int = 0
 
 
@@ -57,11 +58,18 @@ class ChoiceJob(Job):
 
     @property
     @abc.abstractmethod
-    def _step(self) -> Callable[..., Any]:
+    def _step(self) -> Callable[..., PyTree]:
         """The next tally, from the streams, the table, the step's number and the tally."""
 
 
-def _loop(step: Any, chunk: Chunk, table: Any, tally: Any, first: Array, until: Array) -> Any:
+def _loop(
+    step: Callable[..., PyTree],
+    chunk: Chunk,
+    table: PyTree,
+    tally: PyTree,
+    first: Array,
+    until: Array,
+) -> PyTree:
     streams = chunk.streams()
     return jax.lax.fori_loop(first, until, lambda at, old: step(streams, table, at, old), tally)
 
@@ -78,9 +86,9 @@ def _shares_of_the_rest(masses: Floats, outside: float = 0.0) -> Floats:
 class _Walk(NamedTuple):
     """Each (runs,). `height` is the errors of the current threshold, less the fewest so far."""
 
-    left: Any
-    height: Any
-    choice: Any
+    left: AnyArray
+    height: AnyArray
+    choice: AnyArray
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -102,7 +110,7 @@ class ThresholdJob(ChoiceJob):
         zeros = np.zeros(chunk.width)
         return _State(chunk, table, _Walk(zeros + self.n, zeros, zeros.astype(np.int32)))
 
-    def finish(self, state: _State) -> Mapping[str, Any]:
+    def finish(self, state: _State) -> Mapping[str, AnyArray]:
         return {"choice": np.asarray(state.tally.choice)}
 
     @property
@@ -110,7 +118,7 @@ class ThresholdJob(ChoiceJob):
         return max(self.masses.size, 1)
 
     @property
-    def _step(self) -> Callable[..., Any]:
+    def _step(self) -> Callable[..., PyTree]:
         return _cross_cell
 
 
@@ -141,13 +149,13 @@ class ResamplingJob(ChoiceJob):
         tally = np.full(chunk.width, float(self.n)), np.zeros((chunk.width, self.losses.shape[1]))
         return _State(chunk, jax.device_put(self._table()), tally)
 
-    def finish(self, state: _State) -> Mapping[str, Any]:
+    def finish(self, state: _State) -> Mapping[str, AnyArray]:
         totals = np.asarray(state.tally[1])
         # 0.1 + 0.2 and 0.3 are a tie, which goes to the first, whatever the rounding.
         tied = totals <= totals.min(axis=1, keepdims=True) * (1 + 1e-14)
         return {"choice": tied.argmax(axis=1).astype(np.int32)}
 
-    def _table(self) -> Any:
+    def _table(self) -> PyTree:
         return self.losses
 
     @property
@@ -159,11 +167,13 @@ class ResamplingJob(ChoiceJob):
         return (self.losses.shape[1] + 10) * _CORE_SECONDS_PER_TOTAL
 
     @property
-    def _step(self) -> Callable[..., Any]:
+    def _step(self) -> Callable[..., PyTree]:
         return _add_example
 
 
-def _add_example(streams: Stream, losses: Array, at: Array, tally: Any) -> Any:
+def _add_example(
+    streams: Stream, losses: Array, at: Array, tally: tuple[Array, Array]
+) -> tuple[Array, Array]:
     rows = (streams.uniform(at, 0, jnp.float64) * len(losses)).astype(jnp.int32)
     return tally[0], tally[1] + losses.at[rows].get(mode="clip")
 
@@ -174,7 +184,7 @@ class CountingJob(ResamplingJob):
 
     frequencies: Floats
 
-    def _table(self) -> Any:
+    def _table(self) -> PyTree:
         return self.losses, _shares_of_the_rest(self.frequencies)
 
     @property
@@ -186,11 +196,13 @@ class CountingJob(ResamplingJob):
         return super()._step_seconds + _CORE_SECONDS_PER_COUNT
 
     @property
-    def _step(self) -> Callable[..., Any]:
+    def _step(self) -> Callable[..., PyTree]:
         return _add_copies
 
 
-def _add_copies(streams: Stream, table: Any, at: Array, tally: Any) -> Any:
+def _add_copies(
+    streams: Stream, table: tuple[Array, Array], at: Array, tally: tuple[Array, Array]
+) -> tuple[Array, Array]:
     (losses, shares), (left, totals) = table, tally
     copies = binomial(streams.at(at), left, shares[at])
     return left - copies, totals + copies[:, None] * losses[at]

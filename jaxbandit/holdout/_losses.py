@@ -1,15 +1,21 @@
 """A user's matrix of losses, checked, and the names of its candidates."""
 
 import os
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from jaxbandit._checks import Floats
+from jaxbandit._files import PathLike
 from jaxbandit.holdout._files import ModelTable
 from jaxbandit.holdout._scale import UNIT, Scale
+
+#: A row for each example: an array, a data frame, nested lists, or a dict of columns.
+Matrix: TypeAlias = Any
+#: An entry for each example: an array, a series or a list.
+Column: TypeAlias = Any
 
 
 class Candidates(NamedTuple):
@@ -18,7 +24,7 @@ class Candidates(NamedTuple):
     names: pd.Index | None
 
     @classmethod
-    def of(cls, argument: str, names: Any) -> "Candidates":
+    def of(cls, argument: str, names: Iterable[Hashable] | None) -> "Candidates":
         if names is None:
             return cls(None)
         index = pd.Index(names)
@@ -27,14 +33,16 @@ class Candidates(NamedTuple):
             raise ValueError(f"{argument} has two candidates named {repeated!r}: rename one")
         return cls(index)
 
-    def name(self, place: Any) -> Any:
+    def name(self, place: int | np.integer) -> Any:
         return int(place) if self.names is None else self.names[[place]].tolist()[0]
 
-    def labelled(self, values: np.ndarray, what: str) -> Any:
+    def labelled(self, values: np.ndarray, what: str) -> np.ndarray | pd.Series:
         return values if self.names is None else pd.Series(values, self.names, name=what)
 
 
-def as_frame(argument: str, columns: Mapping[Any, Any], labels: Any = None) -> pd.DataFrame:
+def as_frame(
+    argument: str, columns: Mapping[Any, Column], labels: Column | None = None
+) -> pd.DataFrame:
     """Series whose indexes differ are aligned, but only if every column and `labels` has one."""
     lengths = {name: np.size(column) for name, column in columns.items()}
     if len(set(lengths.values())) > 1:
@@ -57,7 +65,7 @@ def as_frame(argument: str, columns: Mapping[Any, Any], labels: Any = None) -> p
     )
 
 
-def as_matrix(argument: str, given: Any, column: str, dtype: Any = None) -> np.ndarray:
+def as_matrix(argument: str, given: Matrix, column: str, dtype: type | None = None) -> np.ndarray:
     """`given` as an array with a row for each example and at least one `column`."""
     try:
         values = np.asarray(given, dtype)
@@ -75,7 +83,7 @@ def as_matrix(argument: str, given: Any, column: str, dtype: Any = None) -> np.n
     return values
 
 
-def as_numbers(argument: str, given: Any, column: str) -> Floats:
+def as_numbers(argument: str, given: Matrix, column: str) -> Floats:
     """Like `as_matrix`, in float64. A missing value becomes NaN."""
     if isinstance(given, pd.DataFrame) and given.size:
         given = given.infer_objects()
@@ -92,7 +100,7 @@ def as_numbers(argument: str, given: Any, column: str) -> Floats:
     raise TypeError(f"{argument} must hold real numbers only, got an array of {values.dtype}")
 
 
-def loss_matrix(losses: Any, scale: Scale = UNIT) -> tuple[Floats, Candidates]:
+def loss_matrix(losses: Matrix | PathLike, scale: Scale = UNIT) -> tuple[Floats, Candidates]:
     """From an array, a data frame, a dict of columns or the path of a table."""
     if isinstance(losses, str | os.PathLike):
         losses = ModelTable.read(losses, ()).figures(scale)

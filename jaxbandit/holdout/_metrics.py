@@ -3,15 +3,21 @@
 import math
 import re
 import warnings
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
 from jaxbandit.holdout import _doubts
-from jaxbandit.holdout._losses import Candidates, as_frame, as_numbers, require_within
+from jaxbandit.holdout._losses import (
+    Candidates,
+    Column,
+    Matrix,
+    as_frame,
+    as_numbers,
+    require_within,
+)
 from jaxbandit.holdout._predictions import Judged, encoded_labels
 from jaxbandit.holdout._scale import UNIT, Scale
 from jaxbandit.holdout._select import Selection
@@ -32,7 +38,11 @@ _OTHER_NAMES |= {"absolute": "absolute-error", "squared": "squared-error", "brie
 
 
 def select_from_predictions(
-    predictions: Any, labels: Any, *, metric: str | None = None, range: Any = None
+    predictions: Matrix,
+    labels: Column,
+    *,
+    metric: str | None = None,
+    range: Sequence[float] | None = None,
 ) -> Selection:
     """Choose the model whose `predictions` (examples, candidates) best match `labels` (examples,).
 

@@ -2,15 +2,15 @@
 
 import numbers
 import warnings
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
-from jaxbandit.holdout._losses import Candidates, as_frame, as_matrix
+from jaxbandit.holdout._losses import Candidates, Column, Matrix, as_frame, as_matrix
 
 
 class Judged(NamedTuple):
@@ -24,7 +24,7 @@ class Judged(NamedTuple):
     doubts: list[str]
 
     @classmethod
-    def of(cls, predictions: Any, labels: Any) -> "Judged":
+    def of(cls, predictions: Matrix, labels: Column) -> "Judged":
         values = as_matrix("predictions", predictions, "candidate", _kept_type(predictions))
         candidates = Candidates.of("predictions", getattr(predictions, "columns", None))
         truth, classes = encoded_labels(labels, "predictions", predictions)
@@ -42,7 +42,7 @@ class Judged(NamedTuple):
         return cls(losses, candidates, values, truth, classes, doubts)
 
 
-def zero_one_losses(predictions: Any, labels: Any) -> Any:
+def zero_one_losses(predictions: Matrix, labels: Column) -> np.ndarray | pd.DataFrame:
     """1 where a prediction differs from its label, and otherwise 0, for any number of classes.
 
     `predictions` has shape (examples, candidates), and `labels` (examples,). Classes are numbers
@@ -61,7 +61,7 @@ def zero_one_losses(predictions: Any, labels: Any) -> Any:
     return pd.DataFrame(losses, getattr(predictions, "index", None), candidates.names)
 
 
-def encoded_labels(labels: Any, argument: str, rows: Any) -> tuple[np.ndarray, np.ndarray]:
+def encoded_labels(labels: Column, argument: str, rows: Matrix) -> tuple[np.ndarray, np.ndarray]:
     """Each label's place among the classes, and the classes. There must be one for each row."""
     values = np.asarray(labels, _kept_type(labels))
     if values.shape not in ((len(rows),), (len(rows), 1)):
@@ -74,7 +74,7 @@ def encoded_labels(labels: Any, argument: str, rows: Any) -> tuple[np.ndarray, n
     return codes, pd.Index(classes).infer_objects().to_numpy()
 
 
-def _kept_type(given: Any) -> Any:
+def _kept_type(given: object) -> type | None:
     """NumPy would turn the numbers and NaNs of a list into text, if any text were among them."""
     return object if isinstance(given, list | tuple) else None
 
@@ -89,7 +89,7 @@ def _factorized(what: str, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return codes, distinct
 
 
-def _as_classes(what: str, column: np.ndarray, classes: list[Any]) -> np.ndarray:
+def _as_classes(what: str, column: np.ndarray, classes: list[Hashable]) -> np.ndarray:
     """Places among the `classes`, or −1. Scores, or another coding, would all count as errors."""
     codes, distinct = _factorized(what, column)
     places = {label: place for place, label in enumerate(classes)}

@@ -4,14 +4,16 @@ import abc
 import dataclasses
 import functools
 import hashlib
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from jaxbandit import theory
 from jaxbandit._checks import Floats
+from jaxbandit._files import PathLike
 from jaxbandit.holdout._jobs import ChoiceJob, CountingJob, ResamplingJob, ThresholdJob
-from jaxbandit.holdout._losses import loss_matrix
+from jaxbandit.holdout._losses import Matrix, loss_matrix
 from jaxbandit.theory._internal import Grid, cell_masses, rising_thresholds, unit_parameter
 
 _WORK_FOR_EXACT = 1e6  # about a tenth of a second: the exact law must not hold up a simulation
@@ -22,7 +24,7 @@ class Case(NamedTuple):
     """A problem at one validation size. `excess`, shape (N,), is the risk above `floor`."""
 
     job: ChoiceJob
-    names: list[Any]
+    names: list[float | str]
     excess: Floats
     floor: float
     tau: float
@@ -33,7 +35,7 @@ class Problem(abc.ABC):
     @abc.abstractmethod
     def _case(self, n: int) -> Case: ...
 
-    def _record(self) -> dict[str, Any]:
+    def _record(self) -> dict[str, object]:
         return {"type": type(self).__name__, "arguments": dict(vars(self))}
 
 
@@ -48,7 +50,7 @@ class Thresholds(Problem):
     array([0.375, 0.25 ])
     """
 
-    thresholds: Any
+    thresholds: Sequence[float] | Floats
     margin: float
     alpha: float = 1.0
 
@@ -127,11 +129,13 @@ class Resampled(Problem):
     array([0. , 0.5])
     """
 
-    def __init__(self, losses: Any) -> None:
+    def __init__(self, losses: Matrix | PathLike) -> None:
         values, candidates = loss_matrix(losses)
         self._losses = np.array(values, order="C")
         names = candidates.names
-        self._names: list[Any] = [*(range(values.shape[1]) if names is None else map(str, names))]
+        self._names: list[float | str] = [
+            *(range(values.shape[1]) if names is None else map(str, names))
+        ]
 
     @property
     def risks(self) -> Floats:
@@ -170,6 +174,6 @@ class Resampled(Problem):
         scale = np.maximum(self.excess_risks, np.sqrt(squares))
         return float(np.max(squares / np.where(scale > 0, scale, 1)))
 
-    def _record(self) -> dict[str, Any]:
+    def _record(self) -> dict[str, object]:
         digest = hashlib.sha256(self._losses.tobytes()).hexdigest()
         return {"type": "Resampled", "shape": self._losses.shape, "sha256": digest}

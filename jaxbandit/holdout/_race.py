@@ -5,14 +5,15 @@ The guarantee is stated and proved in docs/holdout.md, whose symbols are used he
 
 import dataclasses
 import math
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable
 
 import numpy as np
+import pandas as pd
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
-from jaxbandit.holdout._losses import Candidates, as_numbers, loss_matrix, require_within
+from jaxbandit._files import PathLike
+from jaxbandit.holdout._losses import Candidates, Matrix, as_numbers, loss_matrix, require_within
 from jaxbandit.holdout._scale import UNIT
 from jaxbandit.montecarlo import require_memory
 
@@ -41,13 +42,13 @@ class Race:
             candidate stops depends on its losses, so these are biased.
     """
 
-    best: Any
+    best: Hashable
     index: int
     evaluations: int
     share_read: float
-    survivors: list[Any]
-    examples_read: Any
-    risks: Any
+    survivors: list[Hashable]
+    examples_read: np.ndarray | pd.Series
+    risks: np.ndarray | pd.Series
 
     def __repr__(self) -> str:
         return (
@@ -57,13 +58,13 @@ class Race:
 
 
 def race(
-    losses: Any,
+    losses: Matrix | PathLike | Callable[[np.ndarray, np.ndarray], Matrix],
     delta: float = 0.05,
     seed: int = 0,
     *,
     n_examples: int | None = None,
     n_candidates: int | None = None,
-    names: Iterable[Any] | None = None,
+    names: Iterable[Hashable] | None = None,
 ) -> Race:
     """Find the candidate that `select` would, with probability 1 − δ, from few of the losses.
 
@@ -85,8 +86,10 @@ def race(
     """
     delta = _checks.fraction("delta", delta)
     seed = _checks.integer("seed", seed, least=0, most=2**64 - 1)
-    source = _from_function if callable(losses) else _from_matrix
-    evaluate, (size, count), candidates = source(losses, n_examples, n_candidates, names)
+    given = n_examples, n_candidates, names
+    evaluate, (size, count), candidates = (
+        _from_function(losses, *given) if callable(losses) else _from_matrix(losses, *given)
+    )
     require_memory(
         8 * size + 48 * count**2,
         f"A race of {count:,} candidates on {size:,} examples",
@@ -156,7 +159,10 @@ class _Field:
 
 
 def _from_matrix(
-    losses: Any, n_examples: Any, n_candidates: Any, names: Any
+    losses: Matrix | PathLike,
+    n_examples: int | None,
+    n_candidates: int | None,
+    names: Iterable[Hashable] | None,
 ) -> tuple[_Evaluate, tuple[int, ...], Candidates]:
     values, candidates = loss_matrix(losses)
     rows, columns = values.shape
@@ -169,12 +175,17 @@ def _from_matrix(
 
 
 def _from_function(
-    function: Callable[..., Any], n_examples: Any, n_candidates: Any, names: Any
+    function: Callable[..., Matrix],
+    n_examples: int | None,
+    n_candidates: int | None,
+    names: Iterable[Hashable] | None,
 ) -> tuple[_Evaluate, tuple[int, ...], Candidates]:
     if n_examples is None or (n_candidates is None and names is None):
         raise TypeError("losses is a function, so give n_examples, and n_candidates or names")
     names = None if names is None else list(names)
-    count = _checks.integer("n_candidates", len(names) if n_candidates is None else n_candidates)
+    count = _checks.integer(
+        "n_candidates", len(names or ()) if n_candidates is None else n_candidates
+    )
     if names is not None and len(names) != count:
         raise ValueError(f"names has {len(names)} entries for n_candidates={count}: give one each")
     candidates = Candidates.of("names", names)

@@ -1,9 +1,14 @@
 """What the figures of a table of models mean."""
 
 import math
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from jaxbandit import _checks
+from jaxbandit._types import FloatOrArray
 
 LARGEST = 1e100  # whose square can be summed
 
@@ -16,7 +21,7 @@ class Scale(NamedTuple):
     high: float = 1.0
 
     @classmethod
-    def checked(cls, scores: bool, range: Any) -> "Scale":
+    def checked(cls, scores: bool, range: Sequence[float] | None) -> "Scale":
         try:
             low, high = map(float, (-math.inf, math.inf) if range is None else range)
         except (TypeError, ValueError):
@@ -37,7 +42,7 @@ class Scale(NamedTuple):
     def span(self) -> str:
         return f"[{max(self.low, -LARGEST):g}, {min(self.high, LARGEST):g}]"
 
-    def holds(self, values: Any) -> Any:
+    def holds(self, values: FloatOrArray) -> NDArray[np.bool_]:
         return (values >= max(self.low, -LARGEST)) & (values <= min(self.high, LARGEST))
 
 

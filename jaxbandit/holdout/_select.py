@@ -2,18 +2,19 @@
 
 import math
 import warnings
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from jaxbandit import _checks, theory
 from jaxbandit._checks import Floats
+from jaxbandit._files import PathLike
 from jaxbandit.holdout import _doubts
 from jaxbandit.holdout._distances import Pairs
 from jaxbandit.holdout._files import ModelTable
-from jaxbandit.holdout._losses import Candidates, loss_matrix
+from jaxbandit.holdout._losses import Candidates, Matrix, loss_matrix
 from jaxbandit.holdout._scale import UNIT, Scale
 
 
@@ -92,7 +93,7 @@ class Selection:
         }
         return pd.DataFrame(columns).sort_values("behind", kind="stable")
 
-    def tied(self, delta: float = 0.05) -> list[Any]:
+    def tied(self, delta: float = 0.05) -> list[Hashable]:
         """The candidates that may be the best, the choice first: see `ranking`."""
         ranking = self.ranking(delta)
         return ranking.index[ranking.tied].tolist()
@@ -147,7 +148,9 @@ class Selection:
         )
 
 
-def select(losses: Any, *, scores: bool = False, range: Any = (0, 1)) -> Selection:
+def select(
+    losses: Matrix | PathLike, *, scores: bool = False, range: Sequence[float] | None = (0, 1)
+) -> Selection:
     """Choose the candidate with the least mean loss on a validation set.
 
     `losses` has shape (examples, candidates). It is an array, or a data frame, a dict or the path

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Executor
-from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -10,20 +9,22 @@ from numpy.typing import ArrayLike
 
 from jaxbandit import _checks, montecarlo, theory
 from jaxbandit._files import PathLike
+from jaxbandit._types import DeviceLike
 from jaxbandit._users_code import refuse_overrides
+from jaxbandit.holdout._losses import Matrix
 from jaxbandit.holdout._problems import Case, Problem, Resampled
 from jaxbandit.holdout._result import BOUNDS, HoldoutResult
 from jaxbandit.results import provenance
 
 
 def simulate(
-    problem: Any,
+    problem: Problem | Matrix | PathLike,
     n_validation: ArrayLike,
     runs: int = 10_000,
     seed: int = 0,
     *,
     workers: int | None = None,
-    device: Any = None,
+    device: DeviceLike = None,
     executor: Executor | None = None,
     checkpoint: PathLike | None = None,
     progress: bool | None = None,

@@ -2,21 +2,26 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxbandit._types import Operand, PyTree
 from jaxbandit.montecarlo import compiled, pinned_settings
 
-Layers = list[tuple[Any, Any]]  # weights (inputs, outputs) and biases (outputs,)
+if TYPE_CHECKING:
+    from optax import GradientTransformation
+
+Layers = list[tuple[Operand, Operand]]  # weights (inputs, outputs) and biases (outputs,)
+_State = tuple[Layers, PyTree]  # with the optimiser's own
 
 _PRODUCTS_PER_CALL = 2**30  # a fraction of a second, so that Ctrl-C gets through
 
 
-def logits(layers: Layers, features: Any) -> Any:
+def logits(layers: Layers, features: Operand) -> Operand:
     """For NumPy or JAX arrays. One layer is a multinomial logistic regression."""
     for weights, biases in layers[:-1]:
         features = features @ weights + biases
@@ -70,20 +75,22 @@ def _initial(widths: Sequence[int], rng: np.random.Generator) -> Layers:
     return layers
 
 
-def _optimiser(setting: Array) -> Any:
+def _optimiser(setting: Array) -> "GradientTransformation":
     import optax
 
-    def is_weight(layers: Layers) -> Any:
+    def is_weight(layers: Layers) -> list[tuple[bool, bool]]:
         return [(True, False) for _ in layers]
 
     return optax.adamw(setting[0], weight_decay=setting[1], mask=is_weight)
 
 
-def _start_one(layers: Layers, setting: Array) -> Any:
+def _start_one(layers: Layers, setting: Array) -> _State:
     return layers, _optimiser(setting).init(layers)
 
 
-def _descend_one(state: Any, setting: Array, data: tuple[Array, Array], batches: Array) -> Any:
+def _descend_one(
+    state: _State, setting: Array, data: tuple[Array, Array], batches: Array
+) -> _State:
     import optax
 
     def loss(layers: Layers, rows: Array) -> Array:
@@ -94,7 +101,7 @@ def _descend_one(state: Any, setting: Array, data: tuple[Array, Array], batches:
         )
         return jnp.where(rows >= 0, losses, 0).sum() / len(rows)
 
-    def step(state: Any, rows: Array) -> tuple[Any, None]:
+    def step(state: _State, rows: Array) -> tuple[_State, None]:
         layers, moments = state
         updates, moments = _optimiser(setting).update(jax.grad(loss)(layers, rows), moments, layers)
         return (optax.apply_updates(layers, updates), moments), None

@@ -1,7 +1,7 @@
 """Procedures that spend a budget in rounds, and drop arms after each."""
 
 import abc
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -30,13 +30,13 @@ class _Elimination(FixedBudget):
     def _pulls(self, survivors: np.ndarray) -> Array:
         """Of each of them, in each round."""
 
-    def init_extra(self, stats: Stats) -> Any:
+    def init_extra(self, stats: Stats) -> _Rounds:
         """The schedule, and the surviving arms."""
         survivors = self._survivors(stats.n_arms)
         ends = jnp.cumsum(self._pulls(survivors) * survivors).astype(stats.t.dtype)
         return _Rounds(ends, jnp.ones(stats.n_arms, bool), jnp.zeros_like(stats.sums))
 
-    def sample(self, stats: Stats, key: Array) -> Any:
+    def sample(self, stats: Stats, key: Array) -> tuple[Array, _Rounds]:
         """The least pulled survivor, once any round that has just ended has dropped its arms."""
         rounds, after = stats.extra, np.append(self._survivors(stats.n_arms)[1:], 1)
 

@@ -5,7 +5,7 @@ With weights N and means m, the evidence is Z = min N₁ d(m₁, x) + N₂ d(m�
 
 import functools
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import Array, lax
@@ -43,7 +43,7 @@ class Meeting(NamedTuple):
     second: Array
     lead: Array
     bend: Array
-    slack: Any = 0
+    slack: Array | float = 0
 
 
 def evidence(high: Arms, low: Arms, meeting: Meeting) -> Array:
@@ -51,7 +51,7 @@ def evidence(high: Arms, low: Arms, meeting: Meeting) -> Array:
     return jnp.where((meeting.lead > 0) & (high.weights > 0) & (low.weights > 0), found, 0)
 
 
-def gaussian_meeting(high: Arms, low: Arms, epsilon: Any, sigma: Any) -> Meeting:
+def gaussian_meeting(high: Arms, low: Arms, epsilon: float, sigma: float) -> Meeting:
     lead = high.means - low.means + epsilon
     unit = lead / (sigma * (high.weights + low.weights))
     first, second = (unit * low.weights) ** 2 / 2, (unit * high.weights) ** 2 / 2
@@ -68,7 +68,7 @@ def bernoulli_meeting(high: Arms, low: Arms) -> Meeting:
     return Meeting(first, second, lead, rise**2 / (mean * rest))
 
 
-def tolerant_bernoulli_meeting(high: Arms, low: Arms, epsilon: Any) -> Meeting:
+def tolerant_bernoulli_meeting(high: Arms, low: Arms, epsilon: float) -> Meeting:
     """For ε > 0, by bisection on the constraint's price. Any price gives a lower bound on Z."""
     lead, mirrored = _difference(high, low) + epsilon, Arms(low.weights, low.rests, low.means)
     price = 4 * lead / (1 / high.weights + 1 / low.weights)  # were the variances all 1/4
@@ -117,7 +117,7 @@ def _term(seen: Array, expected: Array, excess: Array) -> Array:
     k = (bits(seen) - bits(expected) + (1 << (info.nmant - 1))) >> info.nmant
     near = lax.bitcast_convert_type(bits(expected) + (k << info.nmant), excess.dtype)
     s = jnp.where(k == 0, excess, seen - near) / (seen + near)
-    series: Any = 0.0
+    series: Array | float = 0.0
     for n in reversed(range(5 if info.bits == 32 else 11)):
         series = series * s**2 + 2 / (2 * n + 1)
     logarithm = k.astype(jnp.int32).astype(excess.dtype) * math.log(2) + s * series

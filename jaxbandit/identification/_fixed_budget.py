@@ -1,6 +1,6 @@
 """Procedures that spend a budget of pulls, and then answer."""
 
-from typing import Any, Self
+from typing import Self
 
 import jax.numpy as jnp
 from jax import Array
@@ -74,7 +74,7 @@ class EvenBudget(FixedBudget):
         """That of its fields."""
         return Goal(self.top, self.epsilon, self.threshold)
 
-    def sample(self, stats: Stats, key: Array) -> Any:
+    def sample(self, stats: Stats, key: Array) -> Array:
         """Arm t mod K."""
         return in_turn(stats)
 
@@ -99,7 +99,7 @@ class UCBE(FixedBudget):
         super().__post_init__()
         self._require("alpha", _checks.real, 0)
 
-    def sample(self, stats: Stats, key: Array) -> Any:
+    def sample(self, stats: Stats, key: Array) -> Array:
         """The arm of highest index."""
         return argmax(stats.means + jnp.sqrt(self.alpha / stats.counts), key)
 
@@ -127,7 +127,7 @@ class APT(FixedBudget):
         """The arms that reach the threshold."""
         return Goal(epsilon=self.epsilon, threshold=self.threshold)
 
-    def sample(self, stats: Stats, key: Array) -> Any:
+    def sample(self, stats: Stats, key: Array) -> Array:
         """The arm whose side is the least sure."""
         distances = jnp.abs(stats.means - self.threshold) + self.epsilon
         return argmax(-jnp.sqrt(stats.counts) * distances, key)

@@ -1,7 +1,7 @@
 """Procedures that stop once the evidence allows a chance of error of δ."""
 
 import copy
-from typing import Any, Self
+from typing import Self
 
 import jax
 import jax.numpy as jnp
@@ -144,7 +144,7 @@ class FixedConfidence(Procedure):
     def _scratch(self, n_arms: int) -> int:
         return n_arms if self.goal.top == 1 else n_arms**2
 
-    def _arguments(self) -> dict[str, Any]:
+    def _arguments(self) -> dict[str, object]:
         arguments = super()._arguments()
         if self.family != "gaussian":
             del arguments["sigma"]
@@ -171,7 +171,7 @@ class RoundRobin(FixedConfidence):
         """The `top` best arms, to within `epsilon`."""
         return Goal(self.top, self.epsilon)
 
-    def sample(self, stats: Stats, key: Array) -> Any:
+    def sample(self, stats: Stats, key: Array) -> Array:
         """Arm t mod K."""
         return in_turn(stats)
 

@@ -8,7 +8,7 @@ import dataclasses
 import functools
 import math
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -16,7 +16,9 @@ from numpy.typing import NDArray
 
 from jaxbandit import step
 from jaxbandit._checks import Floats
+from jaxbandit._types import AnyArray
 from jaxbandit.bandits import Bandit
+from jaxbandit.bandits._internal import World
 from jaxbandit.identification._goal import as_sets, is_one_arm, judged
 from jaxbandit.identification._procedure import Procedure
 from jaxbandit.montecarlo import Advance, Chunk, Job, Workload, on_host, runs_on_cpu, under
@@ -108,7 +110,7 @@ class IdentificationJob(Job):
         left = running.sum() / state.size * max(1 - until / self.cap, 1e-3)
         return Advance(state._replace(play=play, running=running), 1 - left, blocks * stretches)
 
-    def finish(self, state: State) -> Mapping[str, Any]:
+    def finish(self, state: State) -> Mapping[str, AnyArray]:
         goal, own = self.procedure.goal, np.s_[..., : state.size]
         pulls, answers = (each[own] for each in step.conclusions(state.play))
         chosen = as_sets(goal, answers, len(pulls), self.procedure)
@@ -135,7 +137,7 @@ class IdentificationJob(Job):
     def _game(self) -> Game:
         return Game(self.bandit.n_arms, self.dtype, stops=True)
 
-    def _rules(self, sampler: Any) -> Rules:
+    def _rules(self, sampler: World) -> Rules:
         return Rules(sampler, step.as_traced(self.procedure), self.cap)
 
     @functools.cached_property

@@ -4,7 +4,6 @@ import dataclasses
 import functools
 import warnings
 from collections.abc import Callable
-from typing import Any
 
 import jax
 import numpy as np
@@ -114,7 +113,7 @@ def run(
     return session.concluded(Status(session.status))
 
 
-def _measured(measure: Callable[[int], Any], arm: int, procedure: Procedure) -> float:
+def _measured(measure: Callable[[int], object], arm: int, procedure: Procedure) -> float:
     value = _checks.array(f"measure({arm})", measure(arm), -_LARGEST, _LARGEST)
     if value.size != 1:
         raise ValueError(f"measure({arm}) returned shape {value.shape}: return one number")
@@ -166,14 +165,18 @@ class _Session:
         answer = arms[0] if is_one_arm(goal) else tuple(arms)
         return Run(answer, status, *made, n_arms, self._procedure._guarantee(None))
 
-    def _take(self, kernel: Callable[..., Any], *arguments: Any) -> None:
+    def _take(
+        self, kernel: Callable[..., tuple[Stats, stopping.Ending, Array]], *arguments: object
+    ) -> None:
         with on_host(), under(self._edition):
             stats, ending, arm = kernel(self._traced, self._stream, *arguments)
             self._state, self.status, self.arm = (stats, ending), int(ending.status), int(arm)
 
 
 @functools.partial(compiled, static_argnames="n_arms")
-def _begin(procedure: Procedure, stream: Stream, n_arms: int, cap: Array) -> Any:
+def _begin(
+    procedure: Procedure, stream: Stream, n_arms: int, cap: Array
+) -> tuple[Stats, stopping.Ending, Array]:
     t = jax.numpy.int64(0)
     state = stopping.first_state(procedure, n_arms, cap, _FLOAT)
     return stopping.choose(procedure, *state, t, stream.at(t).keys())
@@ -187,7 +190,7 @@ def _go_on(
     arm: Array,
     reward: Array,
     t: Array,
-) -> Any:
+) -> tuple[Stats, stopping.Ending, Array]:
     stats, ending = stopping.learn(procedure, *state, arm.astype(np.int32), reward.astype(_FLOAT))
     return stopping.choose(procedure, stats, ending, t, stream.at(t).keys())
 

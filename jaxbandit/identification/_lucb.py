@@ -1,6 +1,6 @@
 """LUCB: sample the two arms whose confidence intervals overlap most."""
 
-from typing import Any, Self
+from typing import Self
 
 import jax.numpy as jnp
 from jax import Array
@@ -40,11 +40,11 @@ class LUCB(FixedConfidence):
         """The `top` best arms, to within `epsilon`."""
         return Goal(self.top, self.epsilon)
 
-    def init_extra(self, stats: Stats) -> Any:
+    def init_extra(self, stats: Stats) -> Array:
         """The second arm of a pair while it waits for its pull, and otherwise −1."""
         return jnp.int32(-1)
 
-    def sample(self, stats: Stats, key: Array) -> Any:
+    def sample(self, stats: Stats, key: Array) -> tuple[Array, Array]:
         """The next arm of the pair, and the one that then waits."""
         inside, outside = (argmax(ends, key) for ends in self._ends(stats, key))
         is_new = stats.extra < 0

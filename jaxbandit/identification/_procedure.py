@@ -2,11 +2,12 @@
 
 import abc
 import enum
-from typing import Any, Self
+from typing import Self
 
 from jax import Array
 
 from jaxbandit._parameters import Parameters
+from jaxbandit._types import PyTree
 from jaxbandit.bandits import Bandit
 from jaxbandit.bandits._internal import Support
 from jaxbandit.identification._goal import Goal, check_goal, is_one_arm
@@ -44,7 +45,7 @@ class Procedure(Parameters):
     """
 
     @abc.abstractmethod
-    def sample(self, stats: Stats, key: Array) -> Any:
+    def sample(self, stats: Stats, key: Array) -> Array | tuple[Array, PyTree]:
         """The arm to pull next, an integer scalar, or a pair of it and the next `stats.extra`."""
 
     @abc.abstractmethod
@@ -68,11 +69,11 @@ class Procedure(Parameters):
         """Whether each arm is pulled once, in turn, before `sample` is obeyed."""
         return True
 
-    def init_extra(self, stats: Stats) -> Any:
+    def init_extra(self, stats: Stats) -> PyTree:
         """The first `stats.extra`, any pytree of arrays, given blank `stats`. By default None."""
         return None
 
-    def update_extra(self, stats: Stats, arm: Array, reward: Array) -> Any:
+    def update_extra(self, stats: Stats, arm: Array, reward: Array) -> PyTree:
         """The next `stats.extra`, given the `stats` from before `arm` paid `reward`."""
         return stats.extra
 

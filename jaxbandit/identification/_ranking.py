@@ -1,7 +1,5 @@
 """The arms of highest value, with ties broken uniformly at random."""
 
-from typing import Any
-
 import jax.numpy as jnp
 from jax import Array, lax
 
@@ -12,7 +10,7 @@ from jaxbandit.policies._internal import arm_numbers, quick_priorities
 _MOST_PAIRED = 64  # arms for which comparing every pair, in vectors, beats a sort
 
 
-def highest(values: Array, count: Any, key: Array) -> Array:
+def highest(values: Array, count: Array | int, key: Array) -> Array:
     """A boolean for each arm, of which `count` are true. It may be traced."""
     n_arms = len(values)
     if isinstance(count, int) and count == 1:

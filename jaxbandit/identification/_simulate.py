@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
-from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -11,6 +10,7 @@ import xarray as xr
 from jaxbandit import _checks, montecarlo
 from jaxbandit._files import PathLike
 from jaxbandit._named import named
+from jaxbandit._types import DeviceLike
 from jaxbandit.bandits import Bandit, FromPrior, RewardTable
 from jaxbandit.bandits._internal import as_bandit
 from jaxbandit.identification._fixed_confidence import FixedConfidence
@@ -34,7 +34,7 @@ def simulate(
     cap: int | None = None,
     shuffle: bool = False,
     workers: int | None = None,
-    device: Any = None,
+    device: DeviceLike = None,
     executor: Executor | None = None,
     checkpoint: PathLike | None = None,
     progress: bool | None = None,
@@ -146,7 +146,7 @@ def _fields(outcomes: list[montecarlo.Outcome]) -> xr.Dataset:
     )
 
 
-def _facts(bandit: Bandit, jobs: list[IdentificationJob]) -> dict[str, Any]:
+def _facts(bandit: Bandit, jobs: list[IdentificationJob]) -> dict[str, object]:
     """The fields that need no run."""
     deltas, times, shares, bounds = zip(*(known(bandit, j.procedure) for j in jobs), strict=True)
     return {

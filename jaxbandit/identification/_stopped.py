@@ -1,11 +1,12 @@
 """Any regret policy, with a stopping rule."""
 
-from typing import Any, Self
+from typing import Self
 
 import jax.numpy as jnp
 from jax import Array
 
 from jaxbandit._parameters import Parameters
+from jaxbandit._types import PolicyState
 from jaxbandit.bandits import Bandit
 from jaxbandit.bandits._internal import Support
 from jaxbandit.identification._fixed_confidence import FixedConfidence
@@ -44,20 +45,20 @@ class Stopped(FixedConfidence, _OfAPolicy):
         """False: the policy makes its own opening."""
         return False
 
-    def init_extra(self, stats: Stats) -> Any:
+    def init_extra(self, stats: Stats) -> PolicyState:
         """The policy's state."""
         horizon = stats.horizon
         return player.first_state(
             self.policy, stats.n_arms, horizon.astype(int), horizon.dtype, is_late=False
         )
 
-    def sample(self, stats: Stats, key: Array) -> Any:
+    def sample(self, stats: Stats, key: Array) -> Array:
         """The policy's choice."""
         stream = Stream.of(key)
         noise = Noise(None, stream, quick_priorities(stream, jnp.uint32(_TIES), stats.n_arms))
         return player.choose(self.policy, stats.extra, stats.t, noise, stats.n_arms)
 
-    def update_extra(self, stats: Stats, arm: Array, reward: Array) -> Any:
+    def update_extra(self, stats: Stats, arm: Array, reward: Array) -> PolicyState:
         """The policy's next state."""
         return player.learn(self.policy, stats.extra, stats.t, arm, reward)
 

@@ -3,7 +3,6 @@
 import functools
 import math
 from collections.abc import Callable
-from typing import Any
 
 import jax.numpy as jnp
 from jax import Array
@@ -24,7 +23,7 @@ def constant(stopping: str, family: str, delta: float, pairs: int) -> float:
 
 
 def threshold(
-    stopping: str, family: str, constant: Any, t: Array, counts: Array, others: Array
+    stopping: str, family: str, constant: float, t: Array, counts: Array, others: Array
 ) -> Array:
     """For two arms with `counts` and `others` pulls, after `t` in all."""
     if stopping == "heuristic":

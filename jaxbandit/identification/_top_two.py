@@ -1,6 +1,6 @@
 """Top-two sampling: a leader, or the arm that is hardest to tell from it."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
@@ -40,13 +40,13 @@ class TopTwo(FixedConfidence):
         super().__post_init__()
         _checks.choice("leader", self.leader, ("empirical", "thompson"))
 
-    def init_extra(self, stats: Stats) -> Any:
+    def init_extra(self, stats: Stats) -> _Turns | None:
         """For EB-TCε, whose turn it is in each pair."""
         if self._is_exact or self.leader == "thompson":
             return None
         return _Turns(jnp.zeros((stats.n_arms,) * 2, jnp.float32), jnp.int32(0), jnp.int32(0))
 
-    def sample(self, stats: Stats, key: Array) -> Any:
+    def sample(self, stats: Stats, key: Array) -> Array | tuple[Array, _Turns]:
         """The leader or the challenger."""
         stream, scores = Stream.of(key), stats.means
         if self.leader == "thompson":
@@ -61,7 +61,7 @@ class TopTwo(FixedConfidence):
             return jnp.where(is_due, challenger, leader), _Turns(turns.owed, leader, challenger)
         return jnp.where(stream.cheap_bits(jnp.uint32(_COIN)) & 1 == 1, leader, challenger)
 
-    def update_extra(self, stats: Stats, arm: Array, reward: Array) -> Any:
+    def update_extra(self, stats: Stats, arm: Array, reward: Array) -> _Turns | None:
         """Each choice owes the challenger half a pull."""
         if not isinstance(turns := stats.extra, _Turns):
             return turns

@@ -1,6 +1,6 @@
 """Garivier and Kaufmann's Track-and-Stop, with D-Tracking."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
@@ -30,11 +30,11 @@ class TrackAndStop(FixedConfidence):
     TrackAndStop(delta=0.1, family='gaussian', sigma=2.0, stopping='mixture')
     """
 
-    def init_extra(self, stats: Stats) -> Any:
+    def init_extra(self, stats: Stats) -> _Plan:
         """The weights so far: `stats.extra.ratios` has each arm's over the leader's."""
         return _Plan(jnp.ones_like(stats.counts), jnp.int32(-1))
 
-    def sample(self, stats: Stats, key: Array) -> Any:
+    def sample(self, stats: Stats, key: Array) -> tuple[Array, _Plan]:
         """The arm, and the weights after their step."""
         leader, arms = argmax(stats.means, key), Arms.of(stats)
         best, is_rival = arms.at(leader), arm_numbers(arms.means) != leader

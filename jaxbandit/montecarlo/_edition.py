@@ -10,18 +10,20 @@ import hashlib
 import re
 import uuid
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import jax
 import numpy as np
+from jax import Array
 from jax.extend.core import Literal
+
+from jaxbandit._types import PyTree
 
 _current = jax.make_user_context(default_value="")
 _CALLBACKS = "pure_callback", "io_callback"
 _OPAQUE = "opaque "
 
 
-def edition_of(probe: Callable[..., Any], *arguments: Any) -> str:
+def edition_of(probe: Callable[..., PyTree], *arguments: PyTree) -> str:
     """`probe` calls the user's code. Of its `arguments`, only the shapes and types count."""
     with _current(uuid.uuid4().hex):  # so that even the user's own `jit` traces again
         jaxpr = jax.make_jaxpr(lambda *leaves: probe(*leaves))(*arguments)
@@ -38,7 +40,7 @@ def edition_of(probe: Callable[..., Any], *arguments: Any) -> str:
     return digest.hexdigest()[:32]
 
 
-def under(edition: str) -> contextlib.AbstractContextManager[Any]:
+def under(edition: str) -> contextlib.AbstractContextManager[object]:
     """In this thread only. The edition of our own code is ""."""
     return _current(edition)
 
@@ -52,11 +54,11 @@ def is_opaque(edition: str) -> bool:
     return _OPAQUE in edition
 
 
-def _is_tracer(value: Any) -> bool:
+def _is_tracer(value: object) -> bool:
     return isinstance(value, jax.core.Tracer)
 
 
-def _constants(node: Any) -> Iterator[Any]:
+def _constants(node: object) -> Iterator[Array]:
     """The values that a trace closes over, at any depth. Its text omits or rounds them."""
     if isinstance(node, tuple | list):
         for item in node:

@@ -6,7 +6,6 @@ import importlib.metadata
 import pickle
 import types
 from pathlib import Path
-from typing import Any
 
 import jax
 
@@ -34,11 +33,11 @@ def _installation() -> bytes:
 class _Digester(pickle.Pickler):
     """Pickle serves as a walk over a job's values. Classes and functions count by their names."""
 
-    def __init__(self, digest: Any) -> None:
+    def __init__(self, digest: "hashlib._Hash") -> None:
         super().__init__(types.SimpleNamespace(write=digest.update), protocol=4)
         self.fast = True  # or the bytes would depend on which equal objects are the same object
 
-    def persistent_id(self, value: Any) -> str | None:
+    def persistent_id(self, value: object) -> str | None:
         if not callable(value) or isinstance(value, jax.tree_util.Partial):
             return None
         named = value if hasattr(value, "__qualname__") else type(value)

@@ -4,12 +4,13 @@ import abc
 import dataclasses
 import functools
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxbandit._types import AnyArray, PyTree
 from jaxbandit.montecarlo._random import Stream
 
 
@@ -46,10 +47,10 @@ class Advance(NamedTuple):
     and joins the pieces along their first axis, so whole curves are never held for every run.
     """
 
-    state: Any
+    state: PyTree
     done: float
     spent: int = 1
-    rows: Mapping[str, Any] = {}
+    rows: Mapping[str, AnyArray] = {}
 
 
 class Workload(NamedTuple):
@@ -106,15 +107,15 @@ class Job(abc.ABC):
         return {}
 
     @abc.abstractmethod
-    def start(self, chunk: Chunk) -> Any:
+    def start(self, chunk: Chunk) -> PyTree:
         """The state before any work."""
 
-    def without_surplus(self, state: Any, size: int) -> Any:
+    def without_surplus(self, state: PyTree, size: int) -> PyTree:
         """Only the chunk's first `size` runs will count, so the rest may be left unfinished."""
         return state
 
     @abc.abstractmethod
-    def advance(self, state: Any, effort: int) -> Advance:
+    def advance(self, state: PyTree, effort: int) -> Advance:
         """Do at most `effort` units of work, and wait until they are done.
 
         The runner scales `effort` so that a call lasts a fraction of a second, which is how Ctrl-C
@@ -122,5 +123,5 @@ class Job(abc.ABC):
         """
 
     @abc.abstractmethod
-    def finish(self, state: Any) -> Mapping[str, Any]:
+    def finish(self, state: PyTree) -> Mapping[str, AnyArray]:
         """The fields of a chunk whose work is done."""

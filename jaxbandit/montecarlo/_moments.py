@@ -1,15 +1,16 @@
 """Means and standard errors in float64, merged chunk by chunk."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from jaxbandit._checks import Floats
+from jaxbandit._types import AnyArray
 from jaxbandit.montecarlo._compile import compiled
 
 
-def _reduced(values: Any, runs: int) -> tuple[Any, Any]:
+def _reduced(values: AnyArray, runs: int) -> tuple[AnyArray, AnyArray]:
     values = values[..., :runs].astype(np.float64, copy=False)
     # Measured from the first run, identical runs have a variance of exactly 0.
     shifted = values - values[..., :1]
@@ -30,7 +31,7 @@ class Moments(NamedTuple):
     squares: Floats
 
     @classmethod
-    def of(cls, values: Any, runs: int | None = None) -> "Moments":
+    def of(cls, values: AnyArray, runs: int | None = None) -> "Moments":
         """Reduce the first `runs` on the last axis of an array, on the device that holds it."""
         runs = values.shape[-1] if runs is None else runs
         reduce = _reduced if isinstance(values, np.ndarray) else _compiled_reduced

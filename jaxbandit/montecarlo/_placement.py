@@ -1,8 +1,9 @@
 """Where a job runs, and in how wide chunks. It follows from the job and the hardware alone."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import jax
 import numpy as np
 
 from jaxbandit.montecarlo._job import Chunk, Job, Workload
@@ -18,12 +19,17 @@ class Placement(NamedTuple):
     """A device of None is left to the worker, which has its own."""
 
     backend: str
-    devices: Sequence[Any]
+    devices: Sequence[jax.Device | None]
     width: int
 
     @classmethod
     def on(
-        cls, backend: str, devices: Sequence[Any], job: Job, runs: int, memory: int = 0
+        cls,
+        backend: str,
+        devices: Sequence[jax.Device | None],
+        job: Job,
+        runs: int,
+        memory: int = 0,
     ) -> "Placement":
         """A chunk is a block that stays in a CPU's cache, or an accelerator's wide batch."""
         if backend == "cpu":

@@ -6,10 +6,12 @@ import uuid
 from collections.abc import Collection
 from concurrent.futures import Executor, ThreadPoolExecutor, wait
 from pathlib import Path
-from typing import Any
+
+import jax
 
 from jaxbandit import _checks
 from jaxbandit._files import PathLike
+from jaxbandit._types import DeviceLike
 from jaxbandit.montecarlo import _machine
 from jaxbandit.montecarlo._job import Job
 from jaxbandit.montecarlo._placement import Placement, gpus_finish_first
@@ -28,7 +30,7 @@ class Plan:
         runs: int,
         seed: int,
         workers: int | None = None,
-        device: Any = None,
+        device: DeviceLike = None,
         executor: Executor | None = None,
         checkpoint: PathLike | None = None,
         progress: bool | None = None,
@@ -89,7 +91,7 @@ class Plan:
         return min(self.workers, len(self._devices[backend])) if is_beside else self.workers
 
 
-def _local_devices(device: Any) -> dict[str, list[Any]]:
+def _local_devices(device: DeviceLike) -> dict[str, list[jax.Device | None]]:
     given = _machine.host_devices() if device is None else _machine.find_devices(device)
     devices = {given[0].platform: given}
     # Every study adds up in float64, which other accelerators lack, so they must be asked for.
@@ -98,7 +100,7 @@ def _local_devices(device: Any) -> dict[str, list[Any]]:
     return devices
 
 
-def _remote_devices(device: Any) -> dict[str, list[Any]]:
+def _remote_devices(device: DeviceLike) -> dict[str, list[jax.Device | None]]:
     if device is None:
         return {"cpu": [None], "gpu": [None]}
     if device in ("gpu", "cuda", "rocm"):

@@ -8,16 +8,17 @@ and because one key per run must be able to sit on the last axis of a block.
 import functools
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jax.scipy.special import ndtri
-from jax.typing import ArrayLike
+from jax.typing import ArrayLike, DTypeLike
 from scipy import special
 
+from jaxbandit._types import Operand
 from jaxbandit.montecarlo._compile import apart
 
 _ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
@@ -60,12 +61,12 @@ class Stream(NamedTuple):
         # exponential time.
         return Stream(*threefry(*apart(self), position.astype(jnp.uint32), second))
 
-    def uniform(self, position: ArrayLike, channel: ArrayLike, dtype: Any) -> Array:
+    def uniform(self, position: ArrayLike, channel: ArrayLike, dtype: DTypeLike) -> Array:
         """Uniform on (0, 1). Values near 0 keep 32 bits in float32, and 64 in float64."""
         high, low = self.at(position, channel)
         return uniform_from(high, dtype, low)
 
-    def normal(self, position: ArrayLike, channel: ArrayLike, dtype: Any) -> Array:
+    def normal(self, position: ArrayLike, channel: ArrayLike, dtype: DTypeLike) -> Array:
         """Standard normal, by inversion. The tails reach 6.3 in float32 and 9.1 in float64."""
         high, low = self.at(position, channel)
         return normal_from(high, dtype, low)
@@ -83,12 +84,12 @@ def scattered(word: Array, numbers: Array) -> Array:
     return _mix(word + numbers.astype(jnp.uint32) * _GOLDEN)
 
 
-def uniform_from(word: Array, dtype: Any, more: Array | None = None) -> Array:
+def uniform_from(word: Array, dtype: DTypeLike, more: Array | None = None) -> Array:
     """Uniform on (0, 1), from 32 random bits and, in float64, from any 32 `more`."""
     return jnp.minimum(_unit(word, dtype, more), 1 - float(jnp.finfo(dtype).epsneg))
 
 
-def normal_from(word: Array, dtype: Any, more: Array | None = None) -> Array:
+def normal_from(word: Array, dtype: DTypeLike, more: Array | None = None) -> Array:
     """Standard normal, from the same bits as `uniform_from`."""
     # Both tails come from uniforms near 0, where floats are dense.
     tail = _unit(word >> 1, dtype, more)
@@ -100,7 +101,7 @@ def float32_depth(tail: Array, sqrt: Callable[[Array], Array] = jnp.sqrt) -> Arr
     """−Φ⁻¹(tail) to float32 precision, for a tail from 2**-33 to 1/2. `ndtri` costs far more."""
     offset, scale, coefficients = _depth_polynomial()
     x = offset + scale * sqrt(9 - jnp.log(4 * tail * (1 - tail)))
-    terms: list[Any] = coefficients
+    terms: list[Operand] = coefficients
     while len(terms) > 1:  # Estrin's scheme, whose products do not wait for each other
         terms, x = (
             [low + high * x for low, high in zip(terms[::2], terms[1::2], strict=True)],
@@ -122,7 +123,7 @@ def _depth_polynomial() -> tuple[float, float, list[float]]:
     return offset, scale, np.polynomial.chebyshev.cheb2poly(fit.coef).tolist()
 
 
-def _unit(word: Array, dtype: Any, more: Array | None) -> Array:
+def _unit(word: Array, dtype: DTypeLike, more: Array | None) -> Array:
     precise = more is not None and dtype == jnp.float64
     rest = (jnp.asarray(more, dtype) + 0.5) * 2.0**-32 if precise else 0.5
     return (word.astype(dtype) + rest) * 2.0**-32

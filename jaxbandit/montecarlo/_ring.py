@@ -1,22 +1,23 @@
 """A ring of one run's latest entries."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxbandit import _checks
+from jaxbandit._types import PyTree
 from jaxbandit.montecarlo._compile import apart
 
 
 class Ring(NamedTuple):
     """Entry number i is at place i mod room, on the first axis of each of a pytree's arrays."""
 
-    entries: Any
+    entries: PyTree
 
     @classmethod
-    def of(cls, blank: Any, room: int) -> "Ring":
+    def of(cls, blank: PyTree, room: int) -> "Ring":
         return cls(jax.tree.map(lambda x: jnp.broadcast_to(x, (room, *jnp.shape(x))), blank))
 
     @staticmethod
@@ -26,14 +27,14 @@ class Ring(NamedTuple):
             raise TypeError(f"{name} sets the shape of the state, so it must be a Python int")
         return 1 << lag.bit_length()
 
-    def read(self, number: Array) -> Any:
+    def read(self, number: Array) -> PyTree:
         def read(rows: Array) -> Array:
             place = number & (len(rows) - 1)
             return lax.dynamic_index_in_dim(rows, place, 0, False, allow_negative_indices=False)
 
         return apart(jax.tree.map(read, self.entries))
 
-    def written(self, number: Array, entry: Any) -> "Ring":
+    def written(self, number: Array, entry: PyTree) -> "Ring":
         """Write before reading, or XLA copies the ring at each step."""
 
         def write(rows: Array, new: Array) -> Array:

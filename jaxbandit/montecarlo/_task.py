@@ -5,10 +5,11 @@ import dataclasses
 import functools
 import time
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from jaxbandit._types import AnyArray
 from jaxbandit.montecarlo import _worker
 from jaxbandit.montecarlo._compile import pinned_settings
 from jaxbandit.montecarlo._edition import under
@@ -130,7 +131,7 @@ class _Pieces:
         self._moments: dict[str, list[Moments]] = collections.defaultdict(list)
         self._kept: dict[str, list[np.ndarray]] = collections.defaultdict(list)
 
-    def add(self, fields: Mapping[str, Any]) -> None:
+    def add(self, fields: Mapping[str, AnyArray]) -> None:
         task = self._task
         for name, values in fields.items():
             if task.backend == "cpu":

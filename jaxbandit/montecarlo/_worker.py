@@ -1,7 +1,6 @@
 """What a task asks of the process that it finds itself in, which may be on another machine."""
 
 import sys
-from typing import Any
 
 import jax
 
@@ -12,7 +11,9 @@ from jaxbandit.montecarlo._job import Job
 _confirmed_editions: set[str] = {""}
 
 
-def device_for(backend: str, number: int | None, turn: int, may_use_cpu: bool) -> tuple[str, Any]:
+def device_for(
+    backend: str, number: int | None, turn: int, may_use_cpu: bool
+) -> tuple[str, jax.Device]:
     """The device of that `number`, or else this worker's own devices in `turn`; and its backend."""
     devices = _machine.devices_of(backend)
     if number is not None:

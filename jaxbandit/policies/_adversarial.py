@@ -1,7 +1,6 @@
 """What the adversarial policies share: importance-weighted totals for each arm."""
 
 import abc
-from typing import Any
 
 from jax import Array
 
@@ -11,10 +10,10 @@ from jaxbandit.policies._stats import Stats, WideSum
 
 
 class ImportanceWeightedPolicy(SamplingPolicy):
-    def init_extra(self, stats: Stats) -> Any:
+    def init_extra(self, stats: Stats) -> WideSum:
         return WideSum.zeros(stats.counts.shape, stats.t.dtype)
 
-    def update_extra(self, stats: Stats, arm: Array, reward: Array) -> Any:
+    def update_extra(self, stats: Stats, arm: Array, reward: Array) -> WideSum:
         chances = self._chances_at_pull(stats)
         estimate = self._estimate(stats, reward.astype(chances.dtype), chances)
         return stats.extra.plus(at_arm(estimate, arm))

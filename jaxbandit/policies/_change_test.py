@@ -5,10 +5,11 @@ point, so it is largest at a corner of the points' convex hull. A random walk's 
 log n corners on each side, so only those are kept (Romano, Eckley, Fearnhead and Rigaill, 2023).
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import Array, lax
+from jax.typing import DTypeLike
 
 CORNERS = 24
 
@@ -22,7 +23,7 @@ class Hull(NamedTuple):
     sums: Array
 
     @classmethod
-    def empty(cls, shape: tuple[int, ...], dtype: Any) -> "Hull":
+    def empty(cls, shape: tuple[int, ...], dtype: DTypeLike) -> "Hull":
         return cls(*[jnp.zeros((*shape, 2, CORNERS), dtype)] * 2)
 
     def statistic(self, n: Array, total: Array) -> Array:

@@ -1,12 +1,13 @@
 """The protocol of a policy that sees a context."""
 
 import abc
-from typing import Any
+from typing import Any, Self
 
 import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxbandit._types import PolicyState
 from jaxbandit.bandits import Bandit
 from jaxbandit.policies._policy import Learner, Policy, Ticket
 
@@ -33,35 +34,39 @@ class ContextualPolicy(Learner):
     """
 
     @abc.abstractmethod
-    def init(self, n_arms: int, dim: int, horizon: ArrayLike) -> Any:
+    def init(self, n_arms: int, dim: int, horizon: ArrayLike) -> PolicyState:
         """The state before the first pull. K and d are Python ints; `horizon` may be traced."""
 
     @abc.abstractmethod
-    def select(self, state: Any, context: ArrayLike, key: Array) -> Array:
+    def select(self, state: PolicyState, context: ArrayLike, key: Array) -> Array:
         """The arm to pull in this context, an integer scalar. `key` is a fresh key."""
 
     @abc.abstractmethod
-    def update(self, state: Any, context: ArrayLike, arm: ArrayLike, reward: ArrayLike) -> Any:
+    def update(
+        self, state: PolicyState, context: ArrayLike, arm: ArrayLike, reward: ArrayLike
+    ) -> PolicyState:
         """The state once `arm` has paid `reward` in this context."""
 
-    def seeded(self, state: Any, key: Array) -> Any:
+    def seeded(self, state: PolicyState, key: Array) -> PolicyState:
         """The first state with randomness of its own, such as a network's first weights.
 
         A study calls it once in each run, after `init`. By default the state is unchanged.
         """
         return state
 
-    def pulled(self, state: Any, context: ArrayLike, arm: ArrayLike) -> tuple[Any, Ticket]:
+    def pulled(
+        self, state: PolicyState, context: ArrayLike, arm: ArrayLike
+    ) -> tuple[PolicyState, Ticket]:
         """For a reward that will come late: the state, and a ticket whose `note` is the context."""
         return state, Ticket(jnp.asarray(arm), jnp.asarray(context))
 
-    def delivered(self, state: Any, ticket: Ticket, reward: ArrayLike) -> Any:
+    def delivered(self, state: PolicyState, ticket: Ticket, reward: ArrayLike) -> PolicyState:
         """The state once the pull of that `ticket` has paid `reward`. By default it is `update`."""
         if not isinstance(ticket, Ticket):
             raise TypeError(f"ticket must be the one that pulled gave, got {ticket!r}")
         return self.update(state, ticket.note, ticket.arm, reward)
 
-    def _facing(self, bandit: Bandit, horizon: int) -> Any:
+    def _facing(self, bandit: Bandit, horizon: int) -> Self:
         if bandit._context_shape is None:
             raise ValueError(
                 f"{self!r} needs a context, and {bandit!r} shows none: use a world of "
@@ -79,22 +84,22 @@ class Seeing(Policy):
     policy: Any
     context: Array
 
-    def init(self, n_arms: int, horizon: ArrayLike) -> Any:
+    def init(self, n_arms: int, horizon: ArrayLike) -> PolicyState:
         return self.policy.init(n_arms, self.context.shape[-1], horizon)
 
-    def select(self, state: Any, key: Array) -> Array:
+    def select(self, state: PolicyState, key: Array) -> Array:
         return self.policy.select(state, self.context, key)
 
-    def probabilities(self, state: Any) -> Array:
+    def probabilities(self, state: PolicyState) -> Array:
         return self.policy.probabilities(state, self.context)
 
-    def update(self, state: Any, arm: ArrayLike, reward: ArrayLike) -> Any:
+    def update(self, state: PolicyState, arm: ArrayLike, reward: ArrayLike) -> PolicyState:
         return self.policy.update(state, self.context, arm, reward)
 
-    def pulled(self, state: Any, arm: ArrayLike) -> tuple[Any, Ticket]:
+    def pulled(self, state: PolicyState, arm: ArrayLike) -> tuple[PolicyState, Ticket]:
         return self.policy.pulled(state, self.context, arm)
 
-    def delivered(self, state: Any, ticket: Ticket, reward: ArrayLike) -> Any:
+    def delivered(self, state: PolicyState, ticket: Ticket, reward: ArrayLike) -> PolicyState:
         return self.policy.delivered(state, ticket, reward)
 
 

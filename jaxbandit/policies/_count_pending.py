@@ -1,11 +1,12 @@
 """An index policy that also counts the pulls whose rewards are still to come."""
 
-from typing import Any
-
 import jax.numpy as jnp
 from jax import Array
+from jax.typing import ArrayLike
 
+from jaxbandit._types import PolicyState, PyTree
 from jaxbandit.policies._forgetting import ForgettingPolicy
+from jaxbandit.policies._policy import Ticket
 from jaxbandit.policies._sampling import SamplingPolicy
 from jaxbandit.policies._scoring import keeps, scores
 from jaxbandit.policies._stats import Stats, as_if_delivered
@@ -41,22 +42,22 @@ class CountPending(Wrapper):
         unseen = stats.counts == 0
         return jnp.where(unseen.any(), jnp.where(unseen, -stats.pending, -jnp.inf), index)
 
-    def init_extra(self, stats: Stats) -> Any:
+    def init_extra(self, stats: Stats) -> PyTree:
         return self.policy.init_extra(stats)
 
-    def update_extra(self, stats: Stats, arm: Array, reward: Array) -> Any:
+    def update_extra(self, stats: Stats, arm: Array, reward: Array) -> PyTree:
         return self.policy.update_extra(stats, arm, reward)
 
-    def init(self, n_arms: int, horizon: Any) -> Any:
+    def init(self, n_arms: int, horizon: ArrayLike) -> PolicyState:
         return self.policy.init(n_arms, horizon)
 
-    def update(self, state: Any, arm: Any, reward: Any) -> Any:
+    def update(self, state: PolicyState, arm: ArrayLike, reward: ArrayLike) -> PolicyState:
         return self.policy.update(state, arm, reward)
 
-    def pulled(self, state: Any, arm: Any) -> tuple[Any, Any]:
+    def pulled(self, state: PolicyState, arm: ArrayLike) -> tuple[PolicyState, Ticket]:
         return self.policy.pulled(state, arm)
 
-    def delivered(self, state: Any, ticket: Any, reward: Any) -> Any:
+    def delivered(self, state: PolicyState, ticket: Ticket, reward: ArrayLike) -> PolicyState:
         return self.policy.delivered(state, ticket, reward)
 
     @property

@@ -1,6 +1,6 @@
 """Thompson sampling on discounted rewards."""
 
-from typing import Any, Self
+from typing import Self
 
 import jax.numpy as jnp
 from jax import Array
@@ -41,10 +41,10 @@ class DiscountedThompson(ForgettingPolicy, RandomIndexPolicy):
         draws = gamma(Stream.of(key), 1 + jnp.concatenate(stats.extra))
         return jnp.divide(*jnp.split(draws, 2))  # the odds
 
-    def init_extra(self, stats: Stats) -> Any:
+    def init_extra(self, stats: Stats) -> tuple[Array, Array]:
         return stats.counts, stats.counts
 
-    def update_extra(self, stats: Stats, arm: Array, reward: Array) -> Any:
+    def update_extra(self, stats: Stats, arm: Array, reward: Array) -> tuple[Array, Array]:
         wins, losses = (each - (1 - self.gamma) * each for each in stats.extra)
         pulled, reward = at_arm(jnp.ones_like(wins), arm), reward.astype(wins.dtype)
         return wins + pulled * reward, losses + pulled * (1 - reward)

@@ -1,7 +1,7 @@
 """UCB on discounted rewards."""
 
 import math
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import jax.numpy as jnp
 from jax import Array
@@ -53,10 +53,10 @@ class DiscountedUCB(ForgettingPolicy, IndexPolicy):
         bonus = 2 * self.sigma * jnp.sqrt(self.xi * jnp.log(total) / counts)
         return unseen_first(counts, sums / counts + bonus)
 
-    def init_extra(self, stats: Stats) -> Any:
+    def init_extra(self, stats: Stats) -> _Discounted:
         return _Discounted(stats.counts, stats.counts, jnp.zeros_like(stats.t))
 
-    def update_extra(self, stats: Stats, arm: Array, reward: Array) -> Any:
+    def update_extra(self, stats: Stats, arm: Array, reward: Array) -> _Discounted:
         # As a loss, since a float32 cannot hold a γ very near 1.
         counts, sums, total = (each - (1 - self.gamma) * each for each in stats.extra)
         pulled = at_arm(jnp.ones_like(counts), arm)

@@ -1,7 +1,5 @@
 """The estimates of the arms' means that `Greedy` and `EpsilonGreedy` act on."""
 
-from typing import Any
-
 import jax.numpy as jnp
 from jax import Array
 
@@ -25,12 +23,12 @@ class Estimating(ScoringPolicy):
     def unpulled_go_first(self) -> bool:
         return self.initial is None
 
-    def init_extra(self, stats: Stats) -> Any:
+    def init_extra(self, stats: Stats) -> Array | None:
         if self.step_size is None:
             return None
         return jnp.full_like(stats.counts, 0 if self.initial is None else self.initial)
 
-    def update_extra(self, stats: Stats, arm: Array, reward: Array) -> Any:
+    def update_extra(self, stats: Stats, arm: Array, reward: Array) -> Array | None:
         if self.step_size is None:
             return stats.extra
         step = (reward.astype(stats.extra.dtype) - stats.extra) * self.step_size

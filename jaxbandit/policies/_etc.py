@@ -1,10 +1,11 @@
 """Explore then commit: Thuot's Algorithm 1."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
+from jax.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit.bandits import Bandit
@@ -60,7 +61,7 @@ class ETC(IndexPolicy):
                 f"Lower m to {most:,} or less, or raise the horizon."
             )
 
-    def init_extra(self, stats: Stats) -> Any:
+    def init_extra(self, stats: Stats) -> _Phase:
         # A study has float32 statistics only if its horizon fits in 32 bits, which a GPU prefers.
         whole = int if stats.t.dtype == jnp.float64 else jnp.int32
         trial = (
@@ -77,15 +78,15 @@ class ETC(IndexPolicy):
         kept = (arms == chosen).astype(counts.dtype)
         return jnp.where(to_explore > 0, next_in_cycle, jnp.where(to_explore == 0, best_mean, kept))
 
-    def note(self, stats: Stats, arm: Array) -> Any:
+    def note(self, stats: Stats, arm: Array) -> Array:
         """Whether the pull is among the first mK."""
         return (pulls_made(stats).min() < self.m) & (stats.extra.to_explore > 0)
 
-    def pulled(self, state: Any, arm: Any) -> tuple[Any, Ticket]:
+    def pulled(self, state: Stats, arm: ArrayLike) -> tuple[Stats, Ticket]:
         state, ticket = super().pulled(state, arm)
         return state.with_extra(_committed(state.extra, ticket.arm)), ticket
 
-    def update_extra(self, stats: Stats, arm: Array, reward: Array) -> Any:
+    def update_extra(self, stats: Stats, arm: Array, reward: Array) -> _Phase:
         to_explore, chosen, trial = (
             _committed(stats.extra, arm) if stats.note is None else stats.extra
         )

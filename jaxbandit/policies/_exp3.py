@@ -1,7 +1,6 @@
 """Exp3: exponential weights for exploration and exploitation."""
 
 import math
-from typing import Any
 
 import jax.numpy as jnp
 from jax import Array
@@ -30,7 +29,7 @@ class Exp3(ImportanceWeightedPolicy):
             self._require("gamma", _checks.positive)
             self._require("gamma", _checks.real, 0, 1)
 
-    def _gamma(self, stats: Stats) -> Any:
+    def _gamma(self, stats: Stats) -> Array | float:
         n_arms = stats.n_arms
         tuned = jnp.sqrt(n_arms * math.log(n_arms) / (math.e - 1) / stats.horizon)
         return jnp.minimum(1, tuned) if self.gamma is None else self.gamma

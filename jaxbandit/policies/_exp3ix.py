@@ -1,7 +1,6 @@
 """Exp3 with implicit exploration."""
 
 import math
-from typing import Any
 
 import jax.numpy as jnp
 from jax import Array
@@ -32,7 +31,7 @@ class Exp3IX(ImportanceWeightedPolicy):
             if getattr(self, name) is not None:
                 self._require(name, _checks.positive)
 
-    def _eta(self, stats: Stats) -> Any:
+    def _eta(self, stats: Stats) -> Array | float:
         n_arms = stats.n_arms
         return (
             jnp.sqrt(2 * math.log(n_arms) / n_arms / stats.horizon)

@@ -1,7 +1,7 @@
 """Exp3.S, which shares weight among the arms so that any of them can come back."""
 
 import math
-from typing import Any, Self
+from typing import Self
 
 import jax.numpy as jnp
 from jax import Array
@@ -40,10 +40,10 @@ class Exp3S(SamplingPolicy):
             min(1, math.sqrt(k * (changes * math.log(k * n) + math.e) / (math.e - 1) / n)), 1 / n
         )
 
-    def init_extra(self, stats: Stats) -> Any:
+    def init_extra(self, stats: Stats) -> Array:
         return jnp.full_like(stats.counts, 1 / stats.n_arms)  # weights that add up to 1
 
-    def update_extra(self, stats: Stats, arm: Array, reward: Array) -> Any:
+    def update_extra(self, stats: Stats, arm: Array, reward: Array) -> Array:
         gain = at_arm(reward.astype(stats.extra.dtype) / self._chances_at_pull(stats), arm)
         weights = stats.extra * jnp.exp(self.gamma / stats.n_arms * gain)
         weights += math.e * self.alpha / stats.n_arms

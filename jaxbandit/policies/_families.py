@@ -5,7 +5,7 @@ A family is parametrised by its mean. Arrays have an entry for each arm.
 
 import abc
 import math
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -22,8 +22,8 @@ from jaxbandit.policies._stats import Stats, arm_numbers
 class Given(NamedTuple):
     """A policy's parameters, as far as a family needs them. A `prior` of None is the default."""
 
-    sigma: Any
-    prior: Any = None
+    sigma: float
+    prior: tuple[float, float] | None = None
 
 
 class Family(abc.ABC):

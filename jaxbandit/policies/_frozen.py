@@ -53,7 +53,9 @@ def frozen_chances(policy: Any, stats: Stats) -> Array:
     return weights / weights.sum()
 
 
-def weighted_sums(policy: Any, counts: Array, sums: Array, chances: Array, horizon: Array) -> Array:
+def weighted_sums(
+    policy: ImportanceWeightedPolicy, counts: Array, sums: Array, chances: Array, horizon: Array
+) -> Array:
     """What an importance-weighted policy adds up. Its estimate is affine in the reward."""
     stats = frozen_stats(counts, sums, None, horizon)
     return jnp.where(counts > 0, counts * policy._estimate(stats, stats.means, chances), 0)

@@ -1,7 +1,7 @@
 """KL-UCB that restarts when a likelihood ratio shows a change."""
 
 import math
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -78,12 +78,12 @@ class GLRKLUCB(ForgettingPolicy, IndexPolicy):
         upper = FAMILIES["bernoulli"].upper(own.means, level / own.counts, Given(1.0))
         return in_turn_or(unseen_first(own.counts, upper), rounds, self.omega)
 
-    def init_extra(self, stats: Stats) -> Any:
+    def init_extra(self, stats: Stats) -> _Watch:
         n_arms, dtype = stats.n_arms, stats.t.dtype
         own = blank_stats(n_arms, stats.horizon, dtype)
         return _Watch(own, jnp.zeros(n_arms, jnp.int32), Hull.empty((n_arms,), dtype), jnp.int32(0))
 
-    def update_extra(self, stats: Stats, arm: Array, reward: Array) -> Any:
+    def update_extra(self, stats: Stats, arm: Array, reward: Array) -> _Watch:
         own, ages, hulls, rounds = stats.extra
         own = own.after(arm, reward)
         n, total, hull = apart(jax.tree.map(lambda x: x[arm], (own.counts, own.sums, hulls)))

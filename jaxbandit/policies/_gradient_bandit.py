@@ -1,20 +1,24 @@
 """Stochastic gradient ascent on the expected reward of a softmax policy."""
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
 from jaxbandit import _checks
+from jaxbandit._types import PyTree
 from jaxbandit.policies._optimizers import checked_optimizer
 from jaxbandit.policies._sampling import SamplingPolicy, at_arm
 from jaxbandit.policies._stats import Stats, WideSum
 
+if TYPE_CHECKING:
+    from optax import GradientTransformation
+
 
 class _Learner(NamedTuple):
     preferences: WideSum
-    optimizer_state: Any
+    optimizer_state: PyTree
 
 
 class GradientBandit(SamplingPolicy):
@@ -33,7 +37,7 @@ class GradientBandit(SamplingPolicy):
     [0.5, 0.5]
     """
 
-    optimizer: Any = None
+    optimizer: "GradientTransformation | None" = None
     learning_rate: float = 0.1
     baseline: bool = True
 
@@ -47,19 +51,19 @@ class GradientBandit(SamplingPolicy):
         if self.learning_rate != 0.1:
             raise ValueError("learning_rate would be ignored: give it to the optimizer instead")
 
-    def _arguments(self) -> dict[str, Any]:
+    def _arguments(self) -> dict[str, object]:
         unused = "optimizer" if self.optimizer is None else "learning_rate"
         return {name: value for name, value in super()._arguments().items() if name != unused}
 
-    def init_extra(self, stats: Stats) -> Any:
+    def init_extra(self, stats: Stats) -> _Learner:
         preferences = WideSum.zeros(stats.counts.shape, stats.t.dtype)
         return _Learner(preferences, self._optimizer.init(preferences.value))
 
-    def note(self, stats: Stats, arm: Array) -> Any:
+    def note(self, stats: Stats, arm: Array) -> Array:
         """All the probabilities, since a late reward's gradient is that of its own time."""
         return self.probabilities(stats)
 
-    def update_extra(self, stats: Stats, arm: Array, reward: Array) -> Any:
+    def update_extra(self, stats: Stats, arm: Array, reward: Array) -> _Learner:
         preferences, before = stats.extra
         chances = self.probabilities(stats) if stats.note is None else stats.note
         advantage = reward.astype(chances.dtype)
@@ -71,7 +75,7 @@ class GradientBandit(SamplingPolicy):
         return _Learner(preferences.plus(step.astype(chances.dtype)), after)
 
     @property
-    def _optimizer(self) -> Any:
+    def _optimizer(self) -> "GradientTransformation":
         import optax
 
         return self.optimizer or optax.sgd(self.learning_rate)

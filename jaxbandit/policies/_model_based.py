@@ -1,7 +1,7 @@
 """The fields and checks of the policies that assume a family of reward laws."""
 
 import dataclasses
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from jaxbandit import _checks
 from jaxbandit.bandits._internal import Support
@@ -52,7 +52,7 @@ class FamilyPolicy(Policy):
     def _given(self) -> Given:
         return Given(self.sigma)
 
-    def _arguments(self) -> dict[str, Any]:
+    def _arguments(self) -> dict[str, object]:
         arguments = super()._arguments()
         if self.family != "gaussian":
             del arguments["sigma"]
@@ -74,7 +74,7 @@ class BayesianPolicy(FamilyPolicy):
         if self.prior is not None:
             self._require("prior", self._checked_prior)
 
-    def _checked_prior(self, name: str, prior: Any) -> tuple[float, float]:
+    def _checked_prior(self, name: str, prior: object) -> tuple[float, float]:
         values = _checks.vector(name, prior)
         if len(values) != 2:
             raise ValueError(f"prior must be a pair of numbers, got {prior!r}")

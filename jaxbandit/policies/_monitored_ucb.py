@@ -1,7 +1,7 @@
 """UCB that restarts when a window of one arm's rewards shows a change."""
 
 import math
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import jax.numpy as jnp
 from jax import Array
@@ -67,14 +67,14 @@ class MonitoredUCB(ForgettingPolicy, IndexPolicy):
         bonus = self.sigma * jnp.sqrt(2 * jnp.log(rounds.astype(own.t.dtype)) / own.counts)
         return in_turn_or(unseen_first(own.counts, own.means + bonus), rounds, self.gamma)
 
-    def init_extra(self, stats: Stats) -> Any:
+    def init_extra(self, stats: Stats) -> _Monitor:
         zeros = stats.counts
         own = blank_stats(stats.n_arms, stats.horizon, zeros.dtype)
         return _Monitor(
             own, jnp.int32(0), zeros, jnp.zeros((stats.n_arms, self._room), zeros.dtype)
         )
 
-    def update_extra(self, stats: Stats, arm: Array, reward: Array) -> Any:
+    def update_extra(self, stats: Stats, arm: Array, reward: Array) -> _Monitor:
         own, rounds, rises, rewards = stats.extra
         reward, window = reward.astype(rises.dtype), jnp.asarray(self.window, jnp.int32)
         earlier = at_arm(own.counts, arm).sum().astype(jnp.int32)

@@ -1,6 +1,6 @@
 """Non-parametric Thompson sampling."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -63,11 +63,11 @@ class NonParametricThompson(RandomIndexPolicy):
         for_bound = -jnp.log(stream.uniform(arm_numbers(arms), 2, arms.dtype))
         return -(by_arm(weights * groups.means) + noise) / (by_arm(weights) + for_bound)
 
-    def init_extra(self, stats: Stats) -> Any:
+    def init_extra(self, stats: Stats) -> _History:
         groups = blank_stats(stats.n_arms * self.atoms, stats.horizon, stats.t.dtype)
         return _History(groups.counts, groups)
 
-    def update_extra(self, stats: Stats, arm: Array, reward: Array) -> Any:
+    def update_extra(self, stats: Stats, arm: Array, reward: Array) -> _History:
         anchors, groups = stats.extra
         reward = reward.astype(anchors.dtype)
         used = groups.counts.reshape(-1, self.atoms)[arm] > 0

@@ -3,13 +3,14 @@
 import abc
 import inspect
 from types import ModuleType
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
 from jaxbandit._parameters import Parameters
+from jaxbandit._types import PolicyState, PyTree
 from jaxbandit.bandits import Bandit
 from jaxbandit.policies._assumptions import Assumption
 
@@ -18,7 +19,7 @@ class Ticket(NamedTuple):
     """What `Policy.pulled` gives, to hand back with that pull's reward. `note` is any pytree."""
 
     arm: Array
-    note: Any = None
+    note: PyTree = None
 
 
 class Learner(Parameters):
@@ -75,25 +76,25 @@ class Policy(Learner):
     """
 
     @abc.abstractmethod
-    def init(self, n_arms: int, horizon: ArrayLike) -> Any:
+    def init(self, n_arms: int, horizon: ArrayLike) -> PolicyState:
         """The state before the first pull. `n_arms` is a Python int; `horizon` may be traced."""
 
     @abc.abstractmethod
-    def select(self, state: Any, key: Array) -> Array:
+    def select(self, state: PolicyState, key: Array) -> Array:
         """The arm to pull next, an integer scalar. `key` is a fresh `jax.random` key."""
 
     @abc.abstractmethod
-    def update(self, state: Any, arm: ArrayLike, reward: ArrayLike) -> Any:
+    def update(self, state: PolicyState, arm: ArrayLike, reward: ArrayLike) -> PolicyState:
         """The state once `arm` has paid `reward`, both scalars."""
 
-    def pulled(self, state: Any, arm: ArrayLike) -> tuple[Any, Ticket]:
+    def pulled(self, state: PolicyState, arm: ArrayLike) -> tuple[PolicyState, Ticket]:
         """For a reward that will come late: the state once `arm` is pulled, and the pull's ticket.
 
         By default the state is unchanged, so the policy knows only of delivered rewards.
         """
         return state, Ticket(jnp.asarray(arm))
 
-    def delivered(self, state: Any, ticket: Ticket, reward: ArrayLike) -> Any:
+    def delivered(self, state: PolicyState, ticket: Ticket, reward: ArrayLike) -> PolicyState:
         """The state once the pull of that `ticket` has paid `reward`. By default it is `update`."""
         return self.update(state, ticket.arm, reward)
 

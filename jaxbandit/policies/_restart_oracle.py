@@ -1,6 +1,6 @@
 """A benchmark for arms that change, which is told of each change."""
 
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -62,13 +62,13 @@ class RestartOracle(Wrapper):
         # Any other index may expect one clock for all the arms.
         return jnp.diagonal(jax.vmap(lambda t: scores(self.policy, at_time(own, t), key))(clocks))
 
-    def init_extra(self, stats: Stats) -> Any:
+    def init_extra(self, stats: Stats) -> _Memory:
         return _Memory(blank_stats(stats.n_arms, stats.horizon, stats.t.dtype), stats.counts)
 
-    def note(self, stats: Stats, arm: Array) -> Any:
+    def note(self, stats: Stats, arm: Array) -> Array:
         return _now(stats)
 
-    def update_extra(self, stats: Stats, arm: Array, reward: Array) -> Any:
+    def update_extra(self, stats: Stats, arm: Array, reward: Array) -> _Memory:
         own, births = self._memory(stats)
         if stats.note is not None:
             is_stale = ((arm_numbers(births) == arm) & (stats.note < births)).any()

@@ -1,7 +1,6 @@
 """Policies that work out a distribution over the arms, and draw from it."""
 
 import abc
-from typing import Any
 
 import jax.numpy as jnp
 from jax import Array
@@ -30,7 +29,7 @@ class SamplingPolicy(RandomIndexPolicy):
             return clocks(self._weights(stats), key)  # which need no total
         return own_clocks(self.probabilities(stats), key)
 
-    def note(self, stats: Stats, arm: Array) -> Any:
+    def note(self, stats: Stats, arm: Array) -> Array | None:
         """The chance with which `arm` was pulled."""
         return at_arm(self.probabilities(stats), arm).sum()
 

@@ -2,14 +2,14 @@
 
 import abc
 import dataclasses
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax import Array
-from jax.typing import ArrayLike
+from jax.typing import ArrayLike, DTypeLike
 
 from jaxbandit import _checks
+from jaxbandit._types import PolicyState, PyTree
 from jaxbandit._users_code import jit_if_ours
 from jaxbandit.bandits._internal import Support
 from jaxbandit.montecarlo import Stream
@@ -30,26 +30,26 @@ class ScoringPolicy(Policy):
         """Whether arms that were never pulled go first, in random order, whatever their index."""
         return True
 
-    def init_extra(self, stats: Stats) -> Any:
+    def init_extra(self, stats: Stats) -> PyTree:
         """The first `stats.extra`, any pytree of arrays, given blank `stats`. By default None."""
         return None
 
-    def update_extra(self, stats: Stats, arm: Array, reward: Array) -> Any:
+    def update_extra(self, stats: Stats, arm: Array, reward: Array) -> PyTree:
         """The next `stats.extra`, given the `stats` from before `arm` paid `reward`."""
         return stats.extra
 
-    def note(self, stats: Stats, arm: Array) -> Any:
+    def note(self, stats: Stats, arm: Array) -> PyTree:
         """What to keep of a pull until its late reward comes, as `stats.note`. By default None."""
         return None
 
-    def init(self, n_arms: int, horizon: ArrayLike) -> Any:
+    def init(self, n_arms: int, horizon: ArrayLike) -> PolicyState:
         """Blank `Stats`, in JAX's default float type."""
         n_arms = _checks.integer("n_arms", n_arms)
         if not _checks.is_traced(horizon):
             horizon = float(_checks.horizon(horizon))
         return first_stats(self, n_arms, horizon, jnp.result_type(float), can_be_late=True)
 
-    def select(self, state: Any, key: Array) -> Array:
+    def select(self, state: PolicyState, key: Array) -> Array:
         """The arm to pull. A NaN index raises `ValueError`, or gives −1 under a trace."""
         # Not compiled as a whole, so that a user can print or debug in `index`.
         for_index, for_ties = _two_keys(key)
@@ -58,7 +58,7 @@ class ScoringPolicy(Policy):
             raise ValueError(f"{self!r} has a NaN index in the state {state}. {NAN_ADVICE}")
         return arm
 
-    def update(self, state: Any, arm: ArrayLike, reward: ArrayLike) -> Any:
+    def update(self, state: PolicyState, arm: ArrayLike, reward: ArrayLike) -> PolicyState:
         """The state once `arm` has paid `reward`. Concrete values are checked."""
         if not _checks.is_traced(arm):
             arm = _checks.integer("arm", arm, least=0, most=state.n_arms - 1)
@@ -70,7 +70,7 @@ class ScoringPolicy(Policy):
                 raise ValueError(f"reward is {reward!r}, but {self!r} {objection}.")
         return _update(self, state, arm, reward)
 
-    def pulled(self, state: Any, arm: ArrayLike) -> tuple[Any, Ticket]:
+    def pulled(self, state: PolicyState, arm: ArrayLike) -> tuple[PolicyState, Ticket]:
         """The state with one more `pending` pull of `arm`, and a ticket that holds its `note`."""
         if not isinstance(state, Stats):
             return super().pulled(state, arm)
@@ -79,7 +79,7 @@ class ScoringPolicy(Policy):
         arm = jnp.asarray(arm, jnp.int32)
         return with_pending(state, arm, 1), Ticket(arm, self.note(state, arm))
 
-    def delivered(self, state: Any, ticket: Ticket, reward: ArrayLike) -> Any:
+    def delivered(self, state: PolicyState, ticket: Ticket, reward: ArrayLike) -> PolicyState:
         """`update`, for a pull that is `pending`. Tickets may come back in any order."""
         if not isinstance(ticket, Ticket):
             raise TypeError(f"ticket must be the one that pulled gave, got {ticket!r}")
@@ -112,7 +112,7 @@ class ScoringPolicy(Policy):
 
 
 def first_stats(
-    policy: ScoringPolicy, n_arms: int, horizon: ArrayLike, dtype: Any, can_be_late: bool
+    policy: ScoringPolicy, n_arms: int, horizon: ArrayLike, dtype: DTypeLike, can_be_late: bool
 ) -> Stats:
     stats = blank_stats(n_arms, horizon, dtype)
     stats = dataclasses.replace(stats, _pending=stats.pending) if can_be_late else stats
@@ -126,7 +126,7 @@ def next_stats(policy: ScoringPolicy, stats: Stats, arm: Array, reward: Array) -
 
 def scores(policy: ScoringPolicy, stats: Stats, key: Array, opening: Array | None = None) -> Array:
     """What the policy maximises. `opening` is whether any arm is unpulled, if the caller knows."""
-    index: Any = policy._index(stats, key)
+    index: Array | None = policy._index(stats, key)
     if index is None or jnp.shape(index) != (stats.n_arms,):
         got = "None" if index is None else f"shape {jnp.shape(index)}"
         raise ValueError(

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import jax.numpy as jnp
 from jax import Array
@@ -62,12 +62,12 @@ class SlidingWindowUCB(ForgettingPolicy, IndexPolicy):
             counts, sums.value / counts + self.sigma * jnp.sqrt(self.xi * level / counts)
         )
 
-    def init_extra(self, stats: Stats) -> Any:
+    def init_extra(self, stats: Stats) -> _Window:
         counts = stats.counts
         pulls = Ring.of((jnp.int32(-1), jnp.zeros((), counts.dtype)), self._room)
         return _Window(counts, WideSum.zeros(counts.shape, counts.dtype), pulls, jnp.int32(0))
 
-    def update_extra(self, stats: Stats, arm: Array, reward: Array) -> Any:
+    def update_extra(self, stats: Stats, arm: Array, reward: Array) -> _Window:
         counts, sums, pulls, rounds = stats.extra
         one, reward = jnp.ones_like(counts), reward.astype(counts.dtype)
         pulls = pulls.written(rounds, (arm, reward))

@@ -1,12 +1,14 @@
 """Each arm's running statistics, in one run."""
 
 import dataclasses
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
 from jax import Array
-from jax.typing import ArrayLike
+from jax.typing import ArrayLike, DTypeLike
+
+from jaxbandit._types import PyTree
 
 _Tree = TypeVar("_Tree")
 
@@ -21,7 +23,7 @@ class WideSum(NamedTuple):
     recent: Array
 
     @classmethod
-    def zeros(cls, shape: tuple[int, ...], dtype: Any) -> "WideSum":
+    def zeros(cls, shape: tuple[int, ...], dtype: DTypeLike) -> "WideSum":
         return cls(jnp.zeros(shape, dtype), jnp.zeros(shape, dtype))
 
     @property
@@ -69,9 +71,9 @@ class Stats:
     _squares: WideSum
     _t: WideSum
     horizon: Array
-    extra: Any = None
+    extra: PyTree = None
     _pending: Array | None = None  # None in a study whose feedback is instant
-    note: Any = None
+    note: PyTree = None
 
     @property
     def counts(self) -> Array:
@@ -122,7 +124,7 @@ class Stats:
             _t=self._t.plus(1),
         )
 
-    def with_extra(self, extra: Any) -> "Stats":
+    def with_extra(self, extra: PyTree) -> "Stats":
         """The same statistics with another `extra`."""
         return dataclasses.replace(self, extra=extra)
 
@@ -136,7 +138,7 @@ class Stats:
         return jnp.where(counts > 0, counts, 1)  # `maximum` costs more, as it looks for NaN
 
 
-def blank_stats(n_arms: int, horizon: ArrayLike, dtype: Any) -> Stats:
+def blank_stats(n_arms: int, horizon: ArrayLike, dtype: DTypeLike) -> Stats:
     counts, sums, squares = (WideSum.zeros((n_arms,), dtype) for _ in range(3))
     return Stats(counts, sums, squares, WideSum.zeros((), dtype), jnp.asarray(horizon, dtype))
 
@@ -172,7 +174,7 @@ def as_if_delivered(stats: Stats) -> Stats:
     )
 
 
-def from_totals(counts: Array, sums: Array, squares: Array, horizon: Array, extra: Any) -> Stats:
+def from_totals(counts: Array, sums: Array, squares: Array, horizon: Array, extra: PyTree) -> Stats:
     wide = (WideSum(jnp.zeros_like(x), x) for x in (counts, sums, squares, counts.sum()))
     counts_, sums_, squares_, t = wide
     return Stats(counts_, sums_, squares_, t, horizon, extra, jnp.zeros_like(counts))
@@ -204,7 +206,7 @@ def arm_numbers(like: Array) -> Array:
 def folded(tree: _Tree) -> _Tree:
     """The same values, with each `WideSum` folded."""
 
-    def is_sum(node: Any) -> bool:
+    def is_sum(node: object) -> bool:
         return isinstance(node, WideSum)
 
     return jax.tree.map(lambda node: node.folded() if is_sum(node) else node, tree, is_leaf=is_sum)

@@ -1,7 +1,5 @@
 """Successive elimination."""
 
-from typing import Any
-
 import jax.numpy as jnp
 from jax import Array
 
@@ -40,10 +38,10 @@ class SuccessiveElimination(IndexPolicy):
     def index(self, stats: Stats) -> Array:
         return jnp.where(stats.extra, -stats.counts, -jnp.inf)
 
-    def init_extra(self, stats: Stats) -> Any:
+    def init_extra(self, stats: Stats) -> Array:
         return jnp.ones(stats.n_arms, bool)
 
-    def update_extra(self, stats: Stats, arm: Array, reward: Array) -> Any:
+    def update_extra(self, stats: Stats, arm: Array, reward: Array) -> Array:
         stats = stats.after(arm, reward)
         alive, counts, means = stats.extra, stats.counts, stats.means
 

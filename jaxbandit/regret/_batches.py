@@ -5,13 +5,14 @@ A leap ends at the next event: the end of a batch, a delivery, a breakpoint or a
 """
 
 import dataclasses
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxbandit._types import AnyArray, Operand
 from jaxbandit.bandits import Piecewise
 from jaxbandit.batching import across_runs, per_run, spread
 from jaxbandit.montecarlo import Chunk, Ring, Stream, Workload, compiled, multinomial
@@ -40,7 +41,7 @@ class _Cycle(NamedTuple):
     """In place of a policy that takes turns. It commits on its first `trial` pulls."""
 
     turns: Turns
-    trial: Any
+    trial: Operand
 
 
 class _Setting(NamedTuple):
@@ -48,32 +49,32 @@ class _Setting(NamedTuple):
 
     policy: Policy | _Cycle
     feedback: Feedback
-    last_news: Any
-    horizon: Any
+    last_news: Operand
+    horizon: Operand
     law: Sums
-    means: Any
-    ends: Any
+    means: Operand
+    ends: Operand
 
 
 class _Packet(NamedTuple):
     """Rewards, added up for each arm and run. `weighted` is for an importance-weighted policy."""
 
-    counts: Any
-    sums: Any
-    weighted: Any = None
+    counts: Operand
+    sums: Operand
+    weighted: Operand = None
 
 
 class _Runs(NamedTuple):
     """`mail` has a packet for each batch on its way. `chances` are all 0 while a cycle goes on."""
 
-    t: Any
-    slot: Any
+    t: Operand
+    slot: Operand
     totals: Totals
     known: _Packet
     mail: _Packet
-    chances: Any
-    has_news: Any  # so `chances` are out of date
-    records: Any
+    chances: Operand
+    has_news: Operand  # so `chances` are out of date
+    records: dict[str, AnyArray]
     streams: Streams
 
 

@@ -1,9 +1,12 @@
 """`record=`: curves beside regret."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from jax.typing import ArrayLike
 
 from jaxbandit import _checks
+from jaxbandit._types import PolicyState
 from jaxbandit.step import OwnCurves
 
 BUILT_IN = {
@@ -21,9 +24,8 @@ _TAKEN = {
     *("replay", "save", "point_record", *BUILT_IN),
 }
 
-Record = (
-    str | Iterable[str | Mapping[str, Callable[[Any], Any]]] | Mapping[str, Callable[[Any], Any]]
-)
+_Functions = Mapping[str, Callable[[PolicyState], ArrayLike]]
+Record = str | Iterable[str | _Functions] | _Functions
 
 
 class Curves(NamedTuple):
@@ -33,7 +35,7 @@ class Curves(NamedTuple):
     @classmethod
     def checked(cls, record: Record | None) -> "Curves":
         built_in: set[str] = set()
-        own: dict[str, Any] = {}
+        own: dict[str, Callable[[PolicyState], ArrayLike]] = {}
         several = isinstance(record, Iterable) and not isinstance(record, str | Mapping)
         for item in () if record is None else record if several else [record]:
             if isinstance(item, Mapping):
@@ -41,7 +43,7 @@ class Curves(NamedTuple):
             elif callable(item):
                 raise TypeError('record holds a function with no name: write {"name": function}')
             else:
-                built_in.add(_checks.choice("record", item, BUILT_IN))
+                built_in.add(str(_checks.choice("record", item, BUILT_IN)))
         for name, function in own.items():
             _check_name(name)
             if not callable(function):
@@ -56,7 +58,7 @@ class Curves(NamedTuple):
         return (*self.built_in, *(self.own.names if self.own else ()))
 
 
-def _check_name(name: Any) -> None:
+def _check_name(name: str) -> None:
     _checks.storable("record", [name])
     is_plain = isinstance(name, str) and name[:1].isalnum() and name.isprintable()
     if not is_plain or "/" in name or name != name.strip():

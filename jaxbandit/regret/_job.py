@@ -3,13 +3,14 @@
 import abc
 import dataclasses
 from collections.abc import Mapping
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from jaxbandit._checks import Floats
+from jaxbandit._types import AnyArray, Operand, PyTree
 from jaxbandit.bandits import FromPrior, RewardTable
 from jaxbandit.montecarlo import Advance, Job, Outcome, compiled, on_host, runs_on_cpu, under
 from jaxbandit.policies._internal import AnyPolicy
@@ -30,6 +31,7 @@ from jaxbandit.step import (
 _DRIVER_NAMES = ("leaps", *DRIVERS)
 
 _CELLS_IN_CACHE = 4096  # arms × runs
+_Tree = TypeVar("_Tree")
 
 
 class State(NamedTuple):
@@ -40,14 +42,14 @@ class State(NamedTuple):
 
     means: Floats
     window: Window
-    runs: Any = None
+    runs: PyTree = None
     recorded: int = 0
     filled: int = 0
     done: float = 0.0
-    totals: Any = None
-    last_regret: Any = None
+    totals: PyTree = None
+    last_regret: AnyArray | None = None
     order: np.ndarray | None = None  # of the arms in each run, if they are shuffled
-    fixed: Any = None  # the method's own inputs
+    fixed: PyTree = None  # the method's own inputs
 
 
 @dataclasses.dataclass(frozen=True)
@@ -117,7 +119,7 @@ class RegretJob(Job):
             state = state._replace(window=self._window(state.means, state.recorded))
         return Advance(state, state.done, spent, rows)
 
-    def finish(self, state: State) -> Mapping[str, Any]:
+    def finish(self, state: State) -> Mapping[str, AnyArray]:
         totals, means = nearest(state.totals), state.means
         if state.order is not None:
             places = state.order.argsort(axis=0)
@@ -170,7 +172,7 @@ class RegretJob(Job):
         size, gaps = min(SLOTS, len(times) - recorded), means.max(0) - means
         return Window(stops, size, *best_total, gaps, self._curves)
 
-    def _blank_records(self, width: int) -> dict[str, Any]:
+    def _blank_records(self, width: int) -> dict[str, AnyArray]:
         names = {"regret", "realised_regret", *self.study.record.names, *self._curves}
         zeros, per_arm = (
             (np if runs_on_cpu() else jnp).zeros,
@@ -196,12 +198,12 @@ def drivers_of(outcome: Outcome) -> str:
     return " and ".join(_DRIVER_NAMES[number] for number in used)
 
 
-def _at(values: Any, places: np.ndarray) -> Any:
+def _at(values: Operand, places: np.ndarray) -> Operand:
     """Each run's values of the arms, shape (..., K, W), in another order."""
     return (np if isinstance(values, np.ndarray) else jnp).take_along_axis(values, places, axis=-2)
 
 
-def _final_fields(totals: Totals, means: Any) -> dict[str, Any]:
+def _final_fields(totals: Totals, means: Operand) -> dict[str, Operand]:
     pulls = totals.pulls
     if totals.dynamic is not None:
         regret, best, hits = totals.dynamic
@@ -220,6 +222,6 @@ def _final_fields(totals: Totals, means: Any) -> dict[str, Any]:
 _compiled_final_fields = compiled(_final_fields)
 
 
-def nearest(arrays: Any) -> Any:
+def nearest(arrays: _Tree) -> _Tree:
     """A CPU's arrays as NumPy, which costs no copy. An accelerator's stay where they are."""
     return jax.tree.map(lambda x: np.asarray(x) if x.device.platform == "cpu" else x, arrays)

@@ -6,13 +6,14 @@ is that of stepping. Each run keeps its own clock, and its noise is addressed by
 """
 
 import dataclasses
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxbandit._types import AnyArray, Operand
 from jaxbandit.montecarlo import Chunk, Workload, apart, compiled
 from jaxbandit.policies import IndexPolicy
 from jaxbandit.policies._internal import arm_numbers, best_arm, random_priorities
@@ -30,13 +31,13 @@ _GPU_SECONDS_PER_LEAP = 8e-5
 class _Runs(NamedTuple):
     """`counts` and `sums` are (K, W), and the next four (W,). Float64 counts exactly to 9e15."""
 
-    counts: Any
-    sums: Any
-    t: Any
-    boldness: Any  # the share of its lead that a run dares to stake on a leap
-    retries: Any
-    slots: Any
-    records: Any
+    counts: Operand
+    sums: Operand
+    t: Operand
+    boldness: Operand  # the share of its lead that a run dares to stake on a leap
+    retries: Operand
+    slots: Operand
+    records: dict[str, AnyArray]
     streams: Streams
 
 

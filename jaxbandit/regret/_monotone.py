@@ -1,11 +1,12 @@
 """What a `monotone` index says of a study before it runs: whether it is one, and how it leaps."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 from jaxbandit.montecarlo import compiled, on_host
 from jaxbandit.regret._study import Study
@@ -23,7 +24,7 @@ class Arms(NamedTuple):
     def index_by(self, policy: Any) -> Array:
         return policy.index(self)
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> NoReturn:
         raise AttributeError(f"A monotone index may read {', '.join(self._fields)}: not {name}")
 
 
@@ -63,7 +64,7 @@ def expected_leaps(policy: Any, study: Study) -> float:
     return for_stops + (pulls.sum() + crossover * (1 + math.log(horizon / max(crossover, 1))))
 
 
-def _on_grid(policy: Any, study: Study, *grid: Any) -> np.ndarray:
+def _on_grid(policy: Any, study: Study, *grid: ArrayLike) -> np.ndarray:
     with on_host():
         return np.asarray(_indices(policy, *grid, float(study.horizon), study.bandit.n_arms))
 

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from jaxbandit import _checks, montecarlo
 from jaxbandit._checks import Floats
+from jaxbandit._types import AnyArray
 from jaxbandit.bandits import Bandit, Environment, RewardTable
 from jaxbandit.bandits._internal import Sampler
 from jaxbandit.batching import PerRun, across_runs, per_run
@@ -85,7 +86,7 @@ def replay(
     return pd.DataFrame(columns, index=pd.Index(times, name="t"))
 
 
-def _windows(job: SteppingJob, state: State) -> Iterator[Mapping[str, np.ndarray]]:
+def _windows(job: SteppingJob, state: State) -> Iterator[Mapping[str, AnyArray]]:
     for _ in range(0, len(job.study.times), SLOTS):
         state, _, _, rows = job.advance(state, effort=SLOTS)
         yield rows

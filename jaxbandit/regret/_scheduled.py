@@ -4,13 +4,14 @@
 own order, and then one of them for good.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxbandit._types import AnyArray, Operand
 from jaxbandit.montecarlo import Chunk, Stream, Workload, compiled
 from jaxbandit.policies import ETC, Uniform
 from jaxbandit.policies._internal import (
@@ -33,19 +34,19 @@ _GPU_SECONDS_PER_LEAP = 3e-4
 class _Runs(NamedTuple):
     """`counts` and `sums` are (K, W). `chosen`, shape (W,), is the arm that would be kept."""
 
-    t: Any
-    counts: Any
-    sums: Any
-    chosen: Any
-    records: Any
+    t: Operand
+    counts: Operand
+    sums: Operand
+    chosen: Operand
+    records: dict[str, AnyArray]
     streams: Streams
 
 
 class Turns(NamedTuple):
     """Whether the arms take turns in a random order, and whether each round draws it afresh."""
 
-    shuffled: Any
-    afresh: Any
+    shuffled: bool
+    afresh: bool
 
 
 def is_scheduled(policy: AnyPolicy) -> bool:

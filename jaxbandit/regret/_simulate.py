@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
-from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -12,6 +11,7 @@ from jaxbandit import _checks, montecarlo
 from jaxbandit._checks import Floats
 from jaxbandit._files import PathLike
 from jaxbandit._named import named
+from jaxbandit._types import DeviceLike
 from jaxbandit.bandits import Bandit, Environment
 from jaxbandit.policies import Policy
 from jaxbandit.policies._internal import AnyPolicy, ContextualPolicy
@@ -44,7 +44,7 @@ def simulate(
     delay: ArrayLike = 0,
     record: Record | None = None,
     workers: int | None = None,
-    device: Any = None,
+    device: DeviceLike = None,
     executor: Executor | None = None,
     checkpoint: PathLike | None = None,
     progress: bool | None = None,

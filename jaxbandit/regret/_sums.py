@@ -5,12 +5,14 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxbandit._checks import Floats
+from jaxbandit._types import Operand
 from jaxbandit.bandits import Bandit, Bernoulli, Gaussian
 from jaxbandit.montecarlo import Stream, binomial, binomial_attempt
 
@@ -21,7 +23,7 @@ Rows = Callable[[Array], Array]
 
 
 class _BernoulliSums(NamedTuple):
-    means: Any
+    means: Operand
 
     def draw(self, stream: Stream, rows: Rows, sizes: Array) -> Array:
         return binomial(stream, sizes, rows(self.means))
@@ -31,15 +33,15 @@ class _BernoulliSums(NamedTuple):
         draws = binomial_attempt(stream, sizes, rows(self.means))
         return draws, draws >= 0
 
-    def floor(self, rows: Rows) -> tuple[Array, Any]:
+    def floor(self, rows: Rows) -> tuple[Array, Array | float]:
         """(drift, slack): the first j of the next m rewards sum to ≥ j drift − slack √m."""
         return jnp.floor(rows(self.means)), 0.0
 
 
 class _GaussianSums(NamedTuple):
-    means: Any
-    stds: Any
-    reach: Any
+    means: Operand
+    stds: Operand
+    reach: Operand
 
     def draw(self, stream: Stream, rows: Rows, sizes: Array) -> Array:
         noise = rows(self.stds) * stream.normal(0, 0, jnp.float64)
@@ -48,7 +50,7 @@ class _GaussianSums(NamedTuple):
     def attempt(self, stream: Stream, rows: Rows, sizes: Array) -> tuple[Array, Array]:
         return self.draw(stream, rows, sizes), jnp.ones(sizes.shape, bool)
 
-    def floor(self, rows: Rows) -> tuple[Array, Any]:
+    def floor(self, rows: Rows) -> tuple[Array, Array | float]:
         return rows(self.means), self.reach * rows(self.stds)
 
 
@@ -71,7 +73,7 @@ def has_sums(bandit: Bandit) -> bool:
     return bandit._follows_its_law and issubclass(bandit._law, Bernoulli | Gaussian)
 
 
-def sums_at(bandit: Bandit, stds: Any) -> Sums:
+def sums_at(bandit: Bandit, stds: Floats) -> Sums:
     """The law without its means, which each leap sets."""
     return (
         _BernoulliSums(None)

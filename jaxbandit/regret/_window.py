@@ -1,12 +1,12 @@
 """What the regret study records, a window of times at once."""
 
 import dataclasses
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxbandit._types import Operand
 from jaxbandit.step import Totals
 
 SLOTS = 128  # the times in a window
@@ -22,11 +22,11 @@ class Window:
     that change bring their own totals instead. `curves` are the built-in ones to record too.
     """
 
-    stops: Any
-    size: Any
-    scale: Any
-    best: Any
-    gaps: Any
+    stops: Operand
+    size: int
+    scale: Operand
+    best: Operand
+    gaps: Operand
     curves: tuple[str, ...] = dataclasses.field(metadata={"static": True})
 
     def row(self, totals: Totals, slot: Array) -> dict[str, Array]:

@@ -5,12 +5,13 @@ on at the next attempt. It makes the same pulls as it would have, only later.
 """
 
 import functools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxbandit._types import Operand, PyTree
 from jaxbandit.batching import (
     PerRun,
     Suspended,
@@ -28,7 +29,7 @@ from jaxbandit.step._step import Carry, Game, Rules, outcome, step
 
 
 class Run(NamedTuple):
-    t: Any
+    t: Operand
     carry: Carry
     loops: list[Suspended]
 
@@ -53,7 +54,7 @@ def whole_step(game: Game, rules: Rules, streams: Streams, carry: Carry, t: Arra
 def runs_at(game: Game, rules: Rules, streams: Streams, carry: Carry, t: Array) -> Run:
     """The runs at step `t`, with no loop pending."""
 
-    def loops(*arguments: Any) -> list[Suspended]:
+    def loops(*arguments: PyTree) -> list[Suspended]:
         found = jax.eval_shape(
             lambda: resumable(functools.partial(whole_step, game), None, *arguments)
         )

@@ -5,13 +5,14 @@ its bits do not depend on which runs it sits beside.
 """
 
 import functools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
 from jax import Array, lax
 from numpy.typing import NDArray
 
+from jaxbandit._types import AnyArray, PyTree
 from jaxbandit.batching import PerRun, across_runs, is_marked, per_run, spread
 from jaxbandit.montecarlo import Stream, compiled
 from jaxbandit.step import _stopping
@@ -23,7 +24,7 @@ from jaxbandit.step._step import Carry, Game, Rules
 
 
 class _NoRecords(NamedTuple):
-    stops: Any
+    stops: AnyArray
 
     def row(self, totals: Totals, slot: Array) -> None:
         return None
@@ -69,10 +70,10 @@ def _in_blocks(
     def play_block(number: Array, now: Carry) -> Carry:
         runs = order[number]
 
-        def taken(leaf: Any, shared: Any) -> Any:
+        def taken(leaf: PyTree, shared: PyTree) -> PyTree:
             return PerRun(leaf.values[..., runs]) if isinstance(leaf, PerRun) else shared
 
-        def put(leaf: Any, new: Any) -> Any:
+        def put(leaf: PyTree, new: PyTree) -> PyTree:
             if not isinstance(leaf, PerRun):
                 return new
             return PerRun(leaf.values.at[..., runs].set(new.values, unique_indices=True))
@@ -88,7 +89,7 @@ def _in_blocks(
 
 
 @compiled
-def _conclude(procedure: Any, carry: Carry, stream: Stream) -> tuple[Array, Array]:
+def _conclude(procedure: _stopping.Stopper, carry: Carry, stream: Stream) -> tuple[Array, Array]:
     width = len(stream.low)
     answers = across_runs(_stopping.answer, procedure, carry.state, carry.ending, per_run(stream))
     return totals_of(carry, width).pulls, spread(answers, width)

@@ -6,6 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxbandit._types import PyTree
 from jaxbandit._users_code import holds_users_code
 from jaxbandit.montecarlo import Stream, edition_of
 from jaxbandit.policies._internal import AnyPolicy, ScoringPolicy, keeps, scores
@@ -21,7 +22,7 @@ def policy_edition(
     if not (holds_users_code(policy) or game.curves):
         return ""
 
-    def probe(given: AnyPolicy, horizon: Array, word: Array, arm: Array) -> Any:
+    def probe(given: AnyPolicy, horizon: Array, word: Array, arm: Array) -> PyTree:
         policy: Any = game.blank_view(given)
         state = _player.first_state(policy, game.n_arms, horizon, game.dtype, bool(game.room))
         state = seeded(given, state, Streams(*[Stream(word, word)] * 4))
@@ -45,7 +46,7 @@ def procedure_edition(game: Game, procedure: _stopping.Stopper, cap: int) -> str
     if not holds_users_code(procedure):
         return ""
 
-    def probe(procedure: _stopping.Stopper, cap: Array, word: Array, t: Array) -> Any:
+    def probe(procedure: _stopping.Stopper, cap: Array, word: Array, t: Array) -> PyTree:
         stream, first = Stream(word, word), _stopping.first_state(procedure, n_arms, cap, dtype)
         stats, ending, arm = _stopping.choose(procedure, *first, t, stream.keys())
         after = _stopping.learn(procedure, stats, ending, arm, jnp.asarray(t, dtype))

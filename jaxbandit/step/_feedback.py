@@ -1,13 +1,15 @@
 """Rewards that reach the policy late, or in batches."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
+from jaxbandit._types import Operand, PolicyState, PyTree
 from jaxbandit.montecarlo import Ring, Stream
 
 _MOST_LAGS = 10**5
@@ -15,7 +17,7 @@ _MOST_COMPARED = 32
 _DELAY_CHANNEL = 2  # of the policy's stream, whose own draws are on channel 0
 
 #: Takes the policy's state and a report, and gives its next state.
-Deliver = Callable[[Any, Any], Any]
+Deliver = Callable[[PolicyState, PyTree], PolicyState]
 
 
 class Feedback(NamedTuple):
@@ -24,12 +26,12 @@ class Feedback(NamedTuple):
     With `chances`, shape (L,), each pull instead waits 0 to L − 1 further batches.
     """
 
-    batch: Any
-    delay: Any
-    chances: Any = None
+    batch: Operand
+    delay: Operand
+    chances: Operand = None
 
     @classmethod
-    def checked(cls, batch: Any, delay: Any) -> "Feedback | None":
+    def checked(cls, batch: int, delay: ArrayLike) -> "Feedback | None":
         """None if it is instant."""
         batch = _checks.integer("batch", batch, most=_checks.MAX_HORIZON)
         if np.ndim(delay) == 0:
@@ -48,7 +50,7 @@ class Feedback(NamedTuple):
         return cls(batch, 0, chances[: possible[-1] + 1] / chances.sum())
 
     @property
-    def arguments(self) -> dict[str, Any]:
+    def arguments(self) -> dict[str, object]:
         return {"batch": self.batch, "delay": self.delay if self.chances is None else self.chances}
 
     def room(self, horizon: int) -> int:
@@ -84,7 +86,7 @@ class Mail(NamedTuple):
     tails: Array | None = None
 
 
-def empty_mail(feedback: Feedback, report: Any, room: int) -> Mail:
+def empty_mail(feedback: Feedback, report: PyTree, room: int) -> Mail:
     news = jnp.asarray(feedback.batch + feedback.delay, int)
     mail = Mail(Ring.of(report, room), news, jnp.zeros_like(news))
     if feedback.chances is None:
@@ -95,8 +97,14 @@ def empty_mail(feedback: Feedback, report: Any, room: int) -> Mail:
 
 
 def exchange(
-    feedback: Feedback, mail: Mail, t: Array, report: Any, lag: Any, deliver: Deliver, state: Any
-) -> tuple[Mail, Any]:
+    feedback: Feedback,
+    mail: Mail,
+    t: Array,
+    report: PyTree,
+    lag: Operand,
+    deliver: Deliver,
+    state: PolicyState,
+) -> tuple[Mail, PolicyState]:
     """Post the report of pull `t`, and deliver those that are due, in the order of their pulls."""
     t = t.astype(mail.news.dtype)
     mail, is_news = mail._replace(reports=mail.reports.written(t, report)), t + 1 == mail.news
@@ -113,8 +121,8 @@ def exchange(
 
 
 def _through_queues(
-    mail: Mail, t: Array, lag: Array, is_news: Array, deliver: Deliver, state: Any
-) -> tuple[Mail, Any]:
+    mail: Mail, t: Array, lag: Array, is_news: Array, deliver: Deliver, state: PolicyState
+) -> tuple[Mail, PolicyState]:
     assert mail.links is not None
     assert mail.tails is not None
     queues, room = len(mail.tails), len(mail.links) - len(mail.tails)
@@ -123,7 +131,7 @@ def _through_queues(
     links, tails = mail.links.at[mail.tails[queue]].set(place), mail.tails.at[queue].set(place)
     head, tail = room + now, tails[now]
 
-    def next_report(pair: tuple[Array, Any]) -> tuple[Array, Any]:
+    def next_report(pair: tuple[Array, PolicyState]) -> tuple[Array, PolicyState]:
         place = links[pair[0]]
         return place, deliver(pair[1], mail.reports.read(place))
 

@@ -4,12 +4,11 @@ A run's state stays in registers from the first step of a call to the last. At e
 writes out its tally, and the records are made from those afterwards, in float64.
 """
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from jaxbandit._types import PyTree
 from jaxbandit.batching import LaneProgram, across_runs, per_run, spread
 from jaxbandit.montecarlo import compiled
 from jaxbandit.step import _mosaic
@@ -28,9 +27,9 @@ def play(
     streams: Streams,
     carry: Carry,
     span: Span,
-    records: Any,
-    interpret: Any = None,
-) -> tuple[Carry, Any, Totals]:
+    records: PyTree,
+    interpret: object = None,
+) -> tuple[Carry, PyTree, Totals]:
     """Raises `NoLanesError` for a step that is not elementwise."""
     run, stops = runs_at(game, rules, streams, carry, span.t), span.recorder.stops
     width = len(streams.ties.low)
@@ -45,7 +44,7 @@ def play(
         loop.run, numbers.astype(jnp.int32), loop.inputs, loop.state, snapshot_forms, interpret
     )
 
-    def row(reading: list[Array], slot: Array) -> Any:
+    def row(reading: list[Array], slot: Array) -> PyTree:
         return span.recorder.row(
             spread(LaneProgram.closed(reading, loop.reading), width).totals, slot
         )
@@ -65,7 +64,7 @@ class _Loop:
     """What each thread does. The state is the `Run`, as a list of vectors that starts with `t`."""
 
     def __init__(self, game: Game, fixed: tuple[Rules, Streams], run: Run) -> None:
-        def try_step(fixed: Any, state: tuple[Run, Array]) -> Run:
+        def try_step(fixed: tuple[Rules, Streams], state: tuple[Run, Array]) -> Run:
             return attempt(game, fixed, state[0], state[1] if run.loops else None)
 
         def fold(_: None, run: Run) -> Run:

@@ -2,21 +2,23 @@
 
 import dataclasses
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array
+from jax.typing import ArrayLike, DTypeLike
 
+from jaxbandit._types import Operand, PolicyState
 from jaxbandit.policies._internal import WideSum, arm_numbers
 
 
 class Dynamic(NamedTuple):
     """On arms that change: the regret, the sum of the best means, and the pulls of a best arm."""
 
-    regret: Any
-    best: Any
-    hits: Any
+    regret: Operand
+    best: Operand
+    hits: Operand
 
 
 class Latest(NamedTuple):
@@ -31,8 +33,8 @@ class Latest(NamedTuple):
 class Totals(NamedTuple):
     """A run's pulls, shape (K,), the sum of its rewards, and a user's `own` curves, in float64."""
 
-    pulls: Any
-    reward: Any
+    pulls: Operand
+    reward: Operand
     dynamic: Dynamic | None = None
     latest: Latest | None = None
     own: Mapping[str, Array] | None = None
@@ -49,7 +51,7 @@ class Tally(NamedTuple):
     latest: Latest | None = None
 
     @classmethod
-    def zero(cls, n_arms: int, dtype: Any, changing: bool, keeps_latest: bool) -> "Tally":
+    def zero(cls, n_arms: int, dtype: DTypeLike, changing: bool, keeps_latest: bool) -> "Tally":
         dynamic = Dynamic(*[WideSum.zeros((), float)] * 3) if changing else None
         latest = Latest(jnp.int32(0), jnp.zeros((), dtype), *[jnp.zeros(())] * (2 * changing))
         pulls, reward = jnp.zeros(n_arms, dtype), WideSum.zeros((), dtype)
@@ -93,9 +95,9 @@ class OwnCurves:
     """
 
     names: tuple[str, ...]
-    functions: tuple[Callable[[Any], Any], ...] = dataclasses.field(compare=False)
+    functions: tuple[Callable[[PolicyState], ArrayLike], ...] = dataclasses.field(compare=False)
 
-    def of(self, state: Any) -> dict[str, Array]:
+    def of(self, state: PolicyState) -> dict[str, Array]:
         values = {}
         for name, function in zip(self.names, self.functions, strict=True):
             try:

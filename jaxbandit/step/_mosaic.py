@@ -1,7 +1,7 @@
 """All that depends on Pallas's Mosaic GPU, which is experimental, and imported only on use."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -16,7 +16,7 @@ BLOCK = 128  # runs: the threads of a warpgroup
 _HOPPER = 9
 
 
-def supports(device: Any) -> bool:
+def supports(device: jax.Device) -> bool:
     """AMD's GPUs give a name, such as "gfx942", for their compute capability."""
     major = str(getattr(device, "compute_capability", "")).partition(".")[0]
     return device.platform == "gpu" and major.isdigit() and int(major) >= _HOPPER
@@ -47,7 +47,9 @@ class KernelVectors(Vectors):
             return jnp.where(self._zero == 0, cell, cell.dtype.type(0))
         return self._zero.astype(cell.dtype) + cell
 
-    def compute(self, name: str, dtype: Any, cells: Sequence[Cell], params: Any) -> Array:
+    def compute(
+        self, name: str, dtype: np.dtype, cells: Sequence[Cell], params: Mapping[str, Any]
+    ) -> Array:
         if name == "select_n" and cells[0].dtype != np.bool_:
             which, chosen, *others = map(self.vector, cells)
             for number, other in enumerate(others, 1):
@@ -141,7 +143,7 @@ class Kernel(NamedTuple):
     """What a block of threads can do: compute, read a shared number, and write a snapshot."""
 
     ops: KernelVectors
-    number: Callable[[Any], Array]
+    number: Callable[[Array | int], Array]
     snapshot: Callable[[Array, list[Array]], None]
 
 
@@ -151,7 +153,7 @@ def launch(
     inputs: list[Array],
     state: list[Array],
     snapshots: list[jax.ShapeDtypeStruct],
-    interpret: Any,
+    interpret: object,
 ) -> tuple[list[Array], list[Array]]:
     """The state after `body`, and its snapshots. A row that it does not write holds anything."""
     from jax.experimental import pallas

@@ -1,10 +1,12 @@
 """A step's randomness. It is addressed by the step's number, so a pause changes no bit."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
 
+from jaxbandit._types import PyTree
+from jaxbandit.bandits._internal import World
 from jaxbandit.montecarlo import Chunk, Stream, compiled, under
 from jaxbandit.policies._internal import quick_priorities
 from jaxbandit.step._feedback import Feedback
@@ -22,7 +24,7 @@ class Streams(NamedTuple):
 class Noise(NamedTuple):
     """What the world and the policy draw from, and the priorities, shape (K,), that break ties."""
 
-    world: Any
+    world: PyTree
     policy: Stream
     priorities: Array
     delay: Array | None = None  # in batches, if it is random
@@ -41,7 +43,11 @@ def _streams_of(chunk: Chunk) -> Streams:
 
 
 def noise_at(
-    world: Any, feedback: Feedback | None, streams: Streams, t: Array, n_arms: int
+    world: World,
+    feedback: Feedback | None,
+    streams: Streams,
+    t: Array,
+    n_arms: int,
 ) -> Noise:
     """One run's noise at one step."""
     return Noise(

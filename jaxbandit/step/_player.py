@@ -5,7 +5,7 @@ the study's precision, and its clock and its opening pulls can be read off the s
 """
 
 import math
-from typing import Any
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -13,6 +13,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxbandit._types import PolicyState
 from jaxbandit.batching import as_dtypes_of, operation_count, settled_state
 from jaxbandit.policies import IndexPolicy, Policy, Ticket
 from jaxbandit.policies._internal import (
@@ -30,14 +31,16 @@ from jaxbandit.policies._internal import (
 )
 from jaxbandit.step._noise import Noise
 
+_Tree = TypeVar("_Tree")
+
 _LIGHT = 36  # operations for each arm, which rules out a logarithm
 _LARGEST_IN_A_BLOCK = 4800  # numbers in a state, at which the two layouts cost the same
 
 
 def first_state(
     policy: Policy, n_arms: int, horizon: ArrayLike, dtype: np.dtype, is_late: bool
-) -> Any:
-    def after(state: Any) -> Any:
+) -> PolicyState:
+    def after(state: PolicyState) -> PolicyState:
         zero, reward = jnp.int32(0), jnp.zeros((), dtype)
         if is_late:
             return policy.delivered(*policy.pulled(state, zero), reward)
@@ -58,7 +61,7 @@ def plays_alone(policy: AnyPolicy, size: int) -> bool:
     return isinstance(policy, ContextualPolicy) and size > _LARGEST_IN_A_BLOCK
 
 
-def choose(policy: Policy, state: Any, t: Array | None, noise: Noise, n_arms: int) -> Array:
+def choose(policy: Policy, state: PolicyState, t: Array | None, noise: Noise, n_arms: int) -> Array:
     """The arm, which is out of range if the policy's choice is, or if it has a NaN index.
 
     `t` is None where the step's number is not that of the rewards learnt.
@@ -77,7 +80,7 @@ def choose(policy: Policy, state: Any, t: Array | None, noise: Noise, n_arms: in
     return as_arm(policy.select(state, key), n_arms, policy, "select")
 
 
-def as_arm(arm: Any, n_arms: int, owner: object, method: str, otherwise: str = "") -> Array:
+def as_arm(arm: ArrayLike, n_arms: int, owner: object, method: str, otherwise: str = "") -> Array:
     """What a user's `method` returned, as an int32. It stays out of range if it was."""
     is_scalar = arm is not None and not isinstance(arm, tuple | list) and not jnp.shape(arm)
     if not (is_scalar and jnp.issubdtype(jnp.result_type(arm), jnp.integer)):
@@ -88,27 +91,29 @@ def as_arm(arm: Any, n_arms: int, owner: object, method: str, otherwise: str = "
     return (jnp.clip(arm.astype(int), -1, n_arms) if arm.itemsize > 4 else arm).astype(jnp.int32)
 
 
-def learn(policy: Policy, state: Any, t: Array, arm: Array, reward: Array) -> Any:
+def learn(policy: Policy, state: PolicyState, t: Array, arm: Array, reward: Array) -> PolicyState:
     return as_dtypes_of(state, _updated(policy, state, t, arm, reward))
 
 
-def pulled(policy: Policy, state: Any, arm: Array) -> tuple[Any, Ticket]:
+def pulled(policy: Policy, state: PolicyState, arm: Array) -> tuple[PolicyState, Ticket]:
     answer = policy.pulled(state, arm)
     if not (isinstance(answer, tuple) and len(answer) == 2 and isinstance(answer[1], Ticket)):
         raise TypeError(f"{name_of(policy)}.pulled must return the state and a Ticket")
     return as_dtypes_of(state, answer[0]), answer[1]
 
 
-def deliver(policy: Policy, state: Any, report: tuple[Ticket, Array]) -> Any:
+def deliver(policy: Policy, state: PolicyState, report: tuple[Ticket, Array]) -> PolicyState:
     return as_dtypes_of(state, policy.delivered(state, *report))
 
 
-def blank_report(policy: Policy, state: Any, dtype: np.dtype) -> tuple[Ticket, Array]:
+def blank_report(policy: Policy, state: PolicyState, dtype: np.dtype) -> tuple[Ticket, Array]:
     _, ticket = jax.eval_shape(pulled, policy, state, jnp.int32(0))
     return jax.tree.map(jnp.zeros_like, ticket), jnp.zeros((), dtype)
 
 
-def _blank(policy: Any, n_arms: int, horizon: ArrayLike, dtype: np.dtype, is_late: bool) -> Any:
+def _blank(
+    policy: Any, n_arms: int, horizon: ArrayLike, dtype: np.dtype, is_late: bool
+) -> PolicyState:
     if is_plain(policy):
         return first_stats(policy, n_arms, horizon, dtype, is_late)
     return policy.init(n_arms, horizon)
@@ -117,12 +122,12 @@ def _blank(policy: Any, n_arms: int, horizon: ArrayLike, dtype: np.dtype, is_lat
 _traced_blank = jax.jit(_blank, static_argnames=("n_arms", "dtype", "is_late"))
 
 
-def _updated(policy: Any, state: Any, t: Array, arm: Array, reward: Array) -> Any:
+def _updated(policy: Any, state: PolicyState, t: Array, arm: Array, reward: Array) -> PolicyState:
     if is_plain(policy):
         return next_stats(policy, at_time(state, t), arm, reward)
     return policy.update(state, arm, reward)
 
 
-def as_traced(parameters: Any) -> Any:
+def as_traced(parameters: _Tree) -> _Tree:
     """Python numbers are weakly typed: they keep 64 bits, but do not widen a float32 index."""
     return jax.tree.map(lambda x: x.item() if getattr(x, "shape", None) == () else x, parameters)

@@ -2,7 +2,7 @@
 
 import functools
 import warnings
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -11,6 +11,7 @@ from jax import Array, lax
 from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
+from jaxbandit._types import PolicyState, PyTree
 from jaxbandit.bandits import Bandit, Environment, RewardTable
 from jaxbandit.bandits._internal import as_bandit
 from jaxbandit.montecarlo import Stream, require_memory, under
@@ -30,7 +31,7 @@ class Rollout(NamedTuple):
     arms: Array
     rewards: Array
     regret: Array
-    state: Any
+    state: PolicyState
 
 
 def rollout(
@@ -97,7 +98,7 @@ def _play(game: Game, rules: Rules, length: int, gaps: Array, key: Array) -> tup
     words = jax.random.bits(key, (4, 2), jnp.uint32)
     streams = Streams(*(Stream(*pair) for pair in words))
 
-    def one_step(carry: Carry, t: Array) -> tuple[Carry, Any]:
+    def one_step(carry: Carry, t: Array) -> tuple[Carry, PyTree]:
         noise = noise_at(rules.world, rules.feedback, streams, t, game.n_arms)
         carry, pull = step(game, rules, carry, t, noise)
         assert carry.tally is not None
@@ -116,7 +117,7 @@ def _play(game: Game, rules: Rules, length: int, gaps: Array, key: Array) -> tup
     return Rollout(arms, rewards, regret, carry.state), earned
 
 
-def _checked_key(key: Any) -> Array:
+def _checked_key(key: Array) -> Array:
     is_new = isinstance(key, Array) and jnp.issubdtype(key.dtype, jax.dtypes.prng_key)
     if getattr(key, "shape", None) != (() if is_new else (2,)):
         raise TypeError(

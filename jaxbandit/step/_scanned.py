@@ -7,11 +7,11 @@ of attempts. The step is taken apart into lanes if it is small, and otherwise ru
 import contextlib
 import functools
 from collections.abc import Callable
-from typing import Any
 
 import jax.numpy as jnp
 from jax import Array, lax
 
+from jaxbandit._types import PyTree
 from jaxbandit.batching import LaneProgram, PerRun, Vectors, across_runs
 from jaxbandit.montecarlo import compiled
 from jaxbandit.step._attempt import Run, attempt, clock, runs_at
@@ -34,9 +34,9 @@ def advance(
     streams: Streams,
     carry: Carry,
     span: Span,
-    records: Any,
+    records: PyTree,
     unroll: int = 4,
-) -> tuple[Carry, Any, Totals]:
+) -> tuple[Carry, PyTree, Totals]:
     blank = runs_at(game, rules, streams, carry, span.t)
     one_round = round_of(game, rules, streams, blank, unroll)
 

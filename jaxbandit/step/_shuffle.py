@@ -7,7 +7,17 @@ import numpy as np
 from jax import Array
 
 from jaxbandit._checks import Floats
-from jaxbandit.bandits._internal import MovingWorld, Scene, ShowingWorld, moves, per_arm, shows
+from jaxbandit._types import Operand, PyTree
+from jaxbandit.bandits._internal import (
+    MovingWorld,
+    Sampler,
+    Scene,
+    ShowingWorld,
+    World,
+    moves,
+    per_arm,
+    shows,
+)
 from jaxbandit.batching import PerRun
 from jaxbandit.montecarlo import Chunk, Stream, compiled
 
@@ -15,48 +25,48 @@ _ORDER_CHANNEL = 2  # the kernels take their streams from channel 0, and a prior
 
 
 class _ShuffledSampler(NamedTuple):
-    listed: Any
-    order: Any
+    listed: Sampler
+    order: Operand
 
-    def noise(self, stream: Stream, steps: Array) -> Any:
+    def noise(self, stream: Stream, steps: Array) -> PyTree:
         return self.listed.noise(stream, steps)
 
-    def reward(self, noise: Any, arm: Array) -> Array:
+    def reward(self, noise: PyTree, arm: Array) -> Array:
         return self.listed.reward(noise, per_arm(self.order, arm))
 
 
 class _ShuffledWorld(NamedTuple):
     listed: MovingWorld
-    order: Any
+    order: Operand
 
-    def init(self, stream: Stream) -> Any:
+    def init(self, stream: Stream) -> PyTree:
         return self.listed.init(stream)
 
-    def noise(self, stream: Stream, steps: Array) -> Any:
+    def noise(self, stream: Stream, steps: Array) -> PyTree:
         return self.listed.noise(stream, steps)
 
-    def expected(self, state: Any, t: Array) -> Array:
+    def expected(self, state: PyTree, t: Array) -> Array:
         return jnp.broadcast_to(
             per_arm(self.listed.expected(state, t), self.order), self.order.shape
         )
 
-    def pull(self, state: Any, t: Array, arm: Array, noise: Any) -> tuple[Any, Array]:
+    def pull(self, state: PyTree, t: Array, arm: Array, noise: PyTree) -> tuple[PyTree, Array]:
         return self.listed.pull(state, t, per_arm(self.order, arm), noise)
 
 
 class _ShuffledScenes(NamedTuple):
     listed: ShowingWorld
-    order: Any
+    order: Operand
 
-    def noise(self, stream: Stream, steps: Array) -> Any:
+    def noise(self, stream: Stream, steps: Array) -> PyTree:
         return self.listed.noise(stream, steps)
 
-    def scene(self, noise: Any) -> Scene:
+    def scene(self, noise: PyTree) -> Scene:
         context, means, _ = listed = self.listed.scene(noise)
         context = context[self.order] if context.ndim == 2 else context
         return Scene(context, means[self.order], listed)
 
-    def paid(self, scene: Scene, noise: Any, arm: Array) -> Array:
+    def paid(self, scene: Scene, noise: PyTree, arm: Array) -> Array:
         return self.listed.paid(scene.hidden, noise, per_arm(self.order, arm))
 
 
@@ -65,7 +75,7 @@ def arm_order(chunk: Chunk, n_arms: int) -> np.ndarray:
     return np.asarray(_lots(chunk, n_arms)).argsort(axis=0).astype(np.int32)
 
 
-def shuffled(world: Any, means: Floats, order: np.ndarray) -> tuple[Any, Floats]:
+def shuffled(world: Any, means: Floats, order: np.ndarray) -> tuple[World, Floats]:
     kind = _ShuffledScenes if shows(world) else _ShuffledWorld if moves(world) else _ShuffledSampler
     return kind(world, PerRun(order)), np.take_along_axis(means, order, axis=0)
 

@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxbandit._types import Operand, PolicyState, PyTree
 from jaxbandit.bandits._internal import moves, shows
 from jaxbandit.batching import as_dtypes_of
 from jaxbandit.montecarlo import apart
@@ -57,16 +58,16 @@ class Rules(NamedTuple):
 
     world: Any
     policy: Any
-    horizon: Any
+    horizon: Operand
     feedback: Feedback | None = None
 
 
 class Carry(NamedTuple):
     """What a step changes. There is no `tally` where the policy's own statistics serve as one."""
 
-    state: Any
+    state: PolicyState
     tally: Tally | None
-    world: Any = None
+    world: PyTree = None
     mail: Mail | None = None
     curves: OwnCurves | None = None
     ending: Ending | None = None
@@ -90,11 +91,11 @@ class Pull(NamedTuple):
     context: Array | None
 
 
-def first_world(world: Any, streams: Streams) -> Any:
+def first_world(world: Any, streams: Streams) -> PyTree:
     return world.init(streams.policy.at(0, _WORLD_CHANNEL)) if moves(world) else None
 
 
-def first_carry(game: Game, rules: Rules, world: Any = None, *, own_tally: bool) -> Carry:
+def first_carry(game: Game, rules: Rules, world: PyTree = None, *, own_tally: bool) -> Carry:
     """`world` is its first state, which can differ between runs."""
     policy: Any = game.blank_view(rules.policy)
     feedback, changing = rules.feedback, moves(rules.world) or shows(rules.world)
@@ -110,7 +111,7 @@ def first_carry(game: Game, rules: Rules, world: Any = None, *, own_tally: bool)
     return Carry(state, None if is_usual and not own_tally else tally, world, mail, game.curves)
 
 
-def seeded(policy: AnyPolicy, state: Any, streams: Streams) -> Any:
+def seeded(policy: AnyPolicy, state: PolicyState, streams: Streams) -> PolicyState:
     """A run's own first state."""
     if not isinstance(policy, ContextualPolicy):
         return state
@@ -123,7 +124,7 @@ def first_run(game: Game, rules: Rules, streams: Streams) -> Carry:
     return carry._replace(state=seeded(rules.policy, carry.state, streams))
 
 
-def outcome(policy: Any, carry: Carry) -> Any:
+def outcome(policy: _stopping.Stopper, carry: Carry) -> PyTree:
     """All that a study reads of a carry. What does not reach it is never computed."""
     if carry.ending is None:
         return carry.totals

@@ -4,7 +4,7 @@ The runs share one clock, so a run that has ended still passes through the step.
 as they are, and its `Ending` keeps the `extra` that it had.
 """
 
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -12,6 +12,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxbandit._types import PyTree
 from jaxbandit.batching import as_dtypes_of, settled_state
 from jaxbandit.montecarlo import Stream, apart
 from jaxbandit.policies import Stats
@@ -19,6 +20,7 @@ from jaxbandit.policies._internal import at_time, blank_stats
 from jaxbandit.step._player import as_arm
 
 RUNNING, STOPPED, CAPPED, BAD_ARM, BAD_REWARD = range(-1, 4)
+_Tree = TypeVar("_Tree")
 
 
 class Stopper(Protocol):
@@ -26,9 +28,9 @@ class Stopper(Protocol):
 
     @property
     def unpulled_go_first(self) -> bool: ...
-    def init_extra(self, stats: Stats) -> Any: ...
-    def update_extra(self, stats: Stats, arm: Array, reward: Array) -> Any: ...
-    def sample(self, stats: Stats, key: Array) -> Any: ...
+    def init_extra(self, stats: Stats) -> PyTree: ...
+    def update_extra(self, stats: Stats, arm: Array, reward: Array) -> PyTree: ...
+    def sample(self, stats: Stats, key: Array) -> PyTree: ...
     def stop(self, stats: Stats, key: Array) -> Array: ...
     def recommend(self, stats: Stats, key: Array) -> Array: ...
 
@@ -37,13 +39,13 @@ class Ending(NamedTuple):
     """Only those parts of `extra` that the answer reads are ever computed."""
 
     status: Array
-    extra: Any
+    extra: PyTree
 
 
 def first_state(
     procedure: Stopper, n_arms: int, cap: ArrayLike, dtype: np.dtype
 ) -> tuple[Stats, Ending]:
-    def after(extra: Any) -> Any:
+    def after(extra: PyTree) -> PyTree:
         arm, noted = _sample(procedure, blank.with_extra(extra), _any_key())
         return procedure.update_extra(blank.with_extra(noted), arm, jnp.zeros((), dtype))
 
@@ -96,7 +98,7 @@ def answer(procedure: Stopper, stats: Stats, ending: Ending, stream: Stream | No
     return as_arm(found, stats.n_arms, procedure, "recommend", ", or a boolean for each arm")
 
 
-def _sample(procedure: Stopper, stats: Stats, key: Array) -> tuple[Array, Any]:
+def _sample(procedure: Stopper, stats: Stats, key: Array) -> tuple[Array, PyTree]:
     choice = procedure.sample(stats, key)
     is_pair = isinstance(choice, tuple) and len(choice) == 2
     arm, extra = choice if is_pair else (choice, stats.extra)
@@ -110,7 +112,7 @@ def _stop(procedure: Stopper, stats: Stats, key: Array) -> Array:
     return jnp.asarray(stops)
 
 
-def _are_booleans(values: Any, shape: tuple[int, ...]) -> bool:
+def _are_booleans(values: Array, shape: tuple[int, ...]) -> bool:
     is_array = isinstance(values, bool | np.bool_ | np.ndarray | Array)
     return is_array and jnp.shape(values) == shape and jnp.result_type(values) == np.bool_
 
@@ -119,6 +121,6 @@ def _any_key() -> Array:
     return Stream(jnp.uint32(0), jnp.uint32(0)).keys()
 
 
-def _where(condition: Array, first: Any, second: Any) -> Any:
+def _where(condition: Array, first: _Tree, second: _Tree) -> _Tree:
     """A leaf that the two share is not copied, which matters if it is large."""
     return jax.tree.map(lambda a, b: a if a is b else jnp.where(condition, a, b), first, second)

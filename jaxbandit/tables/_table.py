@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from jaxbandit._checks import Floats
 from jaxbandit.tables._header import find_column
@@ -84,7 +84,7 @@ class Table:
         self.refuse(wrong, column, "is not a count. It must be a whole number, 0 or more.")
         return values
 
-    def settled_by(self, read: Callable[["Table"], Any]) -> "Table":
+    def settled_by(self, read: Callable[["Table"], object]) -> "Table":
         """With its decimal mark known, if `read` refuses the table under just one of the two."""
         if self.decimal is not None:
             return self
@@ -177,7 +177,7 @@ def is_blank(cells: pd.Series) -> Mask:
     return np.array([not as_text(each).strip() for each in distinct])[codes]
 
 
-def labels_of(cells: Any) -> tuple[NDArray[np.intp], list[str]]:
+def labels_of(cells: pd.Series | ArrayLike) -> tuple[NDArray[np.intp], list[str]]:
     codes, distinct = _distinct(pd.Series(cells))
     plain = (unicodedata.normalize("NFC", as_text(each)) for each in distinct)
     trimmed = np.array([text.replace("\xa0", " ").strip() for text in plain], object)
@@ -197,7 +197,7 @@ def _distinct(cells: pd.Series) -> tuple[NDArray[np.intp], list[Any]]:
     return codes, [*values.tolist(), ""]
 
 
-def as_text(value: Any) -> str:
+def as_text(value: object) -> str:
     if isinstance(value, str):
         return value
     if pd.isna(value):

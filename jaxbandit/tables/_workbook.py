@@ -4,7 +4,6 @@ import contextlib
 import warnings
 import zipfile
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -32,7 +31,7 @@ def read_workbook(path: Path, request: Request) -> Table:
     return Table(source, names, cells, lambda row: f"line {row + 1}", request.decimal, hint=hint)
 
 
-def _sheet(path: Path, wanted: str | None) -> tuple[str, list[str], list[tuple[Any, ...]]]:
+def _sheet(path: Path, wanted: str | None) -> tuple[str, list[str], list[tuple[object, ...]]]:
     """Its name, the other sheets' names, and its rows. pandas would take an error for a blank."""
     import openpyxl
 

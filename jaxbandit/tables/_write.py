@@ -1,7 +1,5 @@
 """CSV in which users' labels stay text."""
 
-from typing import Any
-
 import pandas as pd
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -13,6 +11,6 @@ def csv_text(frame: pd.DataFrame) -> str:
     return safe.rename(columns=_inert).to_csv(index=False, lineterminator="\n")
 
 
-def _inert(value: Any) -> Any:
+def _inert(value: object) -> object:
     is_formula = isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS)
     return f"'{value}" if is_formula else value

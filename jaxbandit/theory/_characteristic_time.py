@@ -6,10 +6,10 @@ answer and each arm j outside it.
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import optimize
 
 from jaxbandit import _checks
@@ -23,8 +23,8 @@ _BISECTIONS = 52
 class _Family(NamedTuple):
     """`divergence(p, q, q − p)`, the variance at a mean, and the range of the means."""
 
-    divergence: Callable[[Any, Any, Any], Floats]
-    variance: Callable[[Any], Any]
+    divergence: Callable[[Floats, Floats, Floats], Floats]
+    variance: Callable[[Floats], Floats | float]
     least: float = 0.0
     most: float = math.inf
 
@@ -103,7 +103,7 @@ class _Pairs(NamedTuple):
         divergences = law.divergence(self.high, x, -fall), law.divergence(self.low, y, rise)
         return *divergences, fall / law.variance(x), rise / law.variance(y)
 
-    def where(self, falls_further: Callable[..., Any]) -> tuple[Floats, Floats]:
+    def where(self, falls_further: Callable[..., NDArray[np.bool_]]) -> tuple[Floats, Floats]:
         """The two divergences at the x where `falls_further(*costs)` turns false."""
         lead = self.high - self.low + self.epsilon
         least = np.maximum(self.high + self.epsilon - self.law.most, 0) + 0 * lead
@@ -114,7 +114,9 @@ class _Pairs(NamedTuple):
             least, most = np.where(further, fall, least), np.where(further, most, fall)
         return self.costs((least + most) / 2)[:2]
 
-    def nearest(self, high_pulls: Any, low_pulls: Any) -> tuple[Floats, Floats]:
+    def nearest(
+        self, high_pulls: Floats | float, low_pulls: Floats | float
+    ) -> tuple[Floats, Floats]:
         return self.where(lambda p, q, dp, dq: high_pulls * dp < low_pulls * dq)
 
 

@@ -1,17 +1,18 @@
 """Lemma 46: Chernoff's bounds on a binomial X of mean μ."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._types import FloatOrArray
 from jaxbandit.theory._divergence import excess
 from jaxbandit.theory._regret import plain
 
 
-def chernoff_upper_tail_bound(mean: ArrayLike, delta: ArrayLike, *, simple: bool = False) -> Any:
+def chernoff_upper_tail_bound(
+    mean: ArrayLike, delta: ArrayLike, *, simple: bool = False
+) -> FloatOrArray:
     """Lemma 46 (1): P(X > (1 + δ)μ) ≤ (e^δ/(1 + δ)^(1 + δ))^μ, for a binomial X of mean μ.
 
     With `simple`, it is the larger exp(−0.7 μδ log δ) of (3), for δ > 1. That 0.7 is numerical: the
@@ -28,7 +29,9 @@ def chernoff_upper_tail_bound(mean: ArrayLike, delta: ArrayLike, *, simple: bool
     return plain(np.exp(-0.7 * mu * rise * np.log(rise)))
 
 
-def chernoff_lower_tail_bound(mean: ArrayLike, delta: ArrayLike, *, simple: bool = False) -> Any:
+def chernoff_lower_tail_bound(
+    mean: ArrayLike, delta: ArrayLike, *, simple: bool = False
+) -> FloatOrArray:
     """Lemma 46 (2): P(X < (1 − δ)μ) ≤ (e^−δ/(1 − δ)^(1 − δ))^μ, for 0 < δ < 1.
 
     X is binomial, of mean μ. With `simple`, it is the larger exp(−δ²μ/2) of (4). `mean` and `delta`

@@ -5,13 +5,13 @@ Numbered statements are those of Rynkiewicz, *Inégalités Oracles pour le hold-
 """
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._types import FloatOrArray
 from jaxbandit.theory._regret import plain
 
 
@@ -50,7 +50,7 @@ def union_bound(probabilities: ArrayLike) -> float:
     return min(1.0, float(_checks.vector("probabilities", probabilities, 0, 1).sum()))
 
 
-def hoeffding_tail(n: ArrayLike, deviation: ArrayLike) -> Any:
+def hoeffding_tail(n: ArrayLike, deviation: ArrayLike) -> FloatOrArray:
     """Lemma 1: each tail of a mean of n losses in [0, 1], beyond t, is at most exp(−2nt²).
 
     >>> round(hoeffding_tail(n=100, deviation=0.1), 4)
@@ -59,7 +59,7 @@ def hoeffding_tail(n: ArrayLike, deviation: ArrayLike) -> Any:
     return plain(np.exp(-2 * sample_sizes(n) * _checks.array("deviation", deviation, 0) ** 2))
 
 
-def hoeffding_maximum_bound(n: ArrayLike, n_candidates: int) -> Any:
+def hoeffding_maximum_bound(n: ArrayLike, n_candidates: int) -> FloatOrArray:
     """Lemma 2: E maxₖ (L̂ − L)(fₖ) ≤ √(log N/(2n)) over N candidates, and likewise for L − L̂.
 
     >>> round(hoeffding_maximum_bound(n=100, n_candidates=10), 4)
@@ -69,7 +69,9 @@ def hoeffding_maximum_bound(n: ArrayLike, n_candidates: int) -> Any:
     return plain(np.sqrt(math.log(count) / (2 * sample_sizes(n))))
 
 
-def bernstein_tail(n: ArrayLike, deviation: ArrayLike, variance: float, bound: float = 1.0) -> Any:
+def bernstein_tail(
+    n: ArrayLike, deviation: ArrayLike, variance: float, bound: float = 1.0
+) -> FloatOrArray:
     """Lemma 3: each tail of a mean of n draws, beyond t, is at most exp(−nt²/(2v + 2bt/3)).
 
     One draw has variance at most v, and lies within b (`bound`) of its mean. A loss in [0, 1] of
@@ -83,7 +85,7 @@ def bernstein_tail(n: ArrayLike, deviation: ArrayLike, variance: float, bound: f
     return plain(np.exp(-sample_sizes(n) * t * (t / np.where(scale > 0, scale, 1))))
 
 
-def bernstein_relative_tail(n: ArrayLike, deviation: ArrayLike, a: float) -> Any:
+def bernstein_relative_tail(n: ArrayLike, deviation: ArrayLike, a: float) -> FloatOrArray:
     """§4.1: each tail of L̂ − L, beyond aL + ε, is at most exp(−3anε/8), whatever the risk L.
 
     Here 0 < a < 1, ε is `deviation`, and losses lie in [0, 1].
@@ -95,7 +97,9 @@ def bernstein_relative_tail(n: ArrayLike, deviation: ArrayLike, a: float) -> Any
     return plain(np.exp(-3 * _checks.fraction("a", a) * sample_sizes(n) * epsilon / 8))
 
 
-def bernstein_deviation(n: ArrayLike, delta: float, variance: float, bound: float = 1.0) -> Any:
+def bernstein_deviation(
+    n: ArrayLike, delta: float, variance: float, bound: float = 1.0
+) -> FloatOrArray:
     """(12): with probability at least 1 − δ, μ − mean ≤ √(2v log(1/δ)/n) + 2b log(1/δ)/(3n).
 
     One draw has variance at most v, and lies within b (`bound`) of its mean μ.

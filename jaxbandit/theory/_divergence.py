@@ -1,17 +1,16 @@
 """Kullback–Leibler divergences, in nats, and the two tools of the lower bounds."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._types import FloatOrArray
 from jaxbandit.theory._regret import per_arm, plain
 
 
-def kl_gaussian(p: ArrayLike, q: ArrayLike, sigma: float = 1.0) -> Any:
+def kl_gaussian(p: ArrayLike, q: ArrayLike, sigma: float = 1.0) -> FloatOrArray:
     """D(N(p, σ²), N(q, σ²)) = (p − q)²/(2σ²). The means `p` and `q` broadcast.
 
     >>> kl_gaussian(1.0, 0.0, sigma=2.0)
@@ -21,7 +20,7 @@ def kl_gaussian(p: ArrayLike, q: ArrayLike, sigma: float = 1.0) -> Any:
     return plain((distance / _checks.positive("sigma", sigma)) ** 2 / 2)
 
 
-def kl_bernoulli(p: ArrayLike, q: ArrayLike) -> Any:
+def kl_bernoulli(p: ArrayLike, q: ArrayLike) -> FloatOrArray:
     """p log(p/q) + (1 − p) log((1 − p)/(1 − q)), with 0 log 0 = 0. `p` and `q` broadcast.
 
     >>> round(kl_bernoulli(0.0, 0.5), 6), kl_bernoulli(0.5, 1.0)
@@ -31,7 +30,7 @@ def kl_bernoulli(p: ArrayLike, q: ArrayLike) -> Any:
     return plain(excess(p, q, q - p) + excess(1 - p, 1 - q, p - q))
 
 
-def kl_poisson(p: ArrayLike, q: ArrayLike) -> Any:
+def kl_poisson(p: ArrayLike, q: ArrayLike) -> FloatOrArray:
     """p log(p/q) + q − p, between the Poisson laws of means `p` and `q`, which broadcast.
 
     >>> kl_poisson(0.0, 2.0)
@@ -41,7 +40,7 @@ def kl_poisson(p: ArrayLike, q: ArrayLike) -> Any:
     return plain(excess(p, q, q - p))
 
 
-def kl_exponential(p: ArrayLike, q: ArrayLike) -> Any:
+def kl_exponential(p: ArrayLike, q: ArrayLike) -> FloatOrArray:
     """p/q − 1 − log(p/q), between the exponential laws of means `p` and `q`, which broadcast.
 
     >>> round(kl_exponential(1.0, 2.0), 6)
@@ -64,7 +63,7 @@ def kl_discrete(p: ArrayLike, q: ArrayLike) -> float:
     return float(excess(p, q, q - p).sum())
 
 
-def bretagnolle_huber(divergence: ArrayLike) -> Any:
+def bretagnolle_huber(divergence: ArrayLike) -> FloatOrArray:
     """Theorem 18: for any event A, P(A) + Q(not A) ≥ exp(−D(P, Q))/2. It acts elementwise.
 
     >>> bretagnolle_huber(0.0)

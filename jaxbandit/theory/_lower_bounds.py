@@ -1,20 +1,20 @@
 """What no policy can do."""
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._types import FloatOrArray
 from jaxbandit.theory._divergence import kl_bernoulli, kl_exponential, kl_gaussian, kl_poisson
 from jaxbandit.theory._regret import horizons, per_arm, plain
 
 _DIVERGENCES = {"bernoulli": kl_bernoulli, "poisson": kl_poisson, "exponential": kl_exponential}
 
 
-def minimax_lower_bound(n_arms: int, horizon: ArrayLike, sigma: float = 1.0) -> Any:
+def minimax_lower_bound(n_arms: int, horizon: ArrayLike, sigma: float = 1.0) -> FloatOrArray:
     """Theorem 22: every policy has Rₙ ≥ σ√((K − 1)n)/27 on one bandit of its `hard_pair`.
 
     It needs K ≥ 2 and n ≥ K − 1, and says nothing of any other given bandit. The result has the
@@ -75,7 +75,7 @@ def lai_robbins_constant(
 
 def high_probability_lower_bound(
     n_arms: int, horizon: ArrayLike, delta: float, constant: float, sigma: float = 1.0
-) -> Any:
+) -> FloatOrArray:
     """Theorem 27: the pseudo-regret (σ/4) min(n, √((K − 1)n) log(1/(4δ))/B), with B = `constant`.
 
     If a policy has Rₙ ≤ Bσ√((K − 1)n) on all Gaussian bandits with gaps of at most σ, then on one

@@ -8,18 +8,18 @@ bounds are on the excess over the best candidate. The result has the shape of `n
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._types import FloatOrArray
 from jaxbandit.theory._concentration import hoeffding_maximum_bound, sample_sizes
 from jaxbandit.theory._regret import plain
 
 
-def holdout_excess_tail(n: ArrayLike, n_candidates: int, excess: ArrayLike) -> Any:
+def holdout_excess_tail(n: ArrayLike, n_candidates: int, excess: ArrayLike) -> FloatOrArray:
     """§3.2: P(ê − ẽ > ε) ≤ 1 ∧ (N − 1) exp(−nε²/2), where ε is `excess`.
 
     The printed 2N exp(−2nε²) is false: a difference of two losses spans [−1, 1].
@@ -38,7 +38,7 @@ def holdout_slow_bound(
     best_excess: float = 0.0,
     delta: float | None = None,
     printed: bool = False,
-) -> Any:
+) -> FloatOrArray:
     """§3.2: E ê ≤ ẽ + √(log N/(2n)). With probability 1 − δ, ê ≤ ẽ + √(2 log((N − 1)/δ)/n).
 
     `printed=True` gives the source's bound on the mean, which has twice the root. It is true,
@@ -64,7 +64,7 @@ def holdout_small_risk_bound(
     best_excess: float = 0.0,
     delta: float | None = None,
     a: float | None = None,
-) -> Any:
+) -> FloatOrArray:
     """§4.1: E ê ≤ ẽ + 16(log N + 1)/(3a(1 − a)n) + 2aL/(1 − a²), for the best risk L.
 
     With probability 1 − δ, ê ≤ ẽ + 16 log(N/δ)/(3a(1 − a)n) + 2aL/(1 − a). By default a is the
@@ -91,7 +91,7 @@ def holdout_noise_bound(
     best_excess: float = 0.0,
     delta: float | None = None,
     theta: float | None = None,
-) -> Any:
+) -> FloatOrArray:
     """The Theorem: E ê ≤ (1 + θ)[ẽ + (8/(3n) + 4τ*/θ)(log N + 1)].
 
     With probability 1 − δ it bounds ê, with log(N/δ) for log N + 1. `tau` is τ* for each n, from
@@ -111,7 +111,7 @@ def holdout_noise_bound(
     return plain((1 + theta) * (fixed + noise / theta))
 
 
-def holdout_tsybakov_tau(n: ArrayLike, alpha: float, scale: float) -> Any:
+def holdout_tsybakov_tau(n: ArrayLike, alpha: float, scale: float) -> FloatOrArray:
     """The Corollary: if P(f ≠ f*) ≤ (e(f)/H)^α, then τ* = (nH^α)^(−1/(2 − α)). H is `scale`.
 
     Massart's margin |2η − 1| ≥ h is the case α = 1, H = h. The printed τ* is the inverse of this.
@@ -123,7 +123,7 @@ def holdout_tsybakov_tau(n: ArrayLike, alpha: float, scale: float) -> Any:
     return plain((sample_sizes(n) * scale**alpha) ** (-1 / (2 - alpha)))
 
 
-def holdout_tau(n: ArrayLike, w: Callable[[float], float]) -> Any:
+def holdout_tau(n: ArrayLike, w: Callable[[float], float]) -> FloatOrArray:
     """The τ* > 0 that solves w(τ) = τ√n, for your own noise condition √P(f ≠ f*) ≤ w(e(f)).
 
     `w` takes and returns a float. It must not decrease, and w(x)/√x must not increase, which is

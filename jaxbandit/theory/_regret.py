@@ -1,12 +1,11 @@
 """Gaps, horizons and the decomposition of regret."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._types import FloatOrArray
 
 
 def gaps_of(means: ArrayLike) -> Floats:
@@ -18,7 +17,7 @@ def horizons(horizon: ArrayLike, least: int = 1) -> Floats:
     return _checks.integers("horizon", horizon, least).astype(np.float64)
 
 
-def plain(values: ArrayLike) -> Any:
+def plain(values: ArrayLike) -> FloatOrArray:
     """A float for a single value, and otherwise an array."""
     values = np.asarray(values, np.float64)
     return values if values.ndim else float(values)

@@ -1,12 +1,13 @@
 """Algorithm 5, which clusters n arms into K groups with 3n pulls: its sizes, and Theorem 42."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
+from jaxbandit._types import FloatOrArray
 from jaxbandit.theory._mixture_arguments import groups
 from jaxbandit.theory._risk_bounds import nearest_mean_risk_bound
 
@@ -59,7 +60,7 @@ def representatives_error_bound(
     delta: float,
     n_groups: int = 2,
     sigma: float = 1.0,
-) -> Any:
+) -> FloatOrArray:
     """Theorem 42: on balanced groups, Algorithm 5 has E err ≤ 2δ + U_K(s, ⌊n/K⌋, d).
 
     U_K is `nearest_mean_risk_bound`. It needs Δ ≥ `representatives_separation`. The result has the

@@ -4,21 +4,20 @@
 `separation`, `n_train` and `dim` broadcast. A bound is given as stated, even above 1.
 """
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._types import FloatOrArray
 from jaxbandit.theory._mixture_arguments import counts, groups, per_class, signal
 from jaxbandit.theory._regret import plain
 
 
 def negative_inner_product_bound(
     norm: ArrayLike, variance_u: float, variance_v: float, dim: ArrayLike
-) -> Any:
+) -> FloatOrArray:
     """P(⟨U, V⟩ ≤ 0) ≤ exp(−s⁴/(2W)), where W = s²(v₁ + v₂) + d v₁v₂.
 
     U ~ N(a, v₁I) and V ~ N(a, v₂I) are independent, and s = ‖a‖ is `norm`. This is Chernoff's
@@ -38,7 +37,7 @@ def plug_in_risk_bound(
     sigma: float = 1.0,
     *,
     sharp: bool = False,
-) -> Any:
+) -> FloatOrArray:
     """Theorem 32: `plug_in_risk` ≤ 2 exp(−M), where M = min(s²/8, ns⁴/(16d)).
 
     With `sharp`, it is `negative_inner_product_bound` at the variances 1 and 1/n, which is at most
@@ -60,7 +59,7 @@ def plug_in_risk_lower_bound(
     sigma: float = 1.0,
     *,
     sharp: bool = False,
-) -> Any:
+) -> FloatOrArray:
     """Theorem 33: `plug_in_risk` ≥ 0.15 exp(−32 M), where M = min(s²/8, ns⁴/(16d)).
 
     With `sharp`, it is the larger Φ(−s √((1 + ns²)/(d + ns²))), from Jensen's inequality. The first
@@ -77,7 +76,7 @@ def plug_in_risk_lower_bound(
 
 def nearest_mean_risk_bound(
     separation: ArrayLike, n_train: ArrayLike, dim: ArrayLike, n_groups: int = 2, sigma: float = 1.0
-) -> Any:
+) -> FloatOrArray:
     """Each class's error under the nearest mean, with m = n/K points in each class, is at most
 
         U_K = (K − 1) exp(−s⁴/(2[s²(1 + 1/m) + d(2m + 1)/(4m²)])).
@@ -94,7 +93,7 @@ def nearest_mean_risk_bound(
 
 def nearest_mean_two_class_bound(
     separation: ArrayLike, n_train: ArrayLike, dim: ArrayLike, sigma: float = 1.0
-) -> Any:
+) -> FloatOrArray:
     """Theorem 34: `nearest_mean_risk` ≤ exp(−min(s², ns⁴/d)/7), with n/2 points in each class.
 
     It is false for unequal counts. The first three arguments broadcast.
@@ -108,7 +107,7 @@ def nearest_mean_two_class_bound(
 
 def nearest_mean_simple_bound(
     separation: ArrayLike, n_train: ArrayLike, dim: ArrayLike, n_groups: int = 2, sigma: float = 1.0
-) -> Any:
+) -> FloatOrArray:
     """Theorem 38: `nearest_mean_risk_bound` ≤ K exp(−(2/11) min(s², ns⁴/(Kd))).
 
     Each class has n/K points. The first three arguments broadcast.
@@ -121,7 +120,9 @@ def nearest_mean_simple_bound(
     return plain(k * np.exp(-2 / 11 * exponent))
 
 
-def simplex_bayes_risk_bound(separation: ArrayLike, n_groups: int, sigma: float = 1.0) -> Any:
+def simplex_bayes_risk_bound(
+    separation: ArrayLike, n_groups: int, sigma: float = 1.0
+) -> FloatOrArray:
     """Theorem 36: the centres r eₖ, with r = √2 Δ, have Bayes risk ≤ 2K exp(−r²/(8σ²)).
 
     The result has the shape of `separation`.
@@ -132,7 +133,9 @@ def simplex_bayes_risk_bound(separation: ArrayLike, n_groups: int, sigma: float 
     return plain(2 * groups(n_groups) * np.exp(-(signal(separation, sigma) ** 2) / 4))
 
 
-def known_centers_risk_bound(separation: ArrayLike, n_groups: int, sigma: float = 1.0) -> Any:
+def known_centers_risk_bound(
+    separation: ArrayLike, n_groups: int, sigma: float = 1.0
+) -> FloatOrArray:
     """Theorem 37: any K known centres have Bayes risk ≤ (K − 1) Φ(−s).
 
     The result has the shape of `separation`.

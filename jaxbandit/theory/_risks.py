@@ -4,7 +4,6 @@
 """
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,12 +11,13 @@ from scipy import special
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._types import FloatOrArray
 from jaxbandit.theory._cosine import cosine_rule
 from jaxbandit.theory._mixture_arguments import counts, dimensions, groups, per_class, signal
 from jaxbandit.theory._regret import plain
 
 
-def two_class_bayes_risk(separation: ArrayLike, sigma: float = 1.0) -> Any:
+def two_class_bayes_risk(separation: ArrayLike, sigma: float = 1.0) -> FloatOrArray:
     """Lemma 29: with the centres ±Δ known, the risk is Φ(−s). It acts elementwise.
 
     >>> round(two_class_bayes_risk(1.0), 6)
@@ -26,7 +26,7 @@ def two_class_bayes_risk(separation: ArrayLike, sigma: float = 1.0) -> Any:
     return plain(special.ndtr(-signal(separation, sigma)))
 
 
-def simplex_bayes_risk(separation: ArrayLike, n_groups: int, sigma: float = 1.0) -> Any:
+def simplex_bayes_risk(separation: ArrayLike, n_groups: int, sigma: float = 1.0) -> FloatOrArray:
     """Theorem 36: K known, equidistant centres have risk 1 − ∫ φ(z) Φ(z + √2 s)ᴷ⁻¹ dz.
 
     The result has the shape of `separation`.
@@ -41,7 +41,7 @@ def simplex_bayes_risk(separation: ArrayLike, n_groups: int, sigma: float = 1.0)
     return plain(beaten @ np.exp(-(z**2) / 2) * step / math.sqrt(2 * math.pi))
 
 
-def collinear_bayes_risk(separation: ArrayLike, n_groups: int, sigma: float = 1.0) -> Any:
+def collinear_bayes_risk(separation: ArrayLike, n_groups: int, sigma: float = 1.0) -> FloatOrArray:
     """K known centres, evenly spaced on a line, have risk 2(1 − 1/K) Φ(−s).
 
     So a separation of order √log K is not needed by every layout. The result has the shape of
@@ -55,7 +55,7 @@ def collinear_bayes_risk(separation: ArrayLike, n_groups: int, sigma: float = 1.
 
 def plug_in_risk(
     separation: ArrayLike, n_train: ArrayLike, dim: ArrayLike, sigma: float = 1.0
-) -> Any:
+) -> FloatOrArray:
     """Lemma 30's risk, of sign⟨x, Δ̂⟩ on the centres ±Δ: R(s, n, d) = E Φ(−s C(s√n)).
 
     C(a) = A/√(A² + B), with A ~ N(a, 1) and B ~ χ²(d − 1), is the cosine between the estimated
@@ -69,7 +69,7 @@ def plug_in_risk(
 
 def nearest_mean_risk(
     separation: ArrayLike, n_train: ArrayLike, dim: ArrayLike, sigma: float = 1.0
-) -> Any:
+) -> FloatOrArray:
     """The nearest mean on two classes of n/2 points each: E Φ(−s C(s√n)/√(1 + 1/n)).
 
     `n_train` is n, the total, and C is as in `plug_in_risk`. The first three arguments broadcast.
@@ -83,7 +83,7 @@ def nearest_mean_risk(
 
 def plug_in_disagreement(
     separation: ArrayLike, n_train: ArrayLike, angle: ArrayLike, sigma: float = 1.0
-) -> Any:
+) -> FloatOrArray:
     """Lemma 31, made exact: the chance Φ(−s√n |cos ψ|) that the plug-in and Bayes rules differ.
 
     They are compared at a fixed point, whose `angle` to Δ is ψ radians. The first three arguments
@@ -98,7 +98,7 @@ def plug_in_disagreement(
 
 def negative_inner_product_probability(
     norm: ArrayLike, variance_u: float, variance_v: float, dim: ArrayLike
-) -> Any:
+) -> FloatOrArray:
     """P(⟨U, V⟩ ≤ 0), for independent U ~ N(a, v₁I) and V ~ N(a, v₂I) with ‖a‖ = `norm`.
 
     It is E Φ(−‖a‖ C(‖a‖/√v₂)/√v₁), with C as in `plug_in_risk`. `norm` and `dim` broadcast.
@@ -110,7 +110,7 @@ def negative_inner_product_probability(
     return _opposed(_checks.array("norm", norm, 0), v1, v2, dim)
 
 
-def _opposed(norm: Floats, v1: ArrayLike, v2: ArrayLike, dim: ArrayLike) -> Any:
+def _opposed(norm: Floats, v1: ArrayLike, v2: ArrayLike, dim: ArrayLike) -> FloatOrArray:
     def one(margin: float, length: float, d: float) -> float:
         if min(margin, length) > 1e5:
             return 0.0  # by far, in any dimension allowed

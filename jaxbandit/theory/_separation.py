@@ -1,13 +1,13 @@
 """Separations Δ, half the least distance between centres, that make an error at most δ."""
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._types import FloatOrArray
 from jaxbandit.theory._mixture_arguments import counts, groups, per_class
 from jaxbandit.theory._regret import plain
 
@@ -22,7 +22,9 @@ def known_centers_separation(n_groups: int, delta: float, sigma: float = 1.0) ->
     return _checks.positive("sigma", sigma) * math.sqrt(2 * level)
 
 
-def plug_in_separation(n_train: ArrayLike, dim: ArrayLike, delta: float, sigma: float = 1.0) -> Any:
+def plug_in_separation(
+    n_train: ArrayLike, dim: ArrayLike, delta: float, sigma: float = 1.0
+) -> FloatOrArray:
     """The Δ at which the sharp `plug_in_risk_bound` equals δ, so that the risk is at most δ.
 
     With L = log(1/δ) and b = L(1 + 1/n), s² = b + √(b² + 2Ld/n): s is of order
@@ -36,7 +38,7 @@ def plug_in_separation(n_train: ArrayLike, dim: ArrayLike, delta: float, sigma: 
 
 def nearest_mean_separation(
     n_train: ArrayLike, dim: ArrayLike, delta: float, n_groups: int = 2, sigma: float = 1.0
-) -> Any:
+) -> FloatOrArray:
     """The Δ at which `nearest_mean_risk_bound` equals δ, so that the risk is at most δ.
 
     With L = log((K − 1)/δ), s is of order max(√L, (LKd/n)^¼). The remark after Theorem 38 has a
@@ -53,7 +55,7 @@ def nearest_mean_separation(
 
 def symmetric_pair_separation(
     n_arms: ArrayLike, dim: ArrayLike, delta: float, sigma: float = 1.0
-) -> Any:
+) -> FloatOrArray:
     """A Δ from which Algorithm 4 labels every arm correctly with probability at least 1 − δ.
 
     By Lemma 40, it is `plug_in_separation` for n + 1 points and the risk δ/(n − 1). `n_arms` and
@@ -68,7 +70,7 @@ def symmetric_pair_separation(
 
 def _solve(
     v1: float | Floats, v2: Floats, dim: ArrayLike, rivals: ArrayLike, delta: float, sigma: float
-) -> Any:
+) -> FloatOrArray:
     """σ times the root s of rivals × exp(−s⁴/(2[s²(v₁ + v₂) + d v₁v₂])) = δ."""
     level = np.log(rivals) - math.log(_checks.fraction("delta", delta))
     half = level * (v1 + v2)

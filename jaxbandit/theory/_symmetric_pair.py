@@ -5,7 +5,6 @@ with C as in `plug_in_risk`. So J ~ Binomial(n − 1, p) are, and the error is m
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +12,7 @@ from scipy import special
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._types import FloatOrArray
 from jaxbandit.theory._cosine import cosine_rule
 from jaxbandit.theory._mixture_arguments import counts, dimensions, signal
 from jaxbandit.theory._regret import plain
@@ -24,7 +24,7 @@ _CERTAIN = 1e5  # an s beyond which no mistake has a probability that a float ca
 
 def symmetric_pair_error(
     separation: ArrayLike, n_arms: ArrayLike, dim: ArrayLike, sigma: float = 1.0
-) -> Any:
+) -> FloatOrArray:
     """The exact mean share of arms that Algorithm 4 misplaces: E min(J, n − J)/n.
 
     J ~ Binomial(n − 1, p), p = Φ(−s C(s√(n + 1))). The first three arguments broadcast.
@@ -37,7 +37,7 @@ def symmetric_pair_error(
 
 def symmetric_pair_recovery(
     separation: ArrayLike, n_arms: ArrayLike, dim: ArrayLike, sigma: float = 1.0
-) -> Any:
+) -> FloatOrArray:
     """The exact probability that Algorithm 4 misplaces no arm: E (1 − p)ⁿ⁻¹.
 
     p = Φ(−s C(s√(n + 1))). The first three arguments broadcast.
@@ -77,7 +77,7 @@ def symmetric_pair_error_bound(
     sigma: float = 1.0,
     *,
     sharp: bool = False,
-) -> Any:
+) -> FloatOrArray:
     """Lemma 40: Algorithm 4 has E err ≤ 2 exp(−M), where M = min(s²/8, ns⁴/(16d)).
 
     With `sharp`, it is the smaller (1 − 1/n) R(s, n + 1, d). The first three arguments broadcast.
@@ -98,7 +98,7 @@ def symmetric_pair_recovery_bound(
     sigma: float = 1.0,
     *,
     sharp: bool = False,
-) -> Any:
+) -> FloatOrArray:
     """Lemma 40: P(err = 0) ≥ 1 − n × `symmetric_pair_error_bound`, which may be negative.
 
     That is 1 − 2n exp(−M), or with `sharp` 1 − (n − 1) R(s, n + 1, d). The first three arguments
@@ -117,7 +117,7 @@ def _elementwise(
     n_arms: ArrayLike,
     dim: ArrayLike,
     sigma: float,
-) -> Any:
+) -> FloatOrArray:
     s, n = np.minimum(signal(separation, sigma), _CERTAIN), counts("n_arms", n_arms, least=2)
     return plain(np.vectorize(function, otypes=[float])(s, n, dimensions(dim)))
 

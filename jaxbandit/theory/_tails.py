@@ -1,17 +1,18 @@
 """Tails of sub-Gaussian variables, and of quadratic forms in Gaussian vectors."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._types import FloatOrArray
 from jaxbandit.theory._mixture_arguments import counts
 from jaxbandit.theory._regret import plain
 
 
-def subgaussian_tail_bound(epsilon: ArrayLike, n: ArrayLike = 1, sigma: float = 1.0) -> Any:
+def subgaussian_tail_bound(
+    epsilon: ArrayLike, n: ArrayLike = 1, sigma: float = 1.0
+) -> FloatOrArray:
     """Lemma 8 and Corollary 9: P(mean − μ ≥ ε) ≤ exp(−nε²/(2σ²)), and likewise below.
 
     The mean is of n independent draws, each σ-subgaussian once centred. `epsilon` and `n`
@@ -40,7 +41,7 @@ def bounded_subgaussian_sigma(low: float, high: float) -> float:
 
 def bounded_mean_tail_bound(
     epsilon: ArrayLike, n: ArrayLike = 1, low: float = 0.0, high: float = 1.0
-) -> Any:
+) -> FloatOrArray:
     """Corollary 9 with Lemma 10: P(mean − μ ≥ ε) ≤ exp(−2nε²/(b − a)²), and likewise below.
 
     The mean is of n independent draws in [a, b]. `epsilon` and `n` broadcast.
@@ -51,7 +52,7 @@ def bounded_mean_tail_bound(
     return subgaussian_tail_bound(epsilon, n, bounded_subgaussian_sigma(low, high))
 
 
-def chi_square_threshold(dim: ArrayLike, x: ArrayLike) -> Any:
+def chi_square_threshold(dim: ArrayLike, x: ArrayLike) -> FloatOrArray:
     """Lemma 43: χ²(d) reaches d + 2√(dx) + 2x with probability at most exp(−x).
 
     `dim` and `x` broadcast.
@@ -63,7 +64,7 @@ def chi_square_threshold(dim: ArrayLike, x: ArrayLike) -> Any:
     return plain(d + 2 * np.sqrt(d * x) + 2 * x)
 
 
-def gaussian_quadratic_form_threshold(matrix: ArrayLike, x: ArrayLike) -> Any:
+def gaussian_quadratic_form_threshold(matrix: ArrayLike, x: ArrayLike) -> FloatOrArray:
     """Lemma 44: εᵀSε − tr S exceeds max(√(8x) ‖S‖_F, 8x ‖S‖_op) with probability ≤ exp(−x).
 
     ε is N(0, I), and `matrix` is S, symmetric, of shape (d, d). The printed statement has the
@@ -81,7 +82,7 @@ def gaussian_quadratic_form_threshold(matrix: ArrayLike, x: ArrayLike) -> Any:
     return _larger_term(s, 8 * _checks.array("x", x, 0))
 
 
-def gaussian_bilinear_form_threshold(matrix: ArrayLike, x: ArrayLike) -> Any:
+def gaussian_bilinear_form_threshold(matrix: ArrayLike, x: ArrayLike) -> FloatOrArray:
     """Corollary 45: εᵀAε' exceeds max(2√x ‖A‖_F, 4x ‖A‖_op) with probability at most exp(−x).
 
     ε and ε' are independent N(0, I), and `matrix` is A, of shape (d, d'). The printed statement
@@ -100,7 +101,7 @@ def _matrix(matrix: ArrayLike) -> Floats:
     return values
 
 
-def _larger_term(matrix: Floats, level: Floats) -> Any:
+def _larger_term(matrix: Floats, level: Floats) -> FloatOrArray:
     singular = np.linalg.svd(matrix, compute_uv=False)
     frobenius = singular[0] * np.linalg.norm(singular / (singular[0] or 1))
     return plain(np.maximum(np.sqrt(level) * frobenius, level * singular[0]))

@@ -8,14 +8,15 @@ unit circle, and a Fourier sum then picks out a total of n.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import fft
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._types import FloatOrArray
 from jaxbandit.theory._regret import plain
 from jaxbandit.theory._thresholds import cell_masses, threshold_excess_risk
 
@@ -82,7 +83,7 @@ def threshold_choice_law(
 
 def threshold_holdout_excess(
     thresholds: ArrayLike, n: ArrayLike, margin: float, alpha: float = 1.0
-) -> Any:
+) -> FloatOrArray:
     """The exact E ê = Σ e(tₖ) P(k̂ = k) of `holdout.Thresholds`, in the shape of `n`.
 
     >>> round(threshold_holdout_excess([0.3, 0.45, 0.6, 0.8], n=30, margin=0.4), 7)
@@ -117,7 +118,7 @@ def _reach(variance: float) -> int:
     return int(9 * math.sqrt(variance)) + 30
 
 
-def _records(rates: Floats, angles: np.ndarray, grid: Grid, strict: bool) -> Any:
+def _records(rates: Floats, angles: np.ndarray, grid: Grid, strict: bool) -> NDArray[np.complex128]:
     """E z^(points so far) 1{the walk is at a record low}, shape (thresholds, angles)."""
     size = fft.next_fast_len(grid.heights + grid.depths)
     turns = 2 * np.pi * fft.fftfreq(size)

@@ -5,13 +5,12 @@ X is uniform on [0, 1], and 2 P(Y = 1 | x) − 1 = h sign(2x − 1)|2x − 1|^(1
 t = ½, and the noise condition holds with H = hα.
 """
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._types import FloatOrArray
 from jaxbandit.theory._oracle import holdout_tsybakov_tau, unit_parameter
 from jaxbandit.theory._regret import plain
 
@@ -25,7 +24,7 @@ def threshold_bayes_risk(margin: float, alpha: float = 1.0) -> float:
     return (1 - unit_parameter("margin", margin) * unit_parameter("alpha", alpha)) / 2
 
 
-def threshold_excess_risk(thresholds: ArrayLike, margin: float, alpha: float = 1.0) -> Any:
+def threshold_excess_risk(thresholds: ArrayLike, margin: float, alpha: float = 1.0) -> FloatOrArray:
     """The excess risk e(t) = (hα/2)|2t − 1|^(1/α) of each rule 1{x > t}, in `holdout.Thresholds`.
 
     >>> threshold_excess_risk([0.5, 0.75], margin=0.5)

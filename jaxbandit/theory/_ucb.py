@@ -1,17 +1,17 @@
 """Upper bounds on the regret of Algorithms 2 and 3, for σ-subgaussian arms."""
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._types import FloatOrArray
 from jaxbandit.theory._regret import gaps_of, horizons, plain
 
 
-def ucb_bound(means: ArrayLike, horizon: ArrayLike, sigma: float = 1.0) -> Any:
+def ucb_bound(means: ArrayLike, horizon: ArrayLike, sigma: float = 1.0) -> FloatOrArray:
     """Theorem 12: `UCB` with δ = 1/n² has Rₙ ≤ 3 ΣΔᵢ + Σ 16σ² log n/Δᵢ, over Δᵢ > 0.
 
     `means` has shape (K,). The result has the shape of `horizon`, each with its own δ.
@@ -23,7 +23,7 @@ def ucb_bound(means: ArrayLike, horizon: ArrayLike, sigma: float = 1.0) -> Any:
     return plain(3 * gaps.sum() + 16 * np.log(n) * _hardness(gaps, sigma))
 
 
-def ucb_gap_free_bound(means: ArrayLike, horizon: ArrayLike, sigma: float = 1.0) -> Any:
+def ucb_gap_free_bound(means: ArrayLike, horizon: ArrayLike, sigma: float = 1.0) -> FloatOrArray:
     """Theorem 13: `UCB` with δ = 1/n² has Rₙ ≤ 8σ√(nK log n) + 3 ΣΔᵢ.
 
     `means` has shape (K,). The result has the shape of `horizon`, each with its own δ.
@@ -47,7 +47,7 @@ def exceedance_bound(level: float, epsilon: float, sigma: float = 1.0) -> float:
     return float(1 + 2 * ratio**2 * _g(_checks.positive("level", level)))
 
 
-def anytime_ucb_bound(means: ArrayLike, horizon: ArrayLike, sigma: float = 1.0) -> Any:
+def anytime_ucb_bound(means: ArrayLike, horizon: ArrayLike, sigma: float = 1.0) -> FloatOrArray:
     """Theorem 15: `AnytimeUCB` has Rₙ ≤ Σ inf Δᵢ [1 + 5σ²/ε² + 2σ² g(log f(n))/(Δᵢ − ε)²].
 
     The sum is over Δᵢ > 0 and the infimum over 0 < ε < Δᵢ, with g(a) = a + √(πa) + 1 and
@@ -62,7 +62,9 @@ def anytime_ucb_bound(means: ArrayLike, horizon: ArrayLike, sigma: float = 1.0) 
     return plain(gaps.sum() + least * _hardness(gaps, sigma))
 
 
-def anytime_ucb_simple_bound(means: ArrayLike, horizon: ArrayLike, sigma: float = 1.0) -> Any:
+def anytime_ucb_simple_bound(
+    means: ArrayLike, horizon: ArrayLike, sigma: float = 1.0
+) -> FloatOrArray:
     """Corollary 16: `AnytimeUCB` has Rₙ ≤ Σ (Δᵢ + σ² Bₙ/Δᵢ), over Δᵢ > 0.
 
     Bₙ = 8 log f(n) + 8√(π log f(n)) + 28, which is at most 65 log n for n ≥ 2. The printed
@@ -75,7 +77,9 @@ def anytime_ucb_simple_bound(means: ArrayLike, horizon: ArrayLike, sigma: float 
     return plain(gaps.sum() + _b(n) * _hardness(gaps, sigma))
 
 
-def anytime_ucb_gap_free_bound(means: ArrayLike, horizon: ArrayLike, sigma: float = 1.0) -> Any:
+def anytime_ucb_gap_free_bound(
+    means: ArrayLike, horizon: ArrayLike, sigma: float = 1.0
+) -> FloatOrArray:
     """Corollary 16: `AnytimeUCB` has Rₙ ≤ ΣΔᵢ + 2σ√(nK Bₙ), with Bₙ as in the simple bound.
 
     `means` has shape (K,). The result has the shape of `horizon`.
@@ -95,7 +99,7 @@ def _hardness(gaps: Floats, sigma: float) -> float:
     return float(np.sum(sigma**2 / gaps[gaps > 0]))
 
 
-def _g(level: Any) -> Any:
+def _g(level: FloatOrArray) -> FloatOrArray:
     return level + np.sqrt(math.pi * level) + 1
 
 

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from typing import Any
 
 import numpy as np
 from scipy import special
@@ -49,7 +48,7 @@ def codes(effort: int) -> Findings:
     yield equal("Theorem 50", "Remark: " + text.format("D(Q, P)"), extra, theory.kl_discrete(q, p))
 
 
-def _log_joint(x: Floats, centres: Any, variances: Any, weights: Any) -> Floats:
+def _log_joint(x: Floats, centres: Floats, variances: Floats, weights: Floats) -> Floats:
     """log πₖ gₖ(x), of shape (points, K)."""
     squares, d = ((x[:, None] - centres) ** 2).sum(axis=2), x.shape[1]
     return np.log(weights) - squares / (2 * variances) - d / 2 * np.log(2 * np.pi * variances)
@@ -73,7 +72,7 @@ def mixtures(effort: int) -> Findings:
     density = np.exp(mixture.log_density(x))
     yield equal("Lemma 51", "The density is Σ πₖ gₖ", density, joint.sum(axis=1))
 
-    def risk(power: int) -> Any:  # of the rule that maximises π^power × g
+    def risk(power: int) -> float:  # of the rule that maximises π^power × g
         shift = power * math.log(4) / 2
         return weights @ special.ndtr([-1 - shift, -1 + shift])
 
@@ -91,7 +90,7 @@ def mixtures(effort: int) -> Findings:
     text = "The likelihood is Πₖ Πᵢ πₖ gₖ(Xᵢ), in logarithms"
     yield equal("Lemma 53", text, likelihood, np.log(joint[own]).sum())
 
-    def loss(free: Floats) -> Any:
+    def loss(free: Floats) -> float:
         parts = free[:4].reshape(2, 2), np.exp(free[4:6]), special.softmax([free[6], 0])
         return -_log_joint(x, *parts)[own].sum()
 

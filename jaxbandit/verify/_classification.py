@@ -1,12 +1,13 @@
 """Thuot's section 3: classifying Gaussian points. σ is 1, so that s is the separation."""
 
 import math
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 from jaxbandit import classification, theory
+from jaxbandit._types import FloatOrArray
 from jaxbandit.verify._measured import Measured, mean, share
 from jaxbandit.verify._rows import (
     Chart,
@@ -24,12 +25,12 @@ _S, _N, _D = np.meshgrid([0.5, 1.5, 3, 6], [6, 60, 600], [2, 30, 1000])
 _SIZES = np.array([6, 18, 60, 180, 600])
 
 
-def exponent(s: Any, n: Any, d: Any) -> Any:
+def exponent(s: FloatOrArray, n: FloatOrArray, d: FloatOrArray) -> FloatOrArray:
     """Theorem 32's M."""
     return np.minimum(s**2 / 8, n * s**4 / (16 * d))
 
 
-def class_error_bound(s: Any, m: Any, d: Any, k: int) -> Any:
+def class_error_bound(s: FloatOrArray, m: FloatOrArray, d: FloatOrArray, k: int) -> FloatOrArray:
     """Theorem 38's U_K."""
     return (k - 1) * np.exp(-(s**4) / (2 * (s**2 * (1 + 1 / m) + d * (2 * m + 1) / (4 * m**2))))
 
@@ -132,7 +133,7 @@ def plug_in(effort: int) -> Findings:
 
 def nearest_mean_errors(
     s: float, d: int, own: int, rival: int, runs: int, random: np.random.Generator
-) -> Any:
+) -> NDArray[np.bool_]:
     """Whether a point is nearer to the mean of `rival` points than to that of its `own` class."""
     v, w = 1 + 1 / own, 1 + 1 / rival
     x, first, second, z = random.standard_normal((4, runs))

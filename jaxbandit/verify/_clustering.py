@@ -1,9 +1,9 @@
 """Thuot's section 4: sequential clustering."""
 
 import math
-from typing import Any
 
 import numpy as np
+import xarray as xr
 from scipy import special
 
 from jaxbandit import clustering, theory
@@ -22,7 +22,7 @@ from jaxbandit.verify._rows import (
 )
 
 
-def _study(arms: clustering.Arms, procedure: clustering.Procedure, runs: int) -> Any:
+def _study(arms: clustering.Arms, procedure: clustering.Procedure, runs: int) -> xr.Dataset:
     return clustering.simulate(arms, procedure, runs, progress=False).data.isel(procedure=0)
 
 
@@ -106,7 +106,7 @@ def representatives(effort: int) -> Findings:
     def arms(sigma: float) -> clustering.Arms:
         return clustering.GaussianArms.simplex(_ARMS, _GROUPS, _DIM, _S * sigma, sigma)
 
-    def study(sigma: float, radius: float) -> Any:
+    def study(sigma: float, radius: float) -> xr.Dataset:
         return _study(arms(sigma), clustering.Representatives(_GROUPS, radius, _DELTA), runs)
 
     drawn = math.ceil(32 / 9 * _GROUPS * math.log(_GROUPS / _DELTA))

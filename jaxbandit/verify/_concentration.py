@@ -1,16 +1,16 @@
 """Rynkiewicz's tools: how far an empirical risk strays from the true one."""
 
 import math
-from typing import Any
 
 import numpy as np
 from scipy import special
 
 from jaxbandit import theory
+from jaxbandit._types import FloatOrArray
 from jaxbandit.verify._rows import Findings, at_most, check, equal, printed
 
 
-def _tails(n: int, risk: float, t: Any) -> Any:
+def _tails(n: int, risk: float, t: FloatOrArray) -> FloatOrArray:
     """The larger of P(L̂ − L ≥ t) and P(L − L̂ ≥ t)."""
     above = special.bdtrc(np.ceil(n * (risk + t) - 1e-9) - 1, n, risk)
     most = np.floor(n * (risk - t) + 1e-9)

@@ -1,15 +1,17 @@
 """Linear bandits and logs: the ellipsoid that OFUL trusts, and what IPS estimates."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 from jax import Array
+from jax.typing import ArrayLike
 from scipy import special
 
 from jaxbandit import contextual
+from jaxbandit._types import Operand
 from jaxbandit.regret import simulate
 from jaxbandit.results import exact_interval
 from jaxbandit.verify._measured import MISS, Measured, mean
@@ -30,14 +32,14 @@ class _Watch(NamedTuple):
 class _Watched(contextual.ContextualPolicy):
     policy: contextual.OFUL
 
-    def init(self, n_arms: int, dim: int, horizon: Any) -> _Watch:
+    def init(self, n_arms: int, dim: int, horizon: ArrayLike) -> _Watch:
         own = self.policy.init(n_arms, dim, horizon)
         return _Watch(own, _RIDGE * jnp.eye(dim), jnp.array(False), jnp.zeros(()))
 
-    def select(self, state: _Watch, context: Any, key: Array) -> Array:
+    def select(self, state: _Watch, context: ArrayLike, key: Array) -> Array:
         return self.policy.select(state.own, context, key)
 
-    def update(self, state: _Watch, context: Any, arm: Any, reward: Any) -> _Watch:
+    def update(self, state: _Watch, context: Operand, arm: Operand, reward: ArrayLike) -> _Watch:
         own = self.policy.update(state.own, context, arm, reward)
         gram = state.gram + jnp.outer(context[arm], context[arm])
         error, radius = own.theta[0] - _THETA, self.policy.radius(own)[0]

@@ -1,11 +1,12 @@
 """Measured values and their intervals."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
+from jaxbandit._types import FloatOrArray
 from jaxbandit.results import exact_interval
 
 # Some 60 simulated equalities then raise a false alarm less than once in a thousand reports.
@@ -16,9 +17,9 @@ _WIDTH = -float(special.ndtri(MISS / 2))
 class Measured(NamedTuple):
     """One value or an array of them. The interval of an exact value has no width."""
 
-    value: Any
-    low: Any
-    high: Any
+    value: FloatOrArray
+    low: FloatOrArray
+    high: FloatOrArray
 
 
 def as_measured(values: Measured | ArrayLike) -> Measured:
@@ -30,7 +31,7 @@ def estimate(value: ArrayLike, se: ArrayLike) -> Measured:
     return Measured(centre, centre - margin, centre + margin)
 
 
-def standard_error(samples: ArrayLike) -> Any:
+def standard_error(samples: ArrayLike) -> FloatOrArray:
     """Of the mean over the last axis."""
     return np.asarray(samples).std(axis=-1, ddof=1) / np.sqrt(np.shape(samples)[-1])
 

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
+import xarray as xr
 
 from jaxbandit import bandits, policies, regret, theory
 from jaxbandit._checks import Floats
+from jaxbandit._types import FloatOrArray
 from jaxbandit.verify._measured import Measured, estimate, mean, standard_error
 from jaxbandit.verify._rows import (
     Chart,
@@ -28,7 +29,9 @@ GAPS = MEANS[0] - MEANS[1:]
 SETTING = f"Gaussian arms with means (2, 1, 0), σ = {SIGMA:g} and n = {HORIZON}."
 
 
-def play(policy: policies.Policy, runs: int, means: Floats = MEANS, horizon: int = HORIZON) -> Any:
+def play(
+    policy: policies.Policy, runs: int, means: Floats = MEANS, horizon: int = HORIZON
+) -> xr.Dataset:
     """The fields of one policy's study."""
     times = np.geomspace(horizon / 100, horizon, 12).round().astype(int)
     bandit = bandits.Gaussian(means, SIGMA)
@@ -48,15 +51,15 @@ def plain_ucb(level: Callable[[int], float], runs: int) -> tuple[Floats, Floats]
     return pulls, sums
 
 
-def log_f(t: Any) -> Any:
+def log_f(t: FloatOrArray) -> FloatOrArray:
     return np.log(1 + t * np.log(t) ** 2)
 
 
-def _g(a: Any) -> Any:
+def _g(a: FloatOrArray) -> FloatOrArray:
     return a + np.sqrt(np.pi * a) + 1
 
 
-def _against_plain(item: str, study: Any, level: Callable[[int], float]) -> Row:
+def _against_plain(item: str, study: xr.Dataset, level: Callable[[int], float]) -> Row:
     plain = GAPS @ plain_ucb(level, study.sizes["run"])[0][1:]
     measured = mean(study.final_regret, standard_error(plain))
     return equal(item, "Rₙ is that of a plain NumPy loop", measured, plain.mean())
@@ -81,7 +84,7 @@ def decomposition(effort: int) -> Findings:
 
 @check("Explore then commit", f"{SETTING} m runs from 2 to 256. Two arms have gaps from 0.1 to 4.")
 def explore_then_commit(effort: int) -> Findings:
-    ms: Any = 2 ** np.arange(1, 9)
+    ms: np.ndarray = 2 ** np.arange(1, 9)
     exact = np.array([theory.etc_regret(MEANS, m, HORIZON, SIGMA) for m in ms])
     bound = np.array([theory.etc_bound(MEANS, m, HORIZON, SIGMA) for m in ms])
     # Beyond m = 32, wrong commitments are too rare for an interval to be trusted.
@@ -141,10 +144,11 @@ def anytime_ucb(effort: int) -> Findings:
     bound = theory.exceedance_bound(3, 1, SIGMA)
     yield at_most("Lemma 14", text, count, bound, 1 + 2 * SIGMA**2 * _g(3))
 
-    def with_epsilon(part: Any) -> Any:  # Theorem 15's bracket is 1 + this × σ²/Δ², at ε = part × Δ
+    def with_epsilon(part: Floats | float) -> Floats:
+        """Theorem 15's bracket is 1 + this × σ²/Δ², at ε = part × Δ."""
         return 5 / part**2 + 2 * _g(log_f(t)) / (1 - part) ** 2
 
-    def total(factor: Any) -> Any:
+    def total(factor: Floats) -> Floats:
         return GAPS.sum() + SIGMA**2 * factor * (1 / GAPS).sum()
 
     sharp = theory.anytime_ucb_bound(MEANS, t, SIGMA)

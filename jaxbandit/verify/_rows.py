@@ -4,7 +4,7 @@ import enum
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -44,10 +44,10 @@ class Chart:
     title: str
     xlabel: str
     ylabel: str
-    x: Any
+    x: ArrayLike
     measured: Mapping[str, Measured] = field(default_factory=dict)
-    exact: Mapping[str, Any] = field(default_factory=dict)
-    bounds: Mapping[str, Any] = field(default_factory=dict)
+    exact: Mapping[str, ArrayLike] = field(default_factory=dict)
+    bounds: Mapping[str, ArrayLike] = field(default_factory=dict)
     xscale: str = "log"
     yscale: str = "log"
 
@@ -70,20 +70,28 @@ def check(title: str, setting: str) -> Callable[[Callable[[int], Findings]], Che
 Values = Measured | ArrayLike
 
 
-def at_most(item: str, statement: str, values: Values, bound: Any, stated: Any = None) -> Row:
+def at_most(
+    item: str, statement: str, values: Values, bound: ArrayLike, stated: ArrayLike | None = None
+) -> Row:
     """`stated` is the bound written out afresh: a loose bound would hide a wrong constant."""
     return _confirmed(_judged(item, statement, "≤", values, bound), bound, stated)
 
 
-def at_least(item: str, statement: str, values: Values, bound: Any, stated: Any = None) -> Row:
+def at_least(
+    item: str, statement: str, values: Values, bound: ArrayLike, stated: ArrayLike | None = None
+) -> Row:
     return _confirmed(_judged(item, statement, "≥", values, bound), bound, stated)
 
 
-def equal(item: str, statement: str, values: Values, target: Any, rtol: float = _ROUNDING) -> Row:
+def equal(
+    item: str, statement: str, values: Values, target: ArrayLike, rtol: float = _ROUNDING
+) -> Row:
     return _judged(item, statement, "=", values, target, rtol)
 
 
-def trend(item: str, statement: str, value: Values, limit: float, stated: Any = None) -> Row:
+def trend(
+    item: str, statement: str, value: Values, limit: float, stated: ArrayLike | None = None
+) -> Row:
     """No finite study can contradict a limit, so only its constant is checked."""
     measured = Measured(*map(float, as_measured(value)))
     return _confirmed(Row(item, statement, Verdict.TREND, "→", limit, measured), limit, stated)
@@ -105,7 +113,12 @@ def algebra(item: str, statement: str) -> Row:
 
 
 def _judged(
-    item: str, statement: str, relation: str, values: Values, bound: Any, rtol: float = _ROUNDING
+    item: str,
+    statement: str,
+    relation: str,
+    values: Values,
+    bound: ArrayLike,
+    rtol: float = _ROUNDING,
 ) -> Row:
     """Every point of an array must pass, and the row shows the one that comes nearest to failing.
 
@@ -130,7 +143,7 @@ def _judged(
     return Row(item, statement, verdict, relation, float(target[worst]), shown, bool(broken[worst]))
 
 
-def _confirmed(row: Row, bound: Any, stated: Any) -> Row:
+def _confirmed(row: Row, bound: ArrayLike, stated: ArrayLike | None) -> Row:
     if stated is None:
         return row
     # An infimum is restated as a minimum over a grid, which has fewer digits.
