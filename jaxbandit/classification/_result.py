@@ -65,7 +65,7 @@ class ClassificationResult(Result):
         ax = style.axes(ax, "training points", "risk", title)
         looks, handles = style.looks(self.data["classifier"].values, colors), []
         for number, name in enumerate(self.data["classifier"].values):
-            handles += ax.plot(sizes, risk[number], label=name, **{"marker": "."} | looks[number])
+            handles += ax.plot(sizes, risk[number], label=name, **style.marked(looks[number], "."))
             ax.vlines(sizes, low[number], high[number], color=looks[number]["color"])
         if (known := ~np.isnan(exact)).any():
             x = np.broadcast_to(sizes, exact.shape)[known]

@@ -52,7 +52,7 @@ def plot_error(
     handles = []
     for (name, points), look in zip(series.items(), style.looks(series, colors), strict=True):
         x, mean, low, high = np.array(sorted(points)).T
-        handles += ax.plot(x, mean, markersize=4, label=name, **{"marker": "o"} | look)
+        handles += ax.plot(x, mean, markersize=4, label=name, **style.marked(look))
         ax.vlines(x, low, high, color=look["color"])
     style.log_scales(ax, y=logy)
     if not logy:

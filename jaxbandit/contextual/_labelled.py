@@ -121,11 +121,11 @@ class Labelled(World):
         payoffs = {} if self._payoffs is None else {"payoffs": self._payoffs}
         return {"rows": len(self._features), "dim": self.dim, **payoffs}
 
-    def _record(self) -> dict[str, Any]:
+    def _record(self) -> object:
         """With a digest of the table, by which `concat` tells it from another of its shape."""
-        digest = hashlib.sha256(np.ascontiguousarray(self._features))
+        digest = hashlib.sha256(np.ascontiguousarray(self._features).data)
         digest.update(self._classes.astype(np.int64).tobytes())
-        return super()._record() | {"sha256": digest.hexdigest()}
+        return {"type": "Labelled", "arguments": self._arguments(), "sha256": digest.hexdigest()}
 
     def _sampler(self, dtype: Any) -> Any:
         features, outcomes = self._features.astype(dtype), self._outcomes.astype(dtype)

@@ -23,7 +23,7 @@ class Bound(NamedTuple):
     values: Floats
 
 
-def exact_regret(study: Study, policy: AnyPolicy) -> float:
+def exact_regret(study: Study, policy: AnyPolicy | None) -> float:
     """NaN where no formula is known, or where it would take longer than a moment."""
     bandit, horizon = study.bandit, study.horizon
     if isinstance(bandit, FromPrior | RewardTable) or bandit._changes:

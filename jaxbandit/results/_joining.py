@@ -72,9 +72,9 @@ def _mismatch(one: xr.Dataset, other: xr.Dataset, dim: str) -> str:
             return f"they differ in {name}, which is {' in one, and '.join(shown)} in the other"
     if lone := sorted(map(str, one.variables.keys() ^ other.variables.keys())):
         return f"only one of them has {lone[0]}"
-    for name, values in one.variables.items():
-        if dim not in values.dims and not _are_same(values.values, other[name].values):
-            return f"they differ in {'the recorded times' if name == 't' else name}"
+    for field, values in one.variables.items():
+        if dim not in values.dims and not _are_same(values.values, other[field].values):
+            return f"they differ in {'the recorded times' if field == 't' else field}"
     return ""
 
 

@@ -14,6 +14,7 @@ from jaxbandit.results._colours import Colors, Look, colour, line, looks, looks_
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
     from matplotlib.axes import Axes
+    from matplotlib.container import Container
 
 __all__ = [
     "PLAIN_TEXT",
@@ -29,6 +30,7 @@ __all__ = [
     "log_scales",
     "looks",
     "looks_in_turn",
+    "marked",
     "shortened",
     "slots",
 ]
@@ -59,7 +61,7 @@ def axes(ax: "Axes | None", xlabel: str, ylabel: str, title: str) -> "Axes":
     return ax
 
 
-def legend(ax: "Axes", handles: Sequence["Artist"], beside: bool = False) -> None:
+def legend(ax: "Axes", handles: Sequence["Artist | Container"], beside: bool = False) -> None:
     """A long legend goes beside the axes, where it hides nothing."""
     options: dict[str, Any] = {}
     if _is_default("legend."):
@@ -112,6 +114,11 @@ def ink() -> str:
     from matplotlib import rcParams
 
     return rcParams["text.color"]
+
+
+def marked(look: Look, marker: str = "o") -> Look:
+    """With a marker, unless the user's style gives one."""
+    return {"marker": marker, **look}
 
 
 def bar(look: Look) -> dict[str, Any]:

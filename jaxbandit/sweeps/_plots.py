@@ -36,7 +36,7 @@ def lines(
         rows = rows if named else rows.sort_index(level=axis)
         x = rows.index.get_level_values(axis)
         x = labels.get_indexer(x) if named else x
-        handles += ax.plot(x, rows[column], ms=3, label=name, **{"marker": "o"} | look)
+        handles += ax.plot(x, rows[column], ms=3, label=name, **style.marked(look))
         if column == table.columns[0]:
             ax.fill_between(x, rows.low, rows.high, color=look["color"], alpha=0.2, linewidth=0)
     style.log_scales(ax, logx and not named, logy)
@@ -87,11 +87,8 @@ def _write_values(panel: "Axes", image: "AxesImage", grid: np.ndarray, across: i
         if np.isfinite(value):
             brightness = np.dot(image.to_rgba(np.array(value))[:3], [0.3, 0.59, 0.11])
             text = f"{value:,.0f}" if 100 <= abs(value) < 1e6 else f"{value:.3g}"
-            look = {
-                "color": "black" if brightness > 0.5 else "white",
-                "fontsize": min(9, 100 / across),
-            }
-            panel.text(column, row, text, ha="center", va="center", **look)
+            ink, size = "black" if brightness > 0.5 else "white", min(9, 100 / across)
+            panel.text(column, row, text, ha="center", va="center", color=ink, fontsize=size)
 
 
 def _split(table: Any, series: Sequence[str]) -> list[tuple[str, Any]]:
