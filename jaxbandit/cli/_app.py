@@ -1,15 +1,21 @@
-"""The list of commands, and how warnings and errors reach the terminal."""
+"""The list of commands, and how warnings and errors reach the terminal.
 
+A command imports JAX, pandas and the rest only once it has checked its flags. So `--help`, and a
+mistake in the flags, are answered at once.
+"""
+
+import functools
 import io
 import os
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import Annotated, Any, NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
 from jaxbandit._version import __version__
+from jaxbandit.cli import _cache
 from jaxbandit.cli._cluster import cluster
 from jaxbandit.cli._compare import compare
 from jaxbandit.cli._demo import demo
@@ -34,11 +40,21 @@ _app.command("list")(list_policies)
 def _root(
     context: typer.Context,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+    no_cache: Annotated[
+        bool,
+        typer.Option(
+            "--no-cache",
+            envvar="JAXBANDIT_NO_CACHE",
+            help="Neither use nor keep compiled programs in your cache folder.",
+        ),
+    ] = False,
 ) -> None:
     """A Monte Carlo laboratory for sequential decisions. Start with `jaxbandit demo`."""
     if version or context.invoked_subcommand is None:
         say(f"jaxbandit {__version__}" if version else context.get_help())
         raise typer.Exit
+    if not no_cache and "jax" not in sys.modules:  # else it is part of a larger program
+        _cache.switch_on()
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
@@ -47,7 +63,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = _show_warning
+            warnings.showwarning = functools.partial(_show_warning, set())
             status = _app(arguments, prog_name="jaxbandit", standalone_mode=False)
     except typer.TyperException as error:
         _fail(f"{getattr(error, 'format_message', error.__str__)()} (see --help)")
@@ -59,8 +75,13 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     sys.exit(status or 0)
 
 
-def _show_warning(message: Warning | str, *details: Any, **more: Any) -> None:
-    say(f"Warning: {message}", error=True)
+def _show_warning(said: set[str], message: Warning | str, *details: object, **more: object) -> None:
+    """Once each, as an experiment is rehearsed before it runs."""
+    if _cache.has_failed(str(message)):
+        _cache.clear()
+    elif str(message) not in said:
+        said.add(str(message))
+        say(f"Warning: {message}", error=True)
 
 
 def _fail(message: str) -> NoReturn:

@@ -3,12 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
-import pandas as pd
 import typer
 
-from jaxbandit import _checks, clustering
-from jaxbandit.cli import _cluster_report as report
-from jaxbandit.cli._cluster_plot import draw_items
+from jaxbandit import _checks
 from jaxbandit.cli._options import Decimal, Encoding, Plot, Sheet, TableFile, whole_number
 from jaxbandit.cli._output import check_outputs, save_plot, save_table
 
@@ -69,6 +66,13 @@ def cluster(
     if budget is not None:
         _checks.integer("--next", budget, most=10**9)
     check_outputs(file, out, plot)
+
+    import pandas as pd
+
+    from jaxbandit import clustering
+    from jaxbandit.cli import _cluster_report as report
+    from jaxbandit.cli._cluster_plot import draw_items
+
     names = None if features is None else list(filter(None, map(str.strip, features.split(","))))
     arms = clustering.from_table(
         file,
@@ -98,7 +102,7 @@ def cluster(
         table["rival"] = pd.NA
         report.advise_on_one_cloud(assignment)
     if out is not None:
-        save_table(_every_item(table, arms.unusable, item), out)
+        save_table(report.every_item(table, arms.unusable, item), out)
     if plot is not None:
         save_plot(lambda ax: draw_items(arms, assignment, count.n_groups > 1, ax), plot)
 
@@ -111,10 +115,3 @@ def _asked_groups(text: str) -> int | None:
     except ValueError:
         raise ValueError(f"--groups is {text!r}: give a whole number, or auto") from None
     return _checks.integer("--groups", number, least=2)
-
-
-def _every_item(table: pd.DataFrame, unusable: list[str], item: str) -> pd.DataFrame:
-    """An item that could not be grouped keeps its row, with empty cells."""
-    whole = table.astype(dict.fromkeys(table.select_dtypes("integer"), "Int64"))
-    whole = whole.reindex([*table.index, *unusable])
-    return whole.rename_axis("item" if item in table else item).reset_index()

@@ -135,3 +135,10 @@ def advise_on_one_cloud(assignment: Assignment) -> None:
 
 def _about(changes: float) -> str:
     return "almost no item" if changes < _NO_CHANGE else f"about {changes:,.1f} items"
+
+
+def every_item(table: pd.DataFrame, unusable: list[str], item: str) -> pd.DataFrame:
+    """An item that could not be grouped keeps its row, with empty cells."""
+    whole = table.astype(dict.fromkeys(table.select_dtypes("integer"), "Int64"))
+    whole = whole.reindex([*table.index, *unusable])
+    return whole.rename_axis("item" if item in table else item).reset_index()

@@ -2,27 +2,13 @@
 
 from typing import Annotated
 
-import numpy as np
 import typer
 
-from jaxbandit import _checks, theory
-from jaxbandit.bandits import Bandit, Bernoulli
-from jaxbandit.bandits._internal import observe
-from jaxbandit.cli import _compare_quote as quote
-from jaxbandit.cli import _compare_report as report
+from jaxbandit import _checks
 from jaxbandit.cli import _options as options
 from jaxbandit.cli._options import delay_option, whole_number
 from jaxbandit.cli._output import check_outputs, save_plot, say
-from jaxbandit.cli._powered import powered_size
-from jaxbandit.cli._specs import defaults_for, parse_policy
-from jaxbandit.montecarlo import has_gpu
-from jaxbandit.policies import ETC, Policy, Uniform, suited_to
-from jaxbandit.policies._internal import noise_scale
-from jaxbandit.regret import simulate
-from jaxbandit.regret._internal import leaps
-from jaxbandit.step import Feedback
 
-_TEST_SIZES = 5
 _MOST_POSTERIOR_DRAWS = 3e8  # on a CPU, Thompson would take longer than all the others together
 _TRUTHS = {
     "observed": "that the observed means are the true ones and do not change",
@@ -104,8 +90,26 @@ def compare(
         needed = "--horizon" if arm or wide else "--arm and --horizon"
         raise ValueError(f"Missing option {needed} (see --help)")
     horizon, lag = None if horizon is None else _checks.horizon(horizon), delay_option(delay)
-    feedback = Feedback.checked(batch, lag)
+    for flag, value in [("batch", batch), ("runs", runs)]:
+        _checks.integer(flag, value)
+    sizes = [_checks.integer("--test-size", m) for m in test_size or ()]
+    _checks.choice("truth", truth, ("observed", "posterior"))
     check_outputs(file, out, plot)
+
+    from jaxbandit.bandits import Bernoulli
+    from jaxbandit.bandits._internal import observe
+    from jaxbandit.cli import _compare_quote as quote
+    from jaxbandit.cli import _compare_report as report
+    from jaxbandit.cli._specs import defaults_for, parse_policy
+    from jaxbandit.cli._test_sizes import powered_size, round_sizes
+    from jaxbandit.montecarlo import has_gpu
+    from jaxbandit.policies import ETC, Policy, Uniform, suited_to
+    from jaxbandit.policies._internal import noise_scale
+    from jaxbandit.regret import simulate
+    from jaxbandit.regret._internal import leaps
+    from jaxbandit.step import Feedback
+
+    feedback = Feedback.checked(batch, lag)
     columns = dict(arm=arm, reward=reward, successes=successes, trials=trials, mean=mean, sd=sd)  # noqa: C408
     observed = observe(
         file,
@@ -123,7 +127,7 @@ def compare(
     bandit = simulated.under(truth, horizon)
     horizon = horizon or int(observed.sizes.sum())
 
-    sizes = [_checks.integer("--test-size", m) for m in test_size or _test_sizes(bandit, horizon)]
+    sizes = sizes or round_sizes(bandit, horizon)
     tests: dict[str, Policy] = {f"A/B test, ETC(m={m})": ETC(m) for m in sorted(sizes)}
     try:
         powered = powered_size(simulated.bandit)
@@ -171,16 +175,3 @@ def compare(
         say(f"Wrote {out}")
     if plot is not None:
         save_plot(lambda ax: quote.draw(result, verdict, terms, list(tests), ax), plot)
-
-
-def _test_sizes(bandit: Bandit, horizon: int) -> list[int]:
-    """Round sizes about the best one, so that the A/B test is not set up to lose."""
-    most = max(horizon // bandit.n_arms, 1)
-    ladder = [m for power in range(13) for digit in (1, 2, 5) if (m := digit * 10**power) <= most]
-    if len(ladder) <= _TEST_SIZES:
-        return ladder
-    # A normal approximation is enough to find the neighbourhood.
-    sigma = float(np.sqrt(np.mean(bandit.stds**2))) or noise_scale(bandit)
-    best = np.argmin([theory.etc_regret(-bandit.gaps, m, horizon, sigma) for m in ladder])
-    first = int(np.clip(best - _TEST_SIZES // 2, 0, len(ladder) - _TEST_SIZES))
-    return ladder[first : first + _TEST_SIZES]

@@ -5,11 +5,8 @@ from typing import Annotated
 
 import typer
 
-from jaxbandit.bandits import Gaussian
+from jaxbandit._files import writable
 from jaxbandit.cli._output import save_plot, say
-from jaxbandit.policies import ETC, UCB, AnytimeUCB
-from jaxbandit.regret import simulate
-from jaxbandit.results import writable
 
 
 def demo(
@@ -18,6 +15,11 @@ def demo(
     """Compare three policies on a small bandit, and write demo.png and demo.nc."""
     out.expanduser().mkdir(parents=True, exist_ok=True)
     figure, saved = writable(out / "demo.png"), writable(out / "demo.nc")
+
+    from jaxbandit.bandits import Gaussian
+    from jaxbandit.policies import ETC, UCB, AnytimeUCB
+    from jaxbandit.regret import simulate
+
     bandit = Gaussian([0.5, 0.3, 0.0], sigma=1.0)
     policies = {"ETC(m=200)": ETC(m=200), "UCB": UCB(), "AnytimeUCB": AnytimeUCB()}
     say(f"Algorithms 1 to 3 of Thuot's Problème de bandit et clustering, on {bandit!r}.\n")

@@ -3,11 +3,9 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-import pandas as pd
 import typer
 
-from jaxbandit import _checks, contextual
-from jaxbandit.cli import _evaluate_report as report
+from jaxbandit import _checks
 from jaxbandit.cli._options import Decimal, Encoding, Minimise, Plot, Sheet
 from jaxbandit.cli._output import check_outputs, save_plot, save_table
 
@@ -58,6 +56,12 @@ def evaluate(
     """What would another policy have earned? LOG has a row for each past decision."""
     level = _checks.fraction("--level", level)
     check_outputs(file, out, plot)
+
+    import pandas as pd
+
+    from jaxbandit import contextual
+    from jaxbandit.cli import _evaluate_report as report
+
     log = contextual.Log(
         file,
         arm,

@@ -4,7 +4,6 @@ import copy
 import inspect
 import json
 import tomllib
-import warnings
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
@@ -45,10 +44,7 @@ class Experiment:
             except (ValueError, TypeError) as error:
                 where = f", at {point}" if point else ""
                 raise ValueError(f"{self._path.name}{where}: {error}") from None
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".*sigma far from")  # the rehearsal has said so
-            warnings.filterwarnings("ignore", "The best arms tie")
-            result = sweep(study, axes) if axes else study()
+        result = sweep(study, axes) if axes else study()
         result.data.attrs["experiment"] = self._text
         return result
 

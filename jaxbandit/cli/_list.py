@@ -3,13 +3,15 @@
 import inspect
 import textwrap
 
-from jaxbandit import contextual
 from jaxbandit.cli._output import say
-from jaxbandit.policies._internal import built_in_policies
 
 
 def list_policies() -> None:
     """Show every policy with its parameters, its rule and its assumptions."""
+
+    from jaxbandit import contextual
+    from jaxbandit.policies._internal import built_in_policies
+
     say("An arm has N pulls, with mean m and variance V. There are K arms, t completed pulls,")
     say("and a horizon n.")
     _describe(built_in_policies())

@@ -4,15 +4,16 @@ import re
 import textwrap
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-import pandas as pd
 import typer
 
 from jaxbandit import _checks
-from jaxbandit._text import laid_out
-from jaxbandit.results import replacing, style, writable
-from jaxbandit.tables import csv_text
+from jaxbandit._files import replacing, writable
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
 
 _PLOT_SUFFIXES = (".png", ".pdf", ".svg")
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -33,6 +34,8 @@ def say_paragraph(text: str) -> None:
 
 def say_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     """The first column is aligned to the left, and the others, the figures, to the right."""
+    from jaxbandit._text import laid_out
+
     say(laid_out(header, [list(map(_printable, row)) for row in rows]))
 
 
@@ -45,15 +48,19 @@ def check_outputs(source: Path, out: Path | None = None, plot: Path | None = Non
         raise ValueError("An output would overwrite the input or the other output: rename it")
 
 
-def save_table(rows: pd.DataFrame, path: Path) -> None:
+def save_table(rows: "pd.DataFrame", path: Path) -> None:
+    from jaxbandit.tables import csv_text
+
     with replacing(path) as scratch:
         scratch.write_text(csv_text(rows), "utf-8")
     say(f"Wrote {path}")
 
 
-def save_plot(draw: Callable[[Any], Any], path: Path) -> None:
+def save_plot(draw: Callable[["Axes"], object], path: Path) -> None:
     """Call `draw(ax)` on a figure that needs no screen, and write it."""
     from matplotlib.figure import Figure
+
+    from jaxbandit.results import style
 
     figure = Figure(**style.figure_options())
     draw(figure.add_subplot())

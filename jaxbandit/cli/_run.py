@@ -7,7 +7,6 @@ from typing import Annotated, Any
 
 import typer
 
-from jaxbandit.cli._experiment import Experiment
 from jaxbandit.cli._options import Plot
 from jaxbandit.cli._output import check_outputs, save_plot, say
 
@@ -36,6 +35,9 @@ def run(
     """Run the study that an experiment file describes, and save its result."""
     out = out or Path(f"{file.stem}.nc")
     check_outputs(file, out, plot)
+
+    from jaxbandit.cli._experiment import Experiment
+
     experiment = Experiment(file)
     with _cluster(scheduler) as cluster:
         given = {"checkpoint": checkpoint, "workers": workers}

@@ -5,19 +5,11 @@ from typing import Annotated
 
 import typer
 
-from jaxbandit import _checks, holdout
-from jaxbandit.cli import _select_report as report
+from jaxbandit import _checks
 from jaxbandit.cli._options import Decimal, Encoding, Sheet, TableFile
 from jaxbandit.cli._output import check_outputs, save_table
-from jaxbandit.holdout._internal import (
-    METRICS,
-    OF_CLASSES,
-    Long,
-    ModelTable,
-    Scale,
-    checked_metric,
-    chosen_from,
-)
+
+_METRICS = "error, accuracy, balanced-accuracy, brier, log-loss, absolute-error, squared-error"
 
 
 def select(
@@ -34,7 +26,7 @@ def select(
         typer.Option(metavar="COL", help="The true labels. The other cells are predictions."),
     ] = None,
     metric: Annotated[
-        str | None, typer.Option(metavar="NAME", help=f"With --label: {', '.join(METRICS)}.")
+        str | None, typer.Option(metavar="NAME", help=f"With --label: {_METRICS}.")
     ] = None,
     ends: Annotated[
         tuple[float, float] | None,
@@ -78,8 +70,22 @@ def select(
         raise ValueError("--metric judges predictions: give --label COL too, or leave it out")
     if model is None and (example or value):
         raise ValueError("--example and --value are for a long table: give --model COL too")
-    delta, metric = _checks.fraction("--delta", delta), checked_metric(metric)
+    delta = _checks.fraction("--delta", delta)
     check_outputs(file, out)
+
+    from jaxbandit import holdout
+    from jaxbandit.cli import _select_report as report
+    from jaxbandit.holdout._internal import (
+        METRICS,
+        OF_CLASSES,
+        Long,
+        ModelTable,
+        Scale,
+        checked_metric,
+        chosen_from,
+    )
+
+    metric = checked_metric(metric)
     named, long = [*filter(None, [label]), *(ignore or ())], None
     if model is not None:
         long = Long(model, example, value)

@@ -6,15 +6,9 @@ from typing import Annotated
 
 import typer
 
-from jaxbandit import _checks, identification
-from jaxbandit.bandits import Bandit, Bernoulli
-from jaxbandit.bandits._internal import observe
+from jaxbandit import _checks
 from jaxbandit.cli import _options as options
-from jaxbandit.cli import _size_report as report
-from jaxbandit.cli._compare_report import describe_arms
 from jaxbandit.cli._output import check_outputs, save_plot, say
-from jaxbandit.cli._powered import powered_size
-from jaxbandit.policies._internal import noise_scale
 
 _CAP_FACTOR = 4
 _USUAL_RUNS, _FEWEST_RUNS = 1024, 128
@@ -75,18 +69,29 @@ def size(
     check_outputs(Path(given[0]), out, plot)
     columns = dict(arm=arm, reward=reward, successes=successes, trials=trials, mean=mean, sd=sd)  # noqa: C408
     reading = {"decimal": decimal, "encoding": encoding, "sheet": sheet}
-    bandit: Bandit
     if len(given) == 1 and not _TYPED.fullmatch(given[0].replace(".", "").replace(",", "")):
+        rates = []
+    elif wide or any(x is not None for x in (*columns.values(), empty_as, encoding, sheet)):
+        raise ValueError("The options of a table need one FILE: give it, or leave them out")
+    else:
+        rates = _rates(given)
+
+    from jaxbandit import identification
+    from jaxbandit.bandits import Bandit, Bernoulli
+    from jaxbandit.bandits._internal import observe
+    from jaxbandit.cli import _size_report as report
+    from jaxbandit.cli._compare_report import describe_arms
+    from jaxbandit.cli._test_sizes import powered_size
+
+    bandit: Bandit
+    if rates:
+        bandit = Bernoulli([1 - rate for rate in rates] if minimise else rates)
+    else:
         observed = observe(Path(given[0]), columns, wide, empty_as, **reading)
         simulated = observed.reversed() if minimise else observed
         bandit = simulated.bandit
         describe_arms(observed.bandit, simulated)
         report.describe_doubt(simulated)
-    elif wide or any(x is not None for x in (*columns.values(), empty_as, encoding, sheet)):
-        raise ValueError("The options of a table need one FILE: give it, or leave them out")
-    else:
-        rates = _rates(given)
-        bandit = Bernoulli([1 - rate for rate in rates] if minimise else rates)
 
     each = powered_size(bandit, alpha=level, power=wanted)
     fixed = report.FixedTest(each, bandit.n_arms, level, wanted)
@@ -101,7 +106,8 @@ def size(
         say(f"\n{skipped}.")
         return
     runs = affordable if runs is None else runs
-    result = identification.simulate(bandit, _sequential(bandit, level), runs, seed, cap=cap)
+    procedures = report.sequential_tests(bandit, level)
+    result = identification.simulate(bandit, procedures, runs, seed, cap=cap)
     report.tabulate(result, fixed)
     report.conclude(result, fixed)
     if out is not None:
@@ -109,16 +115,6 @@ def size(
         say(f"Wrote {out}")
     if plot is not None:
         save_plot(lambda ax: report.draw(result, fixed, trials or "visitors", ax), plot)
-
-
-def _sequential(bandit: Bandit, delta: float) -> dict[str, identification.Procedure]:
-    family, sigma = "gaussian", noise_scale(bandit)
-    if isinstance(bandit, Bernoulli):
-        family, sigma = "bernoulli", 1.0
-    return {
-        "sequential, RoundRobin": identification.RoundRobin(delta, family, sigma),
-        "adaptive, TrackAndStop": identification.TrackAndStop(delta, family, sigma),
-    }
 
 
 def _affordable_runs(cap: int, n_arms: int) -> int:

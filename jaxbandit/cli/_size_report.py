@@ -7,7 +7,14 @@ import numpy as np
 from jaxbandit.bandits import Bandit, Bernoulli
 from jaxbandit.bandits._internal import Observed
 from jaxbandit.cli._output import say, say_table
-from jaxbandit.identification import IdentificationResult, Status
+from jaxbandit.identification import (
+    IdentificationResult,
+    Procedure,
+    RoundRobin,
+    Status,
+    TrackAndStop,
+)
+from jaxbandit.policies._internal import noise_scale
 from jaxbandit.results import exact_interval, style
 
 if TYPE_CHECKING:
@@ -120,3 +127,13 @@ def draw(result: IdentificationResult, test: FixedTest, unit: str, ax: "Axes") -
 
 def _percent(chance: float) -> str:
     return f"{100 * chance:.4g}%"
+
+
+def sequential_tests(bandit: Bandit, delta: float) -> dict[str, Procedure]:
+    family, sigma = "gaussian", noise_scale(bandit)
+    if isinstance(bandit, Bernoulli):
+        family, sigma = "bernoulli", 1.0
+    return {
+        "sequential, RoundRobin": RoundRobin(delta, family, sigma),
+        "adaptive, TrackAndStop": TrackAndStop(delta, family, sigma),
+    }

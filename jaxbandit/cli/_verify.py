@@ -6,9 +6,8 @@ from typing import Annotated
 
 import typer
 
-from jaxbandit import verify as checking
+from jaxbandit._files import replacing, writable
 from jaxbandit.cli._output import say
-from jaxbandit.results import replacing, writable
 
 
 def verify(
@@ -18,12 +17,21 @@ def verify(
     """Check every statement of the two sources, and write verify.html. A failure exits with 1."""
     out.expanduser().mkdir(parents=True, exist_ok=True)
     report = writable(out / "verify.html")
+
+    from jaxbandit import verify as checking
+
     width = shutil.get_terminal_size((140, 24)).columns
-    sources = {}
+    sources: dict[str, list[checking.Section]] = {source: [] for source in checking.SOURCES}
     with checking.runner(quick) as run:
         for source, checks in checking.SOURCES.items():
             say(f"{source}\n")
-            sources[source] = [_shown(run(check), width) for check in checks]
+            for section in map(run, checks):
+                sources[source].append(section)
+                say(f"{section.check.title}. {section.check.setting}")
+                for line in checking.table(section.rows, width):
+                    has_failed = line.endswith(checking.Verdict.FAILS.value)
+                    typer.secho(line, fg="red" if has_failed else None)
+                say()
     sections = [section for each in sources.values() for section in each]
     say(checking.tally(sections))
     failed = checking.failures(sections)
@@ -34,11 +42,3 @@ def verify(
     say(f"Wrote {report}")
     if failed:
         raise typer.Exit(1)
-
-
-def _shown(section: checking.Section, width: int) -> checking.Section:
-    say(f"{section.check.title}. {section.check.setting}")
-    for line in checking.table(section.rows, width):
-        typer.secho(line, fg="red" if line.endswith(checking.Verdict.FAILS.value) else None)
-    say()
-    return section

@@ -294,13 +294,13 @@ class RegretResult(Result):
             data.coords["arm_rank"] = ranks
         return data
 
-    def _ran_the_code_of(self, other: Self) -> bool:
+    def _may_differ_from(self, other: Self) -> bool:
         one, another = self._given_bandit, other._given_bandit
-        if one is None or another is None:
-            return False
+        if one is None or another is None or not super()._may_differ_from(other):
+            return super()._may_differ_from(other)
         if one._edition != another._edition and not np.allclose(one.stds, another.stds):
             raise ValueError("The bandits' functions differ: simulate again, with the same one")
-        return one._edition == another._edition
+        return one._edition != another._edition
 
     def _breakpoints(self) -> Floats:
         record = self.parameters["bandit"]

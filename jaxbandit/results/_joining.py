@@ -1,7 +1,7 @@
 """Take some algorithms out of a result's dataset, and put several datasets together."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,10 +24,11 @@ def chosen(data: xr.Dataset, dim: str, names: list[str]) -> xr.Dataset:
     return part
 
 
-def joined(datasets: Sequence[xr.Dataset], dim: str) -> xr.Dataset:
+def joined(datasets: Sequence[xr.Dataset], dim: str, optional: Mapping[str, str]) -> xr.Dataset:
+    """`optional` has the argument that asks for each field that a study may lack."""
     first = datasets[0]
     for number, other in enumerate(datasets[1:], 2):
-        if reason := _mismatch(first, other, dim):
+        if reason := _mismatch(first, other, dim, optional):
             raise ValueError(
                 f"Results 1 and {number} are not of the same study: {reason}. Simulate again, and "
                 f"change only the {SERIES[dim]}."
@@ -61,7 +62,7 @@ def setting_of(data: xr.Dataset, dim: str) -> dict[str, Any]:
     return {name: value for name, value in parameters.items() if name != SERIES[dim]}
 
 
-def _mismatch(one: xr.Dataset, other: xr.Dataset, dim: str) -> str:
+def _mismatch(one: xr.Dataset, other: xr.Dataset, dim: str, optional: Mapping[str, str]) -> str:
     first, second = (
         {name: np.asarray(data.attrs[name]).item() for name in _MUST_MATCH} | setting_of(data, dim)
         for data in (one, other)
@@ -71,7 +72,8 @@ def _mismatch(one: xr.Dataset, other: xr.Dataset, dim: str) -> str:
             shown = (str(each.get(name, "the default"))[:120] for each in (first, second))
             return f"they differ in {name}, which is {' in one, and '.join(shown)} in the other"
     if lone := sorted(map(str, one.variables.keys() ^ other.variables.keys())):
-        return f"only one of them has {lone[0]}"
+        asked = [f"{name}, from {optional[name]}" for name in lone if name in optional]
+        return f"only one of them has {(asked or lone)[0]}"
     for field, values in one.variables.items():
         if dim not in values.dims and not _are_same(values.values, other[field].values):
             return f"they differ in {'the recorded times' if field == 't' else field}"

@@ -171,16 +171,8 @@ class Result(abc.ABC):
 
     def _joined(self, others: Sequence[Self]) -> Self:
         dim = self._series_dim()
-        joined = self._with_data(_joining.joined([x._complete() for x in (self, *others)], dim))
-        setting = json.dumps(_joining.setting_of(self.data, dim))
-        holds_code = '"code":' in setting or '"module":' in setting
-        if holds_code and not all(map(self._ran_the_code_of, others)):
-            warnings.warn(
-                "The studies' problem has a function of your own, which a file does not hold, so "
-                "only its name and the arms' means were compared. Make sure that it is the same.",
-                stacklevel=3,
-            )
-        return joined
+        datasets = [each._complete() for each in (self, *others)]
+        return self._with_data(_joining.joined(datasets, dim, self._optional_fields))
 
     def _complete(self) -> xr.Dataset:
         """With the fields that a file from an older release lacks."""
@@ -189,8 +181,10 @@ class Result(abc.ABC):
         dim = self._series_dim()
         return self.data.assign(device=(dim, [self.data.attrs["backend"]] * self.data.sizes[dim]))
 
-    def _ran_the_code_of(self, other: Self) -> bool:
-        return False
+    def _may_differ_from(self, other: Self) -> bool:
+        """In a user's function, of which the data hold only the name."""
+        setting = json.dumps(_joining.setting_of(self.data, self._series_dim()))
+        return '"code":' in setting or '"module":' in setting
 
     def _caveats(self) -> dict[str, str]:
         """A word of doubt about some of the algorithms, which any plot of them must show."""
@@ -230,4 +224,12 @@ def concat(*results: _Kind | Iterable[_Kind]) -> _Kind:
         raise TypeError("concat takes results, as simulate and load return them: give a list")
     if len(studies := {each._study for each in every}) > 1:
         raise ValueError(f"The results are of different kinds: {' and '.join(sorted(studies))}")
-    return every[0]._joined(every[1:])
+    first, *others = every
+    joined = first._joined(others)
+    if any(map(first._may_differ_from, others)):
+        warnings.warn(
+            "The studies' problem has a function of your own, which a file does not hold, so only "
+            "its name and the arms' means were compared. Make sure that it is the same.",
+            stacklevel=2,
+        )
+    return joined

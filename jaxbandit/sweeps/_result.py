@@ -109,6 +109,10 @@ class SweepResult(Result):
         each_point = zip(*(sweep._points() for sweep in (self, *others)), strict=True)
         return self._restacked([first._joined(rest) for first, *rest in each_point])
 
+    def _may_differ_from(self, other: Self) -> bool:
+        pairs = zip(self._points(), other._points(), strict=True)
+        return any(mine._may_differ_from(theirs) for mine, theirs in pairs)
+
     def _subject(self) -> str:
         axes = " × ".join(
             f"{name} ({len(values)})" for name, values in self.parameters["axes"].items()

@@ -69,8 +69,9 @@ def test_a_posterior_truth_and_the_suited_policies(command):
 
 
 def test_list_shows_every_policy_with_its_rule_and_assumptions(command):
-    entries = command("list")[1].split("\n\n")[1:]
-    assert {entry.split("(")[0] for entry in entries} == set(built_in_policies())
+    entries = [entry for entry in command("list")[1].split("\n\n") if "\n    " in entry]
+    names = [*built_in_policies(), *built_in_policies(jb.contextual)]
+    assert sorted(entry.split("(")[0] for entry in entries) == sorted(names)
     assert all("\n    Assumes " in entry for entry in entries)
 
 

@@ -129,7 +129,7 @@ def test_a_large_comparison_keeps_thompson_where_there_is_a_gpu(
     def stop(bandit, policies, *_, **options):
         raise ValueError(f"given {list(policies)}")
 
-    monkeypatch.setattr("jaxbandit.cli._compare.simulate", stop)
+    monkeypatch.setattr("jaxbandit.regret.simulate", stop)
     (tmp_path / "ab.csv").write_text("arm,won,shown\na,30,1000\nb,20,1000\n")
     options = ["--arm", "arm", "--successes", "won", "--trials", "shown", "--horizon", "1e6"]
     assert "Thompson" in command("compare", tmp_path / "ab.csv", *options)[2]
