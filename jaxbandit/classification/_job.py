@@ -16,7 +16,7 @@ from jaxbandit.classification._classifiers import Classifier
 from jaxbandit.classification._draws import Frame, Noise
 from jaxbandit.classification._model import Model, Statistics
 from jaxbandit.classification._risk import risk
-from jaxbandit.montecarlo import Advance, Chunk, Job, Workload, compiled
+from jaxbandit.montecarlo import Advance, Chunk, Job, Workload, compiled, width_within
 
 _CELLS_IN_CACHE = 2**17  # classes × axes × runs
 _CORE_SECONDS_PER_CELL = 2e-8
@@ -40,8 +40,7 @@ class RiskJob(Job):
 
     @property
     def width(self) -> int:
-        fitting = max(_CELLS_IN_CACHE // self.frame.centers.size, 1)
-        return min(4096, 1 << (fitting.bit_length() - 1))
+        return width_within(_CELLS_IN_CACHE, self.frame.centers.size, most=4096)
 
     @property
     def bytes_per_run(self) -> int:

@@ -18,7 +18,7 @@ from jaxbandit.clustering._arms import Arms, Sampler
 from jaxbandit.clustering._contract import check_progress, procedure_edition
 from jaxbandit.clustering._error import errors
 from jaxbandit.clustering._procedure import Procedure
-from jaxbandit.montecarlo import Advance, Chunk, Job, Stream, Workload, compiled
+from jaxbandit.montecarlo import Advance, Chunk, Job, Stream, Workload, compiled, width_within
 
 _ORDER, _PROCEDURE, _PULLS = range(3)  # channels of a run's stream
 _NOT_FINITE = -(2**62)  # in place of the least request, after such a measurement
@@ -177,7 +177,7 @@ class ClusteringJob(Job):
     @property
     def width(self) -> int:
         scale = 8 if self.procedure._is_light else 1
-        return self._fitting(scale * _CELLS_IN_CHUNK, scale * 64)
+        return width_within(scale * _CELLS_IN_CHUNK, self._cells, most=scale * 64)
 
     @property
     def bytes_per_run(self) -> int:
@@ -205,7 +205,7 @@ class ClusteringJob(Job):
         # NumPy sorts many times faster than XLA does on a CPU.
         orders = (np.sort(np.asarray(lots)) & _arm_bits(self.arms.n_arms)).astype(np.int32)
         on_cpu = lots.device.platform == "cpu"
-        batch = self._fitting(_CELLS_IN_BATCH, 16) if on_cpu else chunk.width
+        batch = width_within(_CELLS_IN_BATCH, self._cells, most=16) if on_cpu else chunk.width
         layout = _Layout(self.arms.dim, batch, self.dtype)
         inputs = self.procedure, self.arms._sampler(self.dtype), streams, orders
         return _State(inputs, orders, layout, _advance_kernel(*inputs, None, 0, layout)[0])
@@ -232,6 +232,6 @@ class ClusteringJob(Job):
             "pulls": pulls[0, places, None],
         }
 
-    def _fitting(self, cells: int, most: int) -> int:
-        fitting = max(cells // (self.arms.n_arms * self.arms.dim), 1)
-        return min(most, 1 << (fitting.bit_length() - 1))
+    @property
+    def _cells(self) -> int:
+        return self.arms.n_arms * self.arms.dim

@@ -12,7 +12,16 @@ from jax import Array
 
 from jaxbandit._checks import Floats
 from jaxbandit._types import AnyArray, PyTree
-from jaxbandit.montecarlo import Advance, Chunk, Job, Stream, Workload, binomial, compiled
+from jaxbandit.montecarlo import (
+    Advance,
+    Chunk,
+    Job,
+    Stream,
+    Workload,
+    binomial,
+    compiled,
+    width_within,
+)
 
 _TOTALS_IN_CACHE = 2**15  # runs × candidates
 _CORE_SECONDS_PER_COUNT = 2e-7  # a binomial draw
@@ -138,8 +147,7 @@ class ResamplingJob(ChoiceJob):
 
     @property
     def width(self) -> int:
-        fitting = max(_TOTALS_IN_CACHE // self.losses.shape[1], 16)
-        return min(256, 1 << (fitting.bit_length() - 1))
+        return width_within(_TOTALS_IN_CACHE, self.losses.shape[1], least=16, most=256)
 
     @property
     def bytes_per_run(self) -> int:

@@ -21,11 +21,21 @@ from jaxbandit.bandits import Bandit
 from jaxbandit.bandits._internal import World
 from jaxbandit.identification._goal import as_sets, is_one_arm, judged
 from jaxbandit.identification._procedure import Procedure
-from jaxbandit.montecarlo import Advance, Chunk, Job, Workload, on_host, runs_on_cpu, under
+from jaxbandit.montecarlo import (
+    Advance,
+    Chunk,
+    Job,
+    Workload,
+    on_host,
+    runs_on_cpu,
+    under,
+    width_within,
+)
 from jaxbandit.step import DRIVERS, STRETCH, Game, Play, Rules, stopping
 
 _CELLS_IN_CACHE = 4096  # arms × runs
-_WIDEST_BLOCK, _NARROWEST_BLOCK, _BLOCKS = 128, 16, 16
+_NARROWEST, _WIDEST = 16, 128  # runs in a block
+_BLOCKS = 16  # in a chunk
 _GPU_BLOCK = 2**16
 _FIRST_STATE = jax.jit(stopping.first_state, static_argnames=("n_arms", "dtype"))
 
@@ -151,8 +161,7 @@ class IdentificationJob(Job):
 
     @property
     def _lanes(self) -> int:
-        fitting = max(_CELLS_IN_CACHE // self._cells, _NARROWEST_BLOCK)
-        return min(_WIDEST_BLOCK, 1 << (fitting.bit_length() - 1))
+        return width_within(_CELLS_IN_CACHE, self._cells, least=_NARROWEST, most=_WIDEST)
 
 
 def _round_length(t: int, blocks: int) -> int:

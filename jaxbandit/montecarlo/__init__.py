@@ -7,6 +7,7 @@ from jaxbandit.montecarlo._gamma import chi_square, gamma, log_gamma
 from jaxbandit.montecarlo._job import Advance, Chunk, Job, Workload
 from jaxbandit.montecarlo._machine import require_memory
 from jaxbandit.montecarlo._moments import Moments
+from jaxbandit.montecarlo._placement import width_within
 from jaxbandit.montecarlo._plan import Plan, has_gpu
 from jaxbandit.montecarlo._progress import part_of, progress_bar
 from jaxbandit.montecarlo._random import Stream, float32_depth, scattered, threefry, uniform_from
@@ -49,4 +50,5 @@ __all__ = [
     "threefry",
     "under",
     "uniform_from",
+    "width_within",
 ]

@@ -34,12 +34,23 @@ class Placement(NamedTuple):
         """A chunk is a block that stays in a CPU's cache, or an accelerator's wide batch."""
         if backend == "cpu":
             return cls(backend, devices, job.width)
-        room = max((memory or device_memory(devices[0])) // (4 * job.bytes_per_run), 1)
-        return cls(backend, devices, min(_batch(runs, len(devices)), 1 << (room.bit_length() - 1)))
+        room = (memory or device_memory(devices[0])) // 4
+        width = width_within(room, job.bytes_per_run, most=_batch(runs, len(devices)))
+        return cls(backend, devices, width)
 
     def chunks(self, seed: int, runs: int) -> Iterator[Chunk]:
         """The last chunk is as wide as the others. Its surplus runs are thrown away."""
         return (Chunk(np.uint64(seed), first, self.width) for first in range(0, runs, self.width))
+
+
+def width_within(room: int, per_run: int, *, least: int = 1, most: int) -> int:
+    """How many runs to compute side by side, if each takes `per_run` of `room`, in any one unit.
+
+    It is a power of two, as `least` and `most` must be, so that few widths are ever compiled and a
+    narrower block divides a wider chunk. Bits can vary with it: a new cost changes results.
+    """
+    fitting = max(room // per_run, least)
+    return min(1 << (fitting.bit_length() - 1), most)
 
 
 def gpus_finish_first(workload: Workload, width: int, runs: int, cores: int, gpus: int) -> bool:

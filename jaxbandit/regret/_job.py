@@ -12,7 +12,16 @@ import numpy as np
 from jaxbandit._checks import Floats
 from jaxbandit._types import AnyArray, Operand, PyTree
 from jaxbandit.bandits import FromPrior, RewardTable
-from jaxbandit.montecarlo import Advance, Job, Outcome, compiled, on_host, runs_on_cpu, under
+from jaxbandit.montecarlo import (
+    Advance,
+    Job,
+    Outcome,
+    compiled,
+    on_host,
+    runs_on_cpu,
+    under,
+    width_within,
+)
 from jaxbandit.policies._internal import AnyPolicy
 from jaxbandit.regret._study import Study
 from jaxbandit.regret._window import SLOTS, Window
@@ -84,8 +93,7 @@ class RegretJob(Job):
 
     @property
     def width(self) -> int:
-        fitting = max(_CELLS_IN_CACHE // self._cells, 64)
-        return min(self._widest, 1 << (fitting.bit_length() - 1))
+        return width_within(_CELLS_IN_CACHE, self._cells, least=64, most=self._widest)
 
     @property
     def bytes_per_run(self) -> int:

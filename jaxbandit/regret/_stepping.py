@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from jaxbandit import step
-from jaxbandit.montecarlo import Chunk, Workload, on_host
+from jaxbandit.montecarlo import Chunk, Workload, on_host, width_within
 from jaxbandit.regret._job import RegretJob, State, nearest
 from jaxbandit.step import STRETCH, Rules, Span, arm_order, shuffled
 
@@ -25,8 +25,7 @@ class SteppingJob(RegretJob):
         if step.plays_alone(self.policy, 4 * self._cells):
             return 1
         waiting = max(self._game.room, 1) * (1 + math.prod(self._game.context or (0,)) // 2)
-        fitting = max(_MOST_WAITING // waiting, _NARROWEST)
-        return min(super().width, 1 << (fitting.bit_length() - 1))
+        return width_within(_MOST_WAITING, waiting, least=_NARROWEST, most=super().width)
 
     @property
     def bytes_per_run(self) -> int:

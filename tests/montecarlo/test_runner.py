@@ -95,3 +95,10 @@ assert used == {0, 1, 2}, used
 assert several.data.identical(jb.simulate(*study, device=jax.devices()[1]).data)
 """
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("per_run", "width"), [(1, 256), (16, 256), (17, 128), (32, 128), (33, 64), (10**6, 64)]
+)
+def test_a_width_is_the_largest_power_of_two_that_fits_within_its_limits(per_run, width):
+    assert montecarlo.width_within(4096, per_run, least=64, most=256) == width
