@@ -17,11 +17,11 @@ from jaxbandit._types import AnyArray, Operand
 from jaxbandit.montecarlo import Chunk, Workload, apart, compiled
 from jaxbandit.policies import IndexPolicy
 from jaxbandit.policies._internal import arm_numbers, best_arm, random_priorities
-from jaxbandit.regret._job import RegretJob, State
+from jaxbandit.regret._job import RegretJob, State, nearest
 from jaxbandit.regret._monotone import Arms, expected_leaps
 from jaxbandit.regret._sums import Sums, sums_of
 from jaxbandit.regret._window import Window
-from jaxbandit.step import Streams, Totals, streams_of
+from jaxbandit.step import Streams, Totals, choice_fault, streams_of
 
 _ROUND = 32  # leaps between two looks at which runs have reached their stop
 _CORE_SECONDS_PER_CELL = 5e-8  # of a leap
@@ -146,9 +146,13 @@ class IndexLeapingJob(RegretJob):
         return State(means, self._window(means), runs)
 
     def _work(self, state: State, effort: int) -> tuple[State, int]:
-        bandit, horizon, times = self.study[:3]
-        inputs = self._traced_policy, sums_of(bandit, horizon), float(horizon)
+        horizon, times = self.study.horizon, self.study.times
+        inputs = self._traced_policy, sums_of(self.study.bandit, horizon), float(horizon)
         spent, runs, totals = _advance(*inputs, state.runs, state.window, effort)
+        # A NaN index names no arm, so a run's clock moves on while its counts stay.
+        counts, t = nearest((runs.counts, runs.t))
+        if (counts.sum(axis=0) != t).any():
+            raise choice_fault(self.policy, len(counts), int(t.max()))
         filled = int(np.min(jax.device_get(runs.slots)))
         if filled == state.window.size:
             runs = runs._replace(slots=np.zeros(runs.slots.shape, np.int32))

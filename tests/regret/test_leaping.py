@@ -129,3 +129,14 @@ def test_an_unsupported_leap_is_refused():
     for bandit, policy in [(COINS, Thompson()), (COINS, Wavy()), (Empirical([[0, 2]]), UCB1())]:
         with pytest.raises(ValueError, match=r"does not support.*KLUCB"):
             jb.simulate(bandit, policy, 100, method="leap")
+
+
+@pytest.mark.parametrize("method", ["step", "leap"])
+def test_a_nan_index_is_reported(method):
+    class Unclipped(jb.policies.IndexPolicy):
+        @jb.policies.monotone
+        def index(self, stats):
+            return stats.means + jnp.sqrt(jnp.log(100 / stats.counts) / stats.counts)
+
+    with pytest.raises(ValueError, match="NaN index"):
+        jb.simulate(COINS, Unclipped(), 4000, 8, method=method)
