@@ -21,7 +21,7 @@ _TAKEN = {
     *("driver", "is_random", "regret_quantile", "run_regret", "samples", "sample_size", "step"),
     *("reward_table", "policy", "t", "run", "arm", "arm_rank", "quantile", "observation", "data"),
     *("parameters", "summary", "compare", "plot", "plot_pulls", "plot_distribution", "plot_curve"),
-    *("replay", "save", "point_record", *BUILT_IN),
+    *("replay", "save", "sel", "to_latex", "to_markdown", "point_record", *BUILT_IN),
 }
 
 _Functions = Mapping[str, Callable[[PolicyState], ArrayLike]]

@@ -7,6 +7,8 @@ import pytest
 import jaxbandit as jb
 from jaxbandit.bandits import Bernoulli, FromPrior, RewardTable
 from jaxbandit.policies import ETC, UCB1, EpsilonGreedy, Greedy
+from jaxbandit.regret import RegretResult
+from jaxbandit.regret._curves import Curves
 from tests.support import agrees
 
 THREE = Bernoulli([0.6, 0.5, 0.2])
@@ -67,3 +69,9 @@ def test_new_fields_stay_out_of_names_at_their_defaults():
 def test_bad_records(record, message):
     with pytest.raises((ValueError, TypeError), match=message):
         jb.simulate(THREE, UCB1(), 10, record=record)
+
+
+def test_no_curve_can_take_the_name_of_a_results_method():
+    for name in (name for name in dir(RegretResult) if not name.startswith("_")):
+        with pytest.raises(ValueError, match="uses itself"):
+            Curves.checked({name: lambda state: state.t})
