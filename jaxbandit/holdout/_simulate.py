@@ -1,5 +1,6 @@
 """`simulate`: what choosing on n examples costs, beside what the theorems allow."""
 
+import os
 from collections.abc import Sequence
 from concurrent.futures import Executor
 
@@ -42,7 +43,8 @@ def simulate(
     >>> result.excess_risk.dims, result.choice.shape
     (('n_validation',), (2, 1000))
     """
-    if isinstance(problem, type) or not (isinstance(problem, Problem) or np.iterable(problem)):
+    is_losses = isinstance(problem, os.PathLike) or np.iterable(problem)
+    if isinstance(problem, type) or not (isinstance(problem, Problem) or is_losses):
         raise TypeError(
             f"problem must be Thresholds(...), ShrinkingThresholds(...), Resampled(...) or a "
             f"matrix of losses, got {problem!r}"

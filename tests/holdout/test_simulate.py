@@ -1,5 +1,6 @@
 import itertools
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -139,3 +140,10 @@ def test_the_summary_says_when_runs_saw_no_mistake():
 def test_bad_input_is_refused(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+@pytest.mark.parametrize("spelt", [str, Path])
+def test_a_file_of_losses_is_a_problem(spelt, tmp_path):
+    (tmp_path / "losses.csv").write_text("a,b\n0,1\n0,1\n")
+    result = holdout.simulate(spelt(tmp_path / "losses.csv"), 5, runs=4)
+    assert result.choice_rate.values.tolist() == [[1, 0]]
