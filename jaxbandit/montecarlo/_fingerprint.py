@@ -3,12 +3,14 @@
 import functools
 import hashlib
 import importlib.metadata
+import inspect
 import pickle
 import types
 from pathlib import Path
 
 import jax
 
+from jaxbandit._users_code import is_ours
 from jaxbandit.montecarlo._job import Job
 
 
@@ -42,3 +44,15 @@ class _Digester(pickle.Pickler):
             return None
         named = value if hasattr(value, "__qualname__") else type(value)
         return f"{getattr(named, '__module__', '')}.{named.__qualname__}"
+
+    def reducer_override(self, value: object) -> tuple[type, tuple[()], dict[str, object]]:
+        """Without cached properties, which tell only what has been asked of an object so far."""
+        kind = type(value)
+        if not (is_ours(kind) and (cached := _cached_properties(kind))):
+            return NotImplemented
+        return kind, (), {name: field for name, field in vars(value).items() if name not in cached}
+
+
+def _cached_properties(kind: type) -> set[str]:
+    members = inspect.getmembers(kind, lambda each: isinstance(each, functools.cached_property))
+    return {name for name, _ in members}

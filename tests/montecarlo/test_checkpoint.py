@@ -7,10 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pandas as pd
 import pytest
 
 import jaxbandit as jb
 from jaxbandit.bandits import Bernoulli
+from jaxbandit.clustering._job import ClusteringJob
+from jaxbandit.montecarlo._fingerprint import fingerprint
 from jaxbandit.policies import UCB, UCB1
 
 USUAL = {
@@ -138,3 +141,22 @@ jb.simulate(jb.bandits.Bernoulli([0.6, 0.5, 0.2]), jb.policies.UCB1(), 5000, 10*
     assert computed <= 17
     assert data.identical(plain(horizon=5000, runs=5120))
     assert study(horizon=5000, runs=5120)[1] == 0
+
+
+def test_a_study_begun_here_goes_on_with_an_executor(tmp_path):
+    given = USUAL["bandit"], jb.identification.TopTwo(delta=0.1), 8
+    jb.identification.simulate(*given, device="cpu", checkpoint=tmp_path)
+    with Counting(1) as executor:
+        jb.identification.simulate(*given, device="cpu", checkpoint=tmp_path, executor=executor)
+    assert executor.computed == 0
+
+
+def test_looking_at_the_arms_does_not_change_their_study():
+    rows = pd.DataFrame({"vial": list("aabb"), "kind": list("xxyy"), "pH": [6.9, 7.1, 3.8, 4.2]})
+    arms = jb.clustering.from_table(rows, item="vial", group="kind")
+    job = ClusteringJob(jb.clustering.SymmetricPair(), arms)
+    before = fingerprint(job, 0)
+    assert arms.centers.shape == (2, 1)
+    assert fingerprint(job, 0) == before
+    other = jb.clustering.from_table(rows.assign(pH=rows.pH**2), item="vial", group="kind")
+    assert fingerprint(ClusteringJob(job.procedure, other), 0) != before
