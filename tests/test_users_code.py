@@ -152,3 +152,16 @@ def test_a_rare_reward_is_not_taken_for_no_noise(chance):
 def test_a_reward_that_is_truly_fixed_gets_no_warning():
     with warnings.catch_warnings(action="error"):
         assert not Custom(lambda key, arm: jnp.float32(0.1) * arm, [0, 0.1]).stds.max() > 1e-15
+
+
+def test_arms_that_already_exist_see_a_changed_global(turn):
+    labels = jnp.array([0, 0, 1, 1])
+    turn(5)
+    arms = clustering.CustomArms(lambda key, arm: KNOB + labels[arm] + jnp.zeros(1), labels)
+    measure = arms.instrument()
+    for knob in (5, 9):
+        turn(knob)
+        assert measure(3, 1).item() == knob + 1
+        result = clustering.simulate(arms, clustering.KnownCenters(budget=4), runs=2)
+        assert result.error.max() == 0
+        assert result.centers.values.ravel().tolist() == [knob, knob + 1]

@@ -73,6 +73,10 @@ class Arms(abc.ABC):
     def _suits_float32(self) -> bool:
         return False
 
+    def _for_study(self) -> "Arms":
+        """The arms that a study meets, if it starts now."""
+        return self
+
     def _current_edition(self) -> str:
         """See `montecarlo.edition_of`."""
         return ""

@@ -7,7 +7,7 @@ from jaxbandit import _checks
 from jaxbandit.clustering._adaptive_margin import AdaptiveMargin
 from jaxbandit.clustering._arms import Arms
 from jaxbandit.clustering._procedure import MAX_BUDGET, Procedure
-from jaxbandit.clustering._simulate import check_arms, simulate
+from jaxbandit.clustering._simulate import checked_arms, simulate
 
 _MOST_PER_ARM = 10_000
 _GROWTH, _PRECISION = 4, 1.05
@@ -51,7 +51,7 @@ def budget_for(
     >>> 200 < budget_for(arms, 0.05, clustering.KnownCenters(budget=1)).budget < 280
     True
     """
-    check_arms(arms)
+    arms = checked_arms(arms)
     error, level = _checks.fraction("error", error), _checks.fraction("level", level)
     runs, least = _checks.integer("runs", runs, least=2), 2 * arms.n_arms
     seed = _checks.integer("seed", seed, least=0, most=2**64 - 1)

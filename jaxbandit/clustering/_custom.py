@@ -1,5 +1,6 @@
 """Arms that a user's own function measures."""
 
+import copy
 import functools
 from collections.abc import Callable
 from typing import NamedTuple
@@ -80,13 +81,8 @@ class CustomArms(Arms):
         sizes, self.n_arms = np.bincount(self._labels), len(self._labels)
         if not sizes.all():
             raise ValueError(f"labels has no {sizes.argmin()}: number the groups 0, 1, 2 and so on")
-        means, self.sigma = self._pilot()
-        estimated = np.stack([np.bincount(self._labels, column) / sizes for column in means.T], 1)
-        self._centers = estimated if centers is None else _checks.array("centers", centers)
-        if self._centers.shape != estimated.shape:
-            raise ValueError(
-                f"centers has shape {self._centers.shape}: give (n_groups, dim) = {estimated.shape}"
-            )
+        self._given_centers = None if centers is None else _checks.array("centers", centers)
+        self._learn()
 
     @property
     def labels(self) -> NDArray[np.int64]:
@@ -99,10 +95,30 @@ class CustomArms(Arms):
     def __repr__(self) -> str:
         return f"CustomArms(n_arms={self.n_arms}, n_groups={self.n_groups}, dim={self.dim})"
 
+    def _for_study(self) -> Arms:
+        """A global that the sampler reads may have changed since the pilot."""
+        if self._current_edition() == self._edition:
+            return self
+        fresh = copy.copy(self)
+        fresh._learn()
+        return fresh
+
+    def _learn(self) -> None:
+        """Run the pilot, and set every attribute that follows from it."""
+        self._edition = self._current_edition()
+        means, self.sigma = self._pilot()
+        sizes = np.bincount(self._labels)
+        estimated = np.stack([np.bincount(self._labels, column) / sizes for column in means.T], 1)
+        self._centers = estimated if self._given_centers is None else self._given_centers
+        if self._centers.shape != estimated.shape:
+            raise ValueError(
+                f"centers has shape {self._centers.shape}: give (n_groups, dim) = {estimated.shape}"
+            )
+
     def _pilot(self) -> tuple[Floats, float]:
         """The arms' means, and sigma, from two halves."""
         sampler, arms = self._sampler(), np.arange(self.n_arms)
-        with on_host(), under(self._current_edition()):
+        with on_host(), under(self._edition):
             streams = [Stream(jnp.uint32(0), jnp.uint32(half)) for half in range(2)]
             (self.dim,) = jax.eval_shape(sampler.draw, streams[0], arms[0]).shape
             require_memory(64 * self.n_arms * self.dim, "The arms", "give fewer")
@@ -131,6 +147,7 @@ class CustomArms(Arms):
     def _measure(self, generator: np.random.Generator, arm: int, count: int) -> Floats:
         stream = Stream(*generator.integers(2**32, size=2, dtype=np.uint32))
         sampler, padded = self._sampler(), max(64, 1 << count.bit_length())
+        # Traced at each call, since an instrument can outlive a change to the sampler's globals.
         with on_host(), under(self._current_edition()):
             return np.asarray(_draws(sampler, stream, np.int32(arm), padded))[:count]
 

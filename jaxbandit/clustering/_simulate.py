@@ -50,7 +50,7 @@ def simulate(
     >>> result.error.dims, int(result.pulls_used.max())
     (('procedure', 'run'), 40)
     """
-    check_arms(arms)
+    arms = checked_arms(arms)
     chosen: dict[str, Procedure] = named("procedures", procedures, Procedure)
     plan = montecarlo.Plan(
         runs=runs,
@@ -109,11 +109,12 @@ def simulate(
     return ClusteringResult(data)
 
 
-def check_arms(arms: Arms) -> None:
+def checked_arms(arms: Arms) -> Arms:
     if not isinstance(arms, Arms):
         raise TypeError(f"arms must be GaussianArms, CustomArms or from from_table, got {arms!r}")
     reason = "a simulation draws from the arms' own law. To use an instrument, call clustering.run"
     refuse_overrides(arms, reason, obeyed=["labels", "centers"])
+    return arms._for_study()
 
 
 def _exact(procedure: Procedure, arms: Arms) -> float:
