@@ -1,8 +1,8 @@
 """Reproducibility, bounded memory, no global effect, and refusals."""
 
+import json
 import subprocess
 import sys
-import tracemalloc
 
 import jax
 import numpy as np
@@ -12,6 +12,7 @@ import jaxbandit as jb
 from jaxbandit.bandits import Gaussian
 from jaxbandit.montecarlo import _task
 from jaxbandit.policies import ETC, UCB, UCB1
+from tests.support import ROOT
 
 BANDIT = Gaussian([0.5, 0.3, 0.0])
 
@@ -89,15 +90,12 @@ assert snapshot() == before
 
 
 def test_memory_grows_with_neither_the_horizon_nor_the_curves():
-    def peak(**changes):
-        tracemalloc.start()
-        study(workers=1, **changes)
-        return tracemalloc.get_traced_memory()[1], tracemalloc.stop()
-
-    study()
-    usual = peak(horizon=2000)[0]
-    assert peak(horizon=20_000)[0] < 1.5 * usual
-    assert peak(runs=20_000)[0] < 1.5 * usual + 32 * 20_000
+    """A byte for each pull of the long study is 51 MB, and the curves of the many runs 72 MB."""
+    command = [sys.executable, "-m", "tests.regret.memory_peaks"]
+    rises = json.loads(subprocess.check_output(command, cwd=ROOT))
+    assert rises["long"] < 25e6
+    assert rises["many"] < 25e6
+    assert rises["kept"] > 50e6  # so the gauge does see curves that are kept
 
 
 @pytest.mark.parametrize(
