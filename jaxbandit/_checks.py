@@ -50,6 +50,10 @@ def horizon(value: object) -> int:
     return integer("horizon", value, most=MAX_HORIZON)
 
 
+def seed(value: object) -> int:
+    return integer("seed", value, least=0, most=2**64 - 1)
+
+
 def real(name: str, value: object, least: float = -math.inf, most: float = math.inf) -> float:
     """`value` as a finite float in [least, most]."""
     value = float(_number(name, value))

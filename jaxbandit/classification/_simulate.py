@@ -50,11 +50,7 @@ def simulate(
         n_train: One size or a list of them, each the total over the classes, up to 10¹².
         balanced: The classes share `n_train` equally, whatever their weights, and the first ones
             take any remainder. If False, each point's class is drawn from the weights.
-        workers: Chunks of runs to work on at once. By default, one for each core.
-        device: "cpu", "gpu", a `jax.Device` or a list of them. By default, the CPU or the GPUs,
-            whichever should finish first. Only "cpu" gives the same bits on every machine.
-        executor: Runs the chunks in place of this process's threads.
-        progress: Show a bar. By default, only on long work in a terminal or notebook.
+        workers, device, executor, checkpoint, progress: As for `jaxbandit.simulate`.
 
     >>> from jaxbandit.classification import SymmetricPlugIn
     >>> mixture = Mixture.symmetric(dim=5, separation=1.0)
@@ -67,15 +63,7 @@ def simulate(
     sizes, balanced = _sizes(n_train), _checks.flag("balanced", balanced)
     for classifier in chosen.values():
         _check_classifier(classifier, mixture, min(sizes), balanced)
-    plan = montecarlo.Plan(
-        runs=runs,
-        seed=seed,
-        workers=workers,
-        device=device,
-        executor=executor,
-        checkpoint=checkpoint,
-        progress=progress,
-    )
+    plan = montecarlo.Plan(runs, seed, workers, device, executor, checkpoint, progress)
     montecarlo.require_memory(
         8 * plan.runs * (2 * len(chosen) * len(sizes) + 1),
         f"The result (runs={plan.runs:,}, {len(sizes):,} values of n_train)",

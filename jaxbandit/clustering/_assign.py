@@ -121,7 +121,7 @@ def assign(arms: MeasuredArms, n_groups: int | Literal["auto"], seed: int = 0) -
     array([0, 1, 0])
     """
     check_measured(arms)
-    seed = _checks.integer("seed", seed, least=0, most=2**64 - 1)
+    seed = _checks.seed(seed)
     if isinstance(n_groups, str) and n_groups == "auto":
         n_groups = count_groups(arms, seed=seed).n_groups
     n_groups = _checks.integer("n_groups", n_groups)

@@ -54,7 +54,7 @@ def budget_for(
     arms = checked_arms(arms)
     error, level = _checks.fraction("error", error), _checks.fraction("level", level)
     runs, least = _checks.integer("runs", runs, least=2), 2 * arms.n_arms
-    seed = _checks.integer("seed", seed, least=0, most=2**64 - 1)
+    seed = _checks.seed(seed)
     most = _MOST_PER_ARM * arms.n_arms if most is None else most
     most = _checks.integer("most", most, least, MAX_BUDGET)
     chosen: Any = AdaptiveMargin(arms.n_groups, least) if procedure is None else procedure

@@ -79,7 +79,7 @@ def run(
     if not callable(measure):
         raise TypeError(f"measure must be a function of (arm, count), got {measure!r}")
     n_arms, dim = _checks.integer("n_arms", n_arms, least=2), _checks.integer("dim", dim)
-    seed = _checks.integer("seed", seed, least=0, most=2**64 - 1)
+    seed = _checks.seed(seed)
     require_memory(96 * n_arms * dim, "The run", "lower n_arms or dim")
     with pinned_settings():
         check_procedure(procedure, n_arms, dim)

@@ -38,11 +38,7 @@ def simulate(
 
     Args:
         procedures: One procedure, a list (named by their reprs) or a dict.
-        workers: Chunks of runs to work on at once. By default, one for each core.
-        device: "cpu", "gpu", a `jax.Device` or a list of them. By default, the CPU or the GPUs,
-            whichever should finish first. Only "cpu" gives the same bits on every machine.
-        executor: Runs the chunks in place of this process's threads.
-        progress: Show a bar. By default, only on long work in a terminal or notebook.
+        workers, device, executor, checkpoint, progress: As for `jaxbandit.simulate`.
 
     >>> from jaxbandit import clustering
     >>> arms = clustering.GaussianArms.symmetric(n_arms=20, dim=5, separation=1.0)
@@ -52,15 +48,7 @@ def simulate(
     """
     arms = checked_arms(arms)
     chosen: dict[str, Procedure] = named("procedures", procedures, Procedure)
-    plan = montecarlo.Plan(
-        runs=runs,
-        seed=seed,
-        workers=workers,
-        device=device,
-        executor=executor,
-        checkpoint=checkpoint,
-        progress=progress,
-    )
+    plan = montecarlo.Plan(runs, seed, workers, device, executor, checkpoint, progress)
     truth = arms.labels
     montecarlo.require_memory(
         48 * len(chosen) * plan.runs, f"The result (runs={plan.runs:,})", "lower runs"

@@ -58,7 +58,7 @@ def fit(
         _checks.integer("hidden", hidden),
         _checks.integer("batch_size", batch_size),
     )
-    seed = _checks.integer("seed", seed, least=0, most=2**64 - 1)
+    seed = _checks.seed(seed)
     parts = _split(len(values), validation, test, np.random.default_rng(seed))
     inner = hidden if "mlp" in kinds else len(classes)
     per_setting = (values.shape[1] + len(classes) + min(batch_size, len(values))) * inner

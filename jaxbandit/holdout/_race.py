@@ -85,7 +85,7 @@ def race(
     (1, True)
     """
     delta = _checks.fraction("delta", delta)
-    seed = _checks.integer("seed", seed, least=0, most=2**64 - 1)
+    seed = _checks.seed(seed)
     given = n_examples, n_candidates, names
     evaluate, (size, count), candidates = (
         _from_function(losses, *given) if callable(losses) else _from_matrix(losses, *given)

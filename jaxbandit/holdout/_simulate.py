@@ -36,7 +36,7 @@ def simulate(
         problem: `Thresholds`, `ShrinkingThresholds` or `Resampled`. A matrix of losses stands for
             `Resampled(losses)`.
         n_validation: One size or several, up to 10¹². They are sorted.
-        workers, device, executor, progress: As for `jaxbandit.simulate`.
+        workers, device, executor, checkpoint, progress: As for `jaxbandit.simulate`.
 
     >>> from jaxbandit.holdout import Thresholds
     >>> result = simulate(Thresholds([0.3, 0.45, 0.6], margin=0.2), [50, 500], runs=1000)
@@ -55,15 +55,7 @@ def simulate(
     sizes = np.unique(_checks.integers("n_validation", n_validation, most=_checks.MAX_HORIZON))
     if sizes.size == 0:
         raise ValueError("n_validation is empty: give at least one size")
-    plan = montecarlo.Plan(
-        runs=runs,
-        seed=seed,
-        workers=workers,
-        device=device,
-        executor=executor,
-        checkpoint=checkpoint,
-        progress=progress,
-    )
+    plan = montecarlo.Plan(runs, seed, workers, device, executor, checkpoint, progress)
     montecarlo.require_memory(
         (8 * len(sizes) + 40) * plan.runs,
         f"The result (runs={plan.runs:,}, {len(sizes):,} sizes)",

@@ -90,7 +90,7 @@ def run(
     if resume is not None and not isinstance(resume, Run):
         raise TypeError(f"resume must be a Run, got {type(resume).__name__}")
     n_arms, cap = _checks.integer("n_arms", n_arms), procedure._cap(checked_cap(cap))
-    seed = _checks.integer("seed", seed, least=0, most=2**64 - 1)
+    seed = _checks.seed(seed)
     require_memory(256 * procedure._scratch(n_arms), "The run", "lower n_arms")
     session = _Session(faced(procedure, n_arms, cap, None), n_arms, cap, seed)
     if resume is not None:

@@ -57,15 +57,7 @@ def simulate(
     chosen: dict[str, Procedure] = named("procedures", procedures, Procedure)
     cap, shuffle = checked_cap(cap), _checks.flag("shuffle", shuffle)
     bandit = _checked_bandit(bandit, max(each._cap(cap) for each in chosen.values()))
-    plan = montecarlo.Plan(
-        runs=runs,
-        seed=seed,
-        workers=workers,
-        device=device,
-        executor=executor,
-        checkpoint=checkpoint,
-        progress=progress,
-    )
+    plan = montecarlo.Plan(runs, seed, workers, device, executor, checkpoint, progress)
     montecarlo.require_memory(
         64 * len(chosen) * plan.runs, f"The result (runs={plan.runs:,})", "lower runs"
     )

@@ -26,7 +26,6 @@ class Plan:
 
     def __init__(
         self,
-        *,
         runs: int,
         seed: int,
         workers: int | None = None,
@@ -36,7 +35,7 @@ class Plan:
         progress: bool | None = None,
     ) -> None:
         self.runs = _checks.integer("runs", runs, most=_MAX_RUNS)
-        self.seed = _checks.integer("seed", seed, least=0, most=2**64 - 1)
+        self.seed = _checks.seed(seed)
         if executor is not None and not isinstance(executor, Executor):
             raise TypeError(f"executor must be a concurrent.futures.Executor, got {executor!r}")
         self.executor = executor

@@ -84,15 +84,7 @@ def simulate(
     study = Study.checked(bandit, chosen.values(), horizon, times, shuffle)
     study = study._replace(feedback=Feedback.checked(batch, delay), record=Curves.checked(record))
     _checks.storable("The bandit", study.bandit.names)
-    plan = montecarlo.Plan(
-        runs=runs,
-        seed=seed,
-        workers=workers,
-        device=device,
-        executor=executor,
-        checkpoint=checkpoint,
-        progress=progress,
-    )
+    plan = montecarlo.Plan(runs, seed, workers, device, executor, checkpoint, progress)
     levels, keep_runs = _levels(quantiles), _checks.flag("keep_runs", keep_runs)
     curves = None if keep_runs else 0 if levels is None else _QUANTILE_RUNS
     kept = plan.runs if curves is None else min(plan.runs, curves)
