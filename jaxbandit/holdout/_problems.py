@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxbandit import theory
+from jaxbandit import _checks, theory
 from jaxbandit._checks import Floats
 from jaxbandit._files import PathLike
 from jaxbandit.holdout._jobs import ChoiceJob, CountingJob, ResamplingJob, ThresholdJob
 from jaxbandit.holdout._losses import Matrix, loss_matrix
-from jaxbandit.theory._internal import Grid, cell_masses, rising_thresholds, unit_parameter
+from jaxbandit.theory._internal import Grid, cell_masses, rising_thresholds
 
 _WORK_FOR_EXACT = 1e6  # about a tenth of a second: the exact law must not hold up a simulation
 _EXAMPLES_PER_BINOMIAL = 16  # roughly what one costs
@@ -116,7 +116,7 @@ class ShrinkingThresholds(Problem):
 
 def _check_noise(problem: Problem) -> None:
     for name in ("margin", "alpha"):
-        object.__setattr__(problem, name, unit_parameter(name, getattr(problem, name)))
+        object.__setattr__(problem, name, _checks.share(name, getattr(problem, name)))
 
 
 class Resampled(Problem):

@@ -26,8 +26,7 @@ class Exp3(ImportanceWeightedPolicy):
 
     def __post_init__(self) -> None:
         if self.gamma is not None:
-            self._require("gamma", _checks.positive)
-            self._require("gamma", _checks.real, 0, 1)
+            self._require("gamma", _checks.share)
 
     def _gamma(self, stats: Stats) -> Array | float:
         n_arms = stats.n_arms

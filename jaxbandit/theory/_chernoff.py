@@ -6,8 +6,8 @@ from numpy.typing import ArrayLike
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
 from jaxbandit._types import FloatOrArray
+from jaxbandit.theory._arguments import plain
 from jaxbandit.theory._divergence import excess
-from jaxbandit.theory._regret import plain
 
 
 def chernoff_upper_tail_bound(

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from jaxbandit import _checks
-from jaxbandit.theory._divergence import probabilities
+from jaxbandit.theory._arguments import probabilities
 
 
 def entropy(p: ArrayLike, base: float = math.e) -> float:

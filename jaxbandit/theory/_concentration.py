@@ -10,13 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
-from jaxbandit._checks import Floats
 from jaxbandit._types import FloatOrArray
-from jaxbandit.theory._regret import plain
-
-
-def sample_sizes(n: ArrayLike) -> Floats:
-    return _checks.integers("n", n).astype(np.float64)
+from jaxbandit.theory._arguments import plain, sample_sizes
 
 
 def exponential_tail_mean_bound(factor: float, rate: float) -> float:

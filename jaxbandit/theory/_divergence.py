@@ -7,7 +7,7 @@ from scipy import special
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
 from jaxbandit._types import FloatOrArray
-from jaxbandit.theory._regret import per_arm, plain
+from jaxbandit.theory._arguments import per_arm, plain, probabilities
 
 
 def kl_gaussian(p: ArrayLike, q: ArrayLike, sigma: float = 1.0) -> FloatOrArray:
@@ -83,13 +83,6 @@ def divergence_decomposition(pulls: ArrayLike, divergences: ArrayLike) -> float:
     divergences = np.atleast_1d(_divergences("divergences", divergences))
     pulls = per_arm("pulls", pulls, len(divergences))
     return float(pulls[pulls > 0] @ divergences[pulls > 0])
-
-
-def probabilities(name: str, values: ArrayLike) -> Floats:
-    values = _checks.vector(name, values, 0, 1)
-    if abs(values.sum() - 1) > 1e-6:
-        raise ValueError(f"{name} must add up to 1, but adds up to {values.sum():g}")
-    return values / values.sum()
 
 
 def _divergences(name: str, values: ArrayLike) -> Floats:

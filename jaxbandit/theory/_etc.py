@@ -9,7 +9,7 @@ from scipy import special
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
-from jaxbandit.theory._regret import gaps_of, horizons, plain
+from jaxbandit.theory._arguments import gaps_of, horizons, plain
 
 _REACH = 12  # standard deviations beyond which a tail, below 1e-32, is left out
 

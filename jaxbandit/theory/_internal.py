@@ -1,8 +1,7 @@
 """What other packages use of this one, beyond its public names."""
 
-from jaxbandit.theory._divergence import probabilities
-from jaxbandit.theory._oracle import unit_parameter
+from jaxbandit.theory._arguments import probabilities
 from jaxbandit.theory._threshold_law import Grid
 from jaxbandit.theory._thresholds import cell_masses, rising_thresholds
 
-__all__ = ["Grid", "cell_masses", "probabilities", "rising_thresholds", "unit_parameter"]
+__all__ = ["Grid", "cell_masses", "probabilities", "rising_thresholds"]

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
 from jaxbandit._types import FloatOrArray
+from jaxbandit.theory._arguments import horizons, per_arm, plain
 from jaxbandit.theory._divergence import kl_bernoulli, kl_exponential, kl_gaussian, kl_poisson
-from jaxbandit.theory._regret import horizons, per_arm, plain
 
 _DIVERGENCES = {"bernoulli": kl_bernoulli, "poisson": kl_poisson, "exponential": kl_exponential}
 

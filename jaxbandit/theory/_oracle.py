@@ -15,8 +15,8 @@ from numpy.typing import ArrayLike
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
 from jaxbandit._types import FloatOrArray
-from jaxbandit.theory._concentration import hoeffding_maximum_bound, sample_sizes
-from jaxbandit.theory._regret import plain
+from jaxbandit.theory._arguments import plain, sample_sizes
+from jaxbandit.theory._concentration import hoeffding_maximum_bound
 
 
 def holdout_excess_tail(n: ArrayLike, n_candidates: int, excess: ArrayLike) -> FloatOrArray:
@@ -119,7 +119,7 @@ def holdout_tsybakov_tau(n: ArrayLike, alpha: float, scale: float) -> FloatOrArr
     >>> round(holdout_tsybakov_tau(n=1000, alpha=1.0, scale=0.5), 6)
     0.002
     """
-    alpha, scale = unit_parameter("alpha", alpha), _checks.positive("scale", scale)
+    alpha, scale = _checks.share("alpha", alpha), _checks.positive("scale", scale)
     return plain((sample_sizes(n) * scale**alpha) ** (-1 / (2 - alpha)))
 
 
@@ -149,11 +149,6 @@ def holdout_tau(n: ArrayLike, w: Callable[[float], float]) -> FloatOrArray:
         return brentq(lambda u: log_w(u) - u - math.log(size) / 2, low - 0.1, high + 0.1)
 
     return plain(np.exp(np.vectorize(root, otypes=[float])(sample_sizes(n))))
-
-
-def unit_parameter(name: str, value: float) -> float:
-    """`value` as a float in (0, 1]."""
-    return _checks.real(name, _checks.positive(name, value), 0, 1)
 
 
 def _check_modulus(log_w: Callable[[float], float], low: float, high: float) -> None:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._types import FloatOrArray
-from jaxbandit.theory._mixture_arguments import groups
+from jaxbandit.theory._arguments import groups
 from jaxbandit.theory._risk_bounds import nearest_mean_risk_bound
 
 

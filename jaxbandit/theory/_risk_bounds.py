@@ -11,8 +11,7 @@ from scipy import special
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
 from jaxbandit._types import FloatOrArray
-from jaxbandit.theory._mixture_arguments import counts, groups, per_class, signal
-from jaxbandit.theory._regret import plain
+from jaxbandit.theory._arguments import counts, groups, per_class, plain, signal
 
 
 def negative_inner_product_bound(

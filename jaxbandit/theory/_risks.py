@@ -12,9 +12,8 @@ from scipy import special
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
 from jaxbandit._types import FloatOrArray
+from jaxbandit.theory._arguments import counts, dimensions, groups, per_class, plain, signal
 from jaxbandit.theory._cosine import cosine_rule
-from jaxbandit.theory._mixture_arguments import counts, dimensions, groups, per_class, signal
-from jaxbandit.theory._regret import plain
 
 
 def two_class_bayes_risk(separation: ArrayLike, sigma: float = 1.0) -> FloatOrArray:

@@ -8,8 +8,7 @@ from numpy.typing import ArrayLike
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
 from jaxbandit._types import FloatOrArray
-from jaxbandit.theory._mixture_arguments import counts, groups, per_class
-from jaxbandit.theory._regret import plain
+from jaxbandit.theory._arguments import counts, groups, per_class, plain
 
 
 def known_centers_separation(n_groups: int, delta: float, sigma: float = 1.0) -> float:

@@ -13,9 +13,8 @@ from scipy import special
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
 from jaxbandit._types import FloatOrArray
+from jaxbandit.theory._arguments import counts, dimensions, plain, signal
 from jaxbandit.theory._cosine import cosine_rule
-from jaxbandit.theory._mixture_arguments import counts, dimensions, signal
-from jaxbandit.theory._regret import plain
 from jaxbandit.theory._risk_bounds import plug_in_risk_bound
 from jaxbandit.theory._risks import plug_in_risk
 

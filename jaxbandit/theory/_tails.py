@@ -6,8 +6,7 @@ from numpy.typing import ArrayLike
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
 from jaxbandit._types import FloatOrArray
-from jaxbandit.theory._mixture_arguments import counts
-from jaxbandit.theory._regret import plain
+from jaxbandit.theory._arguments import counts, plain
 
 
 def subgaussian_tail_bound(

@@ -17,7 +17,7 @@ from scipy import fft
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
 from jaxbandit._types import FloatOrArray
-from jaxbandit.theory._regret import plain
+from jaxbandit.theory._arguments import plain
 from jaxbandit.theory._thresholds import cell_masses, threshold_excess_risk
 
 _MOST_WORK = 2e8

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
 from jaxbandit._types import FloatOrArray
-from jaxbandit.theory._oracle import holdout_tsybakov_tau, unit_parameter
-from jaxbandit.theory._regret import plain
+from jaxbandit.theory._arguments import plain
+from jaxbandit.theory._oracle import holdout_tsybakov_tau
 
 
 def threshold_bayes_risk(margin: float, alpha: float = 1.0) -> float:
@@ -21,7 +21,7 @@ def threshold_bayes_risk(margin: float, alpha: float = 1.0) -> float:
     >>> threshold_bayes_risk(margin=0.5)
     0.25
     """
-    return (1 - unit_parameter("margin", margin) * unit_parameter("alpha", alpha)) / 2
+    return (1 - _checks.share("margin", margin) * _checks.share("alpha", alpha)) / 2
 
 
 def threshold_excess_risk(thresholds: ArrayLike, margin: float, alpha: float = 1.0) -> FloatOrArray:
@@ -30,7 +30,7 @@ def threshold_excess_risk(thresholds: ArrayLike, margin: float, alpha: float = 1
     >>> threshold_excess_risk([0.5, 0.75], margin=0.5)
     array([0.   , 0.125])
     """
-    margin, alpha = unit_parameter("margin", margin), unit_parameter("alpha", alpha)
+    margin, alpha = _checks.share("margin", margin), _checks.share("alpha", alpha)
     t = _checks.array("thresholds", thresholds, 0, 1)
     return plain(margin * alpha / 2 * np.abs(2 * t - 1) ** (1 / alpha))
 
@@ -44,7 +44,7 @@ def shrinking_thresholds(n: int, margin: float, alpha: float = 1.0) -> Floats:
     >>> shrinking_thresholds(1000, margin=0.5)[[0, 4, 8]]
     array([0.496, 0.5  , 0.504])
     """
-    scale = unit_parameter("margin", margin) * unit_parameter("alpha", alpha)
+    scale = _checks.share("margin", margin) * _checks.share("alpha", alpha)
     tau = holdout_tsybakov_tau(_checks.integer("n", n), alpha, scale)
     if 2 * tau > scale * (1 + 1e-12):
         raise ValueError(

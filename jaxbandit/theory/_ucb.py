@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
 from jaxbandit._types import FloatOrArray
-from jaxbandit.theory._regret import gaps_of, horizons, plain
+from jaxbandit.theory._arguments import gaps_of, horizons, plain
 
 
 def ucb_bound(means: ArrayLike, horizon: ArrayLike, sigma: float = 1.0) -> FloatOrArray:
