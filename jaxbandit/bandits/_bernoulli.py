@@ -31,7 +31,7 @@ class _BernoulliSampler(NamedTuple):
         bits = stream.at(steps)
         if self.thresholds.dtype == jnp.uint32:
             return bits.high >> 1
-        return ((bits.high.astype(jnp.uint64) << 32) | bits.low) >> 1
+        return bits.as_uint64() >> 1
 
     def reward(self, noise: Array, arm: Array) -> Array:
         dtype = jnp.float32 if self.thresholds.dtype == jnp.uint32 else jnp.float64

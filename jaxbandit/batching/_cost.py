@@ -24,13 +24,13 @@ _USUAL_TURNS = 3  # of a loop of traced length, over a block of runs
 def operation_count(function: Callable[..., PyTree], *arguments: PyTree) -> float:
     """Roughly, in additions of one element."""
     graph, _ = traced(function, *arguments)
-    return sum(map(_count, graph.giving([True] * len(graph.outputs)).equations))
+    return sum(map(_count, graph.pruned().equations))
 
 
 def reads(function: Callable[..., PyTree], *arguments: PyTree) -> PyTree:
     """The arguments, with whether the result depends on it in place of each leaf."""
     graph, _ = traced(function, *arguments)
-    read = graph.giving([True] * len(graph.outputs)).reads()
+    read = graph.pruned().reads()
     return jax.tree.unflatten(
         jax.tree.structure(arguments), [each in read for each in graph.inputs]
     )

@@ -34,6 +34,10 @@ class Graph(NamedTuple):
                 kept.append(equation)
         return self._replace(equations=kept[::-1], outputs=outputs)
 
+    def pruned(self) -> "Graph":
+        """Without the equations that no output or effect needs."""
+        return self.giving([True] * len(self.outputs))
+
     def without_repeats(self) -> "Graph":
         """Each computation once. XLA would see to that, but not across a barrier."""
         same: dict[Var, Var] = {}
@@ -67,12 +71,11 @@ class Graph(NamedTuple):
         moving = self.reached_from(i >= n_fixed for i in range(len(self.inputs)))
         fixed = self.reached_from(i < n_fixed for i in range(len(self.inputs))) - moving
         rest = self._replace(equations=[e for e in self.equations if fixed.isdisjoint(e.outvars)])
-        rest = rest.giving([True] * len(self.outputs))
+        rest = rest.pruned()
         wanted = fixed & rest.reads()
         made = [*self.inputs, *(each for e in self.equations for each in e.outvars)]
         handed = [each for each in made if each in wanted]
-        first = Graph(self.constants, self.inputs[:n_fixed], self.equations, handed)
-        first = first.giving([True] * len(handed))
+        first = Graph(self.constants, self.inputs[:n_fixed], self.equations, handed).pruned()
         return first, rest._replace(inputs=[*handed, *self.inputs[n_fixed:]])
 
     def evaluate(

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jax.extend.core import JaxprEqn, Literal, Var
+from jax.extend.core import JaxprEqn
 
 from jaxbandit.batching._graph import dtype_of, shape_of
 
@@ -54,7 +54,8 @@ class Access(NamedTuple):
         else:
             return None
         access = cls(equation, tuple(axes))
-        is_real = np.dtype(dtype_of(inputs[0])).kind in "biuf" if _is_plain(inputs[0]) else False
+        dtype = dtype_of(inputs[0])  # that of a key is not NumPy's
+        is_real = isinstance(dtype, np.dtype) and dtype.kind in "biuf"
         return access if is_real and tuple(sizes) == access.window else None
 
     @property
@@ -87,9 +88,8 @@ class Access(NamedTuple):
             return [array + jnp.where(here, self._update(rest), jnp.zeros((), array.dtype))]
         if self.writes:
             return [jnp.where(here, self._write[1](array, self._update(rest)), array)]
-        if len(self.axes) == 1 and self.shape[self.axes[0]] <= _MOST_CHAINED < math.prod(
-            self.window
-        ):
+        are_few = len(self.axes) == 1 and self.shape[self.axes[0]] <= _MOST_CHAINED
+        if are_few and math.prod(self.window) > _MOST_CHAINED:
             found, *others = jnp.unstack(array, axis=self.axes[0])
             for place, other in enumerate(others, 1):
                 found = jnp.where(indices[0] == place, other, found)
@@ -139,10 +139,6 @@ class Access(NamedTuple):
         if sliced or mode == modes.CLIP or not (self.writes or mode == modes.FILL_OR_DROP):
             return clipped, None
         return given, jnp.array([a == b for a, b in zip(given, clipped, strict=True)], bool).all()
-
-
-def _is_plain(atom: Var | Literal) -> bool:
-    return isinstance(dtype_of(atom), np.dtype)
 
 
 def _lowest(dtype: np.dtype) -> np.ndarray | np.bool_:

@@ -186,7 +186,7 @@ class _Evaluation:
     ) -> list[np.ndarray]:
         forms = [jax.ShapeDtypeStruct(shape_of(each), dtype_of(each)) for each in equation.invars]
         graph, _ = traced(function, *forms)
-        return self.evaluate(graph.giving([True] * len(graph.outputs)), inputs)
+        return self.evaluate(graph.pruned(), inputs)
 
     def _looked_up(self, equation: JaxprEqn, table: Array, indices: list[np.ndarray]) -> np.ndarray:
         if self.ops.in_kernel:

@@ -35,8 +35,7 @@ def resumable(
     """
     graph, result = traced(function, *arguments)
     call = _Call(loops)
-    graph = graph.giving([True] * len(graph.outputs))
-    outputs = graph.evaluate(jax.tree.leaves(arguments), call.apply)
+    outputs = graph.pruned().evaluate(jax.tree.leaves(arguments), call.apply)
     left = [loop._replace(pending=loop.pending & ~call.finished) for loop in call.left]
     return jax.tree.unflatten(jax.tree.structure(result), outputs), call.finished, left
 

@@ -107,7 +107,7 @@ def _hashed(key: Stream, shape: tuple[int, ...]) -> Stream:
 
 def _bits(words: Stream, width: int) -> Array:
     if width == 64:
-        return (words.high.astype(jnp.uint64) << 32) | words.low.astype(jnp.uint64)
+        return words.as_uint64()
     return (words.high ^ words.low).astype(f"uint{width}")
 
 

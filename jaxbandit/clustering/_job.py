@@ -141,8 +141,8 @@ def _advance(
 def _lots(chunk: Chunk, n_arms: int) -> tuple[Stream, Array]:
     """Each run's stream, and the number of each arm behind random leading bits."""
     streams, arms = chunk.streams(), jnp.arange(n_arms, dtype=jnp.uint32)
-    high, low = jax.vmap(lambda stream: stream.at(arms, _ORDER))(streams)
-    return streams, ((high.astype(jnp.uint64) << 32) | low) & ~_arm_bits(n_arms) | arms[None]
+    bits = jax.vmap(lambda stream: stream.at(arms, _ORDER))(streams).as_uint64()
+    return streams, bits & ~_arm_bits(n_arms) | arms[None]
 
 
 def _arm_bits(n_arms: int) -> np.uint64:

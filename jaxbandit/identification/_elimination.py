@@ -9,7 +9,7 @@ from jax import Array, lax
 
 from jaxbandit import _checks
 from jaxbandit.identification._fixed_budget import FixedBudget
-from jaxbandit.identification._ranking import highest
+from jaxbandit.identification._ranking import highest, ranking_scratch
 from jaxbandit.policies import Stats, argmax
 
 
@@ -62,7 +62,7 @@ class _Elimination(FixedBudget):
         return True
 
     def _scratch(self, n_arms: int) -> int:
-        return min(n_arms, 64) * n_arms // 8 + n_arms
+        return ranking_scratch(n_arms)
 
 
 def _scores(stats: Stats) -> Array:

@@ -11,7 +11,7 @@ from jaxbandit._types import PyTree
 from jaxbandit.bandits import Bandit
 from jaxbandit.bandits._internal import Support
 from jaxbandit.identification._goal import Goal, check_goal, is_one_arm
-from jaxbandit.identification._ranking import highest
+from jaxbandit.identification._ranking import highest, ranking_scratch
 from jaxbandit.policies import Stats, argmax
 from jaxbandit.step import stopping
 
@@ -101,7 +101,7 @@ class Procedure(Parameters):
 
     def _scratch(self, n_arms: int) -> int:
         """Roughly the numbers that a step works on, beyond its state."""
-        return n_arms if self.goal.top == 1 else min(n_arms, 64) * n_arms // 8 + n_arms
+        return n_arms if self.goal.top == 1 else ranking_scratch(n_arms)
 
 
 CAVEATS = {

@@ -24,3 +24,8 @@ def highest(values: Array, count: Array | int, key: Array) -> Array:
         return beats(values[:, None], priorities[:, None]).sum(axis=0, dtype=jnp.int32) < count
     in_order = lax.sort((values, priorities), num_keys=2)
     return ~beats(*(each[n_arms - count] for each in in_order))
+
+
+def ranking_scratch(n_arms: int) -> int:
+    """Roughly the numbers that `highest` works on, where the count is not 1."""
+    return min(n_arms, _MOST_PAIRED) * n_arms // 8 + n_arms

@@ -51,6 +51,9 @@ class Stream(NamedTuple):
         """The same streams as keys for `jax.random`."""
         return jax.random.wrap_key_data(jnp.stack(self, axis=-1), impl="threefry2x32")
 
+    def as_uint64(self) -> Array:
+        return (self.high.astype(jnp.uint64) << 32) | self.low.astype(jnp.uint64)
+
     def at(self, position: ArrayLike, channel: ArrayLike = 0) -> "Stream":
         """The 64 bits at an address, which can serve as an independent stream."""
         position = jnp.asarray(position)

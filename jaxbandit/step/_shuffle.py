@@ -1,5 +1,6 @@
 """`shuffle=True`: each run sees the arms in its own order, the same for every policy."""
 
+import functools
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
@@ -80,9 +81,6 @@ def shuffled(world: Any, means: Floats, order: np.ndarray) -> tuple[World, Float
     return kind(world, PerRun(order)), np.take_along_axis(means, order, axis=0)
 
 
-def _draw_lots(chunk: Chunk, n_arms: int) -> Array:
-    high, low = chunk.streams().at(jnp.arange(n_arms)[:, None], _ORDER_CHANNEL)
-    return (high.astype(jnp.uint64) << 32) | low
-
-
-_lots = compiled(_draw_lots, static_argnames="n_arms")
+@functools.partial(compiled, static_argnames="n_arms")
+def _lots(chunk: Chunk, n_arms: int) -> Array:
+    return chunk.streams().at(jnp.arange(n_arms)[:, None], _ORDER_CHANNEL).as_uint64()
