@@ -93,6 +93,8 @@ def checked_labels(labels: ArrayLike, n_groups: int) -> NDArray[np.int64]:
 
 
 class _GaussianSampler(NamedTuple):
+    """`sigma` is one number, or has shape (n, d), or (n, 1) if it is the same for each feature."""
+
     centers: Operand
     labels: Operand
     sigma: Operand
@@ -101,25 +103,15 @@ class _GaussianSampler(NamedTuple):
         dtype, dim = self.centers.dtype, self.centers.shape[1]
         pulls, noise = counts.astype(dtype), normal_rows(stream, counts > 0, dim, dtype)
         means = self.centers.at[self.labels[order]].get(mode="promise_in_bounds")
-        sums = pulls[:, None] * means + (self.sigma * jnp.sqrt(pulls))[:, None] * noise
-        scatter = self.sigma**2 * chi_square(stream.at(0, 1), dim * jnp.maximum(pulls - 1, 0))
-        return sums, (sums**2).sum(axis=1) / jnp.maximum(pulls, 1) + scatter
-
-
-class _UnevenSampler(NamedTuple):
-    """`sigma` has shape (n, d), or (n, 1) if it is the same for each feature."""
-
-    centers: Operand
-    labels: Operand
-    sigma: Operand
-
-    def pull(self, stream: Stream, order: Array, counts: Array) -> tuple[Array, Array]:
-        dtype, dim, sigma = self.centers.dtype, self.centers.shape[1], self.sigma[order]
-        pulls, noise = counts.astype(dtype)[:, None], normal_rows(stream, counts > 0, dim, dtype)
-        sums = pulls * self.centers[self.labels[order]] + sigma * jnp.sqrt(pulls) * noise
-        freedom = jnp.broadcast_to(dim // sigma.shape[1] * jnp.maximum(pulls - 1, 0), sigma.shape)
+        sigma = self.sigma[order] if self.sigma.ndim else self.sigma
+        sums = pulls[:, None] * means + sigma * jnp.sqrt(pulls)[:, None] * noise
+        repeats, divisor = jnp.maximum(pulls - 1, 0), jnp.maximum(pulls, 1)
+        if not sigma.ndim:
+            scatter = sigma**2 * chi_square(stream.at(0, 1), dim * repeats)
+            return sums, (sums**2).sum(axis=1) / divisor + scatter
+        freedom = jnp.broadcast_to(dim // sigma.shape[1] * repeats[:, None], sigma.shape)
         scatter = sigma**2 * chi_square(stream.at(0, 1), freedom.ravel()).reshape(sigma.shape)
-        return sums, (sums**2 / jnp.maximum(pulls, 1)).sum(axis=1) + scatter.sum(axis=1)
+        return sums, (sums**2 / divisor[:, None]).sum(axis=1) + scatter.sum(axis=1)
 
 
 class GaussianArms(Arms):
@@ -213,7 +205,7 @@ class GaussianArms(Arms):
         groups = self.centers.astype(dtype), self.labels.astype(np.int32)
         if self._uneven is None:
             return _GaussianSampler(*groups, dtype.type(self.sigma))
-        return _UnevenSampler(*groups, self.sigmas[:, : self._uneven.shape[1]].astype(dtype))
+        return _GaussianSampler(*groups, self.sigmas[:, : self._uneven.shape[1]].astype(dtype))
 
     def _record(self) -> dict[str, object]:
         uneven = {} if self._uneven is None else {"sigmas": self._uneven.tolist()}
