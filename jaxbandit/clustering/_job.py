@@ -21,7 +21,6 @@ from jaxbandit.clustering._procedure import Procedure
 from jaxbandit.montecarlo import Advance, Chunk, Job, Stream, Workload, compiled, width_within
 
 _ORDER, _PROCEDURE, _PULLS = range(3)  # channels of a run's stream
-_NOT_FINITE = -(2**62)  # in place of the least request, after such a measurement
 _CORE_SECONDS_PER_CELL = 1.5e-8  # in one pass over the arms
 _GPU_SECONDS_PER_PASS = 0.02
 _CELLS_IN_BATCH, _CELLS_IN_CHUNK = 2**11, 2**19  # runs × arms × dimensions
@@ -33,19 +32,24 @@ class _Layout(NamedTuple):
     dtype: np.dtype
 
 
+class _Tally(NamedTuple):
+    """A kernel cannot raise, so a run also keeps what would show a fault."""
+
+    pulls: Array
+    rounds: Array
+    least_request: Array
+    is_spoilt: Array  # by a measurement that is NaN or infinite
+
+
 class _Run(NamedTuple):
     state: PyTree
-    pulls: Array
-    least: Array
-    rounds: Array
+    tally: _Tally
 
 
 class _Record(NamedTuple):
     labels: Array
-    pulls: Array
-    least: Array
-    rounds: Array
     status: Array
+    tally: _Tally
 
 
 class _Progress(NamedTuple):
@@ -72,28 +76,32 @@ def _begin(procedure: Procedure, n_arms: int, layout: _Layout, stream: Stream) -
 
     state = procedure.init(n_arms, layout.dim, stream.at(0, _PROCEDURE).keys())
     zero = jnp.zeros((), int)
-    return _Run(jax.tree.map(narrowed, state), jnp.zeros(n_arms, int), zero, zero)
+    tally = _Tally(jnp.zeros(n_arms, int), zero, zero, jnp.asarray(False))
+    return _Run(jax.tree.map(narrowed, state), tally)
 
 
 def _rounds(
     procedure: Procedure, sampler: Sampler, effort: Array, run: _Run, stream: Stream, order: Array
 ) -> _Run:
     def play(run: _Run) -> _Run:
+        pulls, rounds, least, is_spoilt = run.tally
         counts = jnp.asarray(procedure.request(run.state), int)
-        pulled = sampler.pull(stream.at(run.rounds, _PULLS), order, jnp.maximum(counts, 0))
-        state = procedure.update(run.state, *pulled)
-        least = jnp.where(jnp.isfinite(pulled[1]).all(), counts.min(), _NOT_FINITE)
-        return _Run(state, run.pulls + counts, jnp.minimum(run.least, least), run.rounds + 1)
+        sums, squares = sampler.pull(stream.at(rounds, _PULLS), order, jnp.maximum(counts, 0))
+        state = procedure.update(run.state, sums, squares)
+        least = jnp.minimum(least, counts.min())
+        is_spoilt |= ~jnp.isfinite(squares).all()
+        return _Run(state, _Tally(pulls + counts, rounds + 1, least, is_spoilt))
 
-    until = run.rounds + effort
-    return lax.while_loop(
-        lambda run: jnp.logical_not(procedure.done(run.state)) & (run.rounds < until), play, run
-    )
+    def goes_on(run: _Run) -> Array:
+        return jnp.logical_not(procedure.done(run.state)) & (run.tally.rounds < until)
+
+    until = run.tally.rounds + effort
+    return lax.while_loop(goes_on, play, run)
 
 
 def _record(procedure: Procedure, run: _Run) -> _Record:
     labels, status = procedure.labels(run.state), procedure.status(run.state)
-    return _Record(jnp.asarray(labels, int), *run[1:], jnp.asarray(status, jnp.int8))
+    return _Record(jnp.asarray(labels, int), jnp.asarray(status, jnp.int8), run.tally)
 
 
 def _advance(
@@ -122,7 +130,7 @@ def _advance(
         (first, runs, records), left = carry
         play = _batched(lambda *each: _rounds(procedure, sampler, left, *each), batch)
         after = play(runs, *own((streams, orders), first))
-        left -= jnp.maximum((after.rounds - runs.rounds).max(), 1)
+        left -= jnp.maximum((after.tally.rounds - runs.tally.rounds).max(), 1)
         records = jax.tree.map(
             lambda whole, part: lax.dynamic_update_slice_in_dim(whole, part, first, 0),
             records,
@@ -212,8 +220,8 @@ class ClusteringJob(Job):
 
     def advance(self, state: _State, effort: int) -> Advance:
         progress, left = _advance_kernel(*state.inputs, state.progress, effort, state.layout)
-        _, pulls, least, rounds, _ = map(np.asarray, progress.records)
-        if least.min() == _NOT_FINITE:
+        pulls, rounds, least, is_spoilt = map(np.asarray, progress.records.tally)
+        if is_spoilt.any():
             raise ValueError(
                 f"A measurement of {self.arms!r} was NaN or infinite: mend the sampler"
             )
@@ -222,7 +230,7 @@ class ClusteringJob(Job):
         return Advance(state._replace(progress=progress), done, effort - int(left))
 
     def finish(self, state: _State) -> Mapping[str, AnyArray]:
-        labels, pulls, _, _, status = map(np.asarray, state.progress.records)
+        labels, status, (pulls, *_) = jax.device_get(state.progress.records)
         places = state.orders[0].argsort()  # only the first run's arms are kept
         return {
             "error": errors(labels, self.arms.labels[state.orders]),
