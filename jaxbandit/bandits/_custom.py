@@ -14,14 +14,13 @@ from numpy.typing import ArrayLike
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
 from jaxbandit.bandits._bandit import Bandit
-from jaxbandit.bandits._piloted import PILOT, Piloted
+from jaxbandit.bandits._piloted import PILOT, SUSPICIOUS, Piloted
 from jaxbandit.bandits._support import Support
 from jaxbandit.bandits._worlds import Sampler
 from jaxbandit.montecarlo import Chunk, Stream, compiled, edition_of, on_host
 
 _PILOT_DRAWS = 2048
 _MOST_DRAWS = 2**20  # in search of a rare reward
-_SUSPICIOUS = 6  # standard errors
 
 
 class _CustomSampler(NamedTuple):
@@ -83,16 +82,17 @@ class Custom(Piloted):
             draws = self._draws(arm)
             supports.append(Support.of(draws))
             stds[arm], miss = draws.std(), abs(draws.mean() - mean)
-            if np.ptp(draws[:_PILOT_DRAWS]) == 0 and len(draws) > _PILOT_DRAWS:
+            was_searched = len(draws) > _PILOT_DRAWS
+            if was_searched:
                 alike.append(arm)
-            if np.ptp(draws) == 0 and len(draws) > _PILOT_DRAWS:
+            if was_searched and np.ptp(draws) == 0:
                 # The least noise that a reward too rare for the pilot implies.
                 stds[arm] = miss * len(draws) ** 0.5
                 beyond = np.floor(mean) + 1 if mean > draws[0] else np.ceil(mean) - 1
                 supports.append(Support.of(beyond))
             # Draws that are all alike may only have missed a rare reward.
             spread = draws.std() if np.ptp(draws) else abs(mean) ** 0.5
-            if miss > _SUSPICIOUS * spread / len(draws) ** 0.5 and not _is_near(draws, mean):
+            if miss > SUSPICIOUS * spread / len(draws) ** 0.5 and not _is_near(draws, mean):
                 warnings.warn(
                     f"means[{arm}] is {mean:g}, but the sampler's draws average {draws.mean():g}. "
                     "Regret is computed from means, so check both.",

@@ -14,7 +14,7 @@ from jaxbandit._parameters import Parameters
 from jaxbandit._types import PyTree
 from jaxbandit.bandits._bandit import Bandit
 from jaxbandit.bandits._changing import Changing
-from jaxbandit.bandits._piloted import PILOT, Piloted
+from jaxbandit.bandits._piloted import PILOT, SUSPICIOUS, Piloted
 from jaxbandit.bandits._support import Support
 from jaxbandit.batching import as_dtypes_of, settled_state
 from jaxbandit.montecarlo import Chunk, Stream, compiled, edition_of, on_host
@@ -139,9 +139,9 @@ class Hosted(Changing, Piloted):
         _checks.array(f"The rewards of {self!r}", rewards)
         surprises = rewards - np.take_along_axis(means, arms[..., None], 2)[..., 0]
         noise = np.sqrt(np.mean(surprises**2))
-        if abs(surprises.mean()) > 6 * noise / surprises.size**0.5 + 1e-6 * np.abs(
-            means
-        ).max() and np.ptp(rewards):
+        allowed = SUSPICIOUS * noise / surprises.size**0.5 + 1e-6 * np.abs(means).max()
+        # Rewards that are all alike may only have missed a rare one.
+        if abs(surprises.mean()) > allowed and np.ptp(rewards):
             warnings.warn(
                 f"The rewards of {self!r} are {surprises.mean():+.3g} from its expected means, on "
                 "average. Regret is computed from expected, so check both.",

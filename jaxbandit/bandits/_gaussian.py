@@ -29,10 +29,8 @@ class _GaussianSampler(NamedTuple):
 
 
 def gaussian_sampler(means: AnyArray, dtype: np.dtype, sigma: AnyArray | float) -> Sampler:
-    return _GaussianSampler(
-        means.astype(dtype),
-        (sigma if hasattr(sigma, "astype") else np.asarray(sigma)).astype(dtype),
-    )
+    sigma = np.asarray(sigma) if isinstance(sigma, float) else sigma  # which may be traced
+    return _GaussianSampler(means.astype(dtype), sigma.astype(dtype))
 
 
 class Gaussian(Bandit):

@@ -38,9 +38,8 @@ class Observed(NamedTuple):
         """The bandit whose best arm is this one's worst: it pays 1 − x for 0/1 rewards, or −x."""
         bandit = self.bandit
         if self.periods is not None:
-            return self.by(
-                self.periods._replace(means=isinstance(bandit, Bernoulli) - self.periods.means)
-            )
+            mirror = 1 if isinstance(bandit, Bernoulli) else 0
+            return self.by(self.periods._replace(means=mirror - self.periods.means))
         if isinstance(bandit, Bernoulli):
             return self._replace(bandit=Bernoulli(1 - bandit.means, names=bandit.names))
         if isinstance(bandit, Gaussian):
@@ -55,14 +54,10 @@ class Observed(NamedTuple):
             return self.bandit if is_observed else posterior(self.bandit, self.sizes)
         if not is_observed:
             raise ValueError("There is no posterior for periods: leave out truth, or period")
-        law = (
-            ("bernoulli", 1.0)
-            if isinstance(self.bandit, Bernoulli)
-            else ("gaussian", self.bandit.stds)
-        )
-        return Piecewise(
-            self.periods.means, self.periods.lengths(horizon), *law, names=self.bandit.names
-        )
+        means, lengths, names = self.periods.means, self.periods.lengths(horizon), self.bandit.names
+        if isinstance(self.bandit, Bernoulli):
+            return Piecewise(means, lengths, names=names)
+        return Piecewise(means, lengths, "gaussian", self.bandit.stds, names=names)
 
     def rivals(self) -> list[int]:
         """The arms, best first, that a 95% interval does not separate from the leading arm."""

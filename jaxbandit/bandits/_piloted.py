@@ -10,6 +10,7 @@ from jaxbandit.bandits._bandit import Bandit
 from jaxbandit.montecarlo import on_host, under
 
 PILOT = np.uint64(0)  # the seed of the trial draws
+SUSPICIOUS = 6  # standard errors between their mean and the one that was stated
 
 
 class Piloted(Bandit):

@@ -102,10 +102,8 @@ def _distortion(rows: Rows, strata: np.ndarray) -> tuple[int, int, float, float]
     for leader in dict.fromkeys([int(summed.argmax()), int(summed.argmin())]):
         weights = sizes * sizes[:, [leader]] / np.maximum(sizes + sizes[:, [leader]], 1)
         total = np.maximum(weights.sum(axis=0), 1e-9)
-        fair, gaps = (
-            (weights * (means[:, [leader]] - means)).sum(0) / total,
-            summed[leader] - summed,
-        )
+        fair = (weights * (means[:, [leader]] - means)).sum(0) / total
+        gaps = summed[leader] - summed
         bias, error = np.abs(gaps - fair), np.sqrt(variance / total)
         is_reversed = (gaps * fair < 0) & (bias > error / 2)
         is_far = (bias > 3 * error) & (bias > np.abs(fair) / 2)

@@ -124,10 +124,8 @@ class Certified(Procedure):
             return state._replace(pool=state.pool.in_units_of(sigma), sigma=sigma)
 
         def piloted(state: _State) -> _State:
-            pool, left = (
-                state.pool.absorb(state.wanted, sums, squares),
-                state.left - state.wanted.sum(),
-            )
+            pool = state.pool.absorb(state.wanted, sums, squares)
+            left = state.left - state.wanted.sum()
             return state._replace(phase=jnp.int32(_SURVEY), pool=pool, left=left)
 
         is_pilot = state.phase == _PILOT
@@ -164,8 +162,10 @@ class Certified(Procedure):
         )
         phase = jnp.where(eliminating, _ELIMINATION, jnp.where(surveyed, _TRIAL, _SURVEY))
         left = state.left - state.wanted.sum()
-        after = (phase.astype(jnp.int32), attempt, state.level, state.wanted, left, pool, scores)
-        return self._planned(_State(*after, centers, anchors, evidence, state.stream, state.sigma))
+        state = state._replace(phase=phase.astype(jnp.int32), attempt=attempt, left=left, pool=pool)
+        return self._planned(
+            state._replace(scores=scores, centers=centers, anchors=anchors, evidence=evidence)
+        )
 
     def done(self, state: _State) -> Array:
         return ~state.wanted.any()
@@ -206,10 +206,8 @@ class Certified(Procedure):
         leader = best(state.scores)
         is_leader = one_hot(leader, n_groups, fresh) > 0
         second = best(jnp.where(is_leader, -jnp.inf, state.scores))
-        rivals, own = (
-            jnp.where(is_leader, second[None], leader[None]),
-            jnp.arange(n_groups)[:, None],
-        )
+        rivals = jnp.where(is_leader, second[None], leader[None])
+        own = jnp.arange(n_groups)[:, None]
         heights = centers @ (fresh - fresh[state.anchors[0]][None]).T
         at_anchors = heights[:, state.anchors]
         along = jnp.take_along_axis(heights, rivals, axis=0) - heights

@@ -192,9 +192,8 @@ def _complete(frame: pd.DataFrame, codes: np.ndarray) -> tuple[pd.DataFrame, dic
     absent = (~present[present.any(axis=1)]).sum()
     if absent.all():
         return frame, {}  # no column is complete, so it is items that must go
-    return frame.loc[:, absent == 0], dict.fromkeys(
-        absent.index[absent > 0], "empty for some items"
-    )
+    left_out = dict.fromkeys(absent.index[absent > 0], "empty for some items")
+    return frame.loc[:, absent == 0], left_out
 
 
 def _unfit(values: pd.Series, codes: np.ndarray) -> str:

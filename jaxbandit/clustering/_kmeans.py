@@ -19,13 +19,11 @@ def embed(points: Array, n_groups: int) -> Array:
     (n, dim), axes = points.shape, max(n_groups - 1, 1)
     if dim <= axes:
         return points
-    if dim < n or n < 4 * n_groups:
-        if dim < n:
-            return points @ jnp.linalg.eigh(points.T @ points)[1][:, -axes:]
-        gram = points @ points.T  # among so few points the diagonal is much of the signal
-    else:
-        # In high dimension the diagonal is mostly each point's own noise.
-        gram = points @ points.T
+    if dim < n:
+        return points @ jnp.linalg.eigh(points.T @ points)[1][:, -axes:]
+    gram = points @ points.T
+    # The diagonal is mostly each point's own noise, but among few points it is much of the signal.
+    if n >= 4 * n_groups:
         gram = jnp.where(jnp.eye(n, dtype=bool), 0, gram)
     values, vectors = jnp.linalg.eigh(gram)
     return vectors[:, -axes:] * jnp.sqrt(jnp.maximum(values[None, -axes:], 0))
@@ -38,9 +36,8 @@ def kmeans(points: Array, n_groups: int, stream: Stream, starts: int, steps: int
     def attempt(kept: tuple[Array, Array], number: Array) -> tuple[tuple[Array, Array], None]:
         centers = _seeds(points, n_groups, stream.at(number))
         found = lloyd(points, centers, steps)
-        return jax.tree.map(
-            lambda new, old: jnp.where(found[1] < kept[1], new, old), found, kept
-        ), None
+        better = jax.tree.map(lambda new, old: jnp.where(found[1] < kept[1], new, old), found, kept)
+        return better, None
 
     nothing = jnp.zeros(len(points), jnp.int32), jnp.asarray(jnp.inf, points.dtype)
     return lax.scan(attempt, nothing, jnp.arange(starts))[0][0]

@@ -54,10 +54,8 @@ def fit(
     rates = [_checks.positive("learning_rates", r) for r in _grid("learning_rates", learning_rates)]
     settings = [(rate, decay) for rate in rates for decay in _grid("weight_decays", weight_decays)]
     stops = _checks.integers("epochs", _grid("epochs", epochs)).tolist()
-    hidden, batch_size = (
-        _checks.integer("hidden", hidden),
-        _checks.integer("batch_size", batch_size),
-    )
+    hidden = _checks.integer("hidden", hidden)
+    batch_size = _checks.integer("batch_size", batch_size)
     seed = _checks.seed(seed)
     parts = _split(len(values), validation, test, np.random.default_rng(seed))
     inner = hidden if "mlp" in kinds else len(classes)

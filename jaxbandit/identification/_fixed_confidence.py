@@ -110,8 +110,9 @@ class FixedConfidence(Procedure):
     @property
     def _is_exact(self) -> bool:
         """Whether ε is 0. That changes the formulas, so `_facing` settles it before a trace."""
-        known = vars(self).get("_was_exact")
-        return not _checks.is_traced(self.epsilon) and self.epsilon == 0 if known is None else known
+        if "_was_exact" in vars(self):
+            return vars(self)["_was_exact"]
+        return not _checks.is_traced(self.epsilon) and self.epsilon == 0
 
     def _constant_for(self, n_arms: int) -> float:
         pairs = self.goal.top * (n_arms - self.goal.top)

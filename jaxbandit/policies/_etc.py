@@ -17,9 +17,7 @@ from jaxbandit.policies._stats import Stats, arm_numbers, blank_stats, can_be_la
 class _Phase(NamedTuple):
     to_explore: Array  # rewards awaited: 0 at the step of the choice, and −1 from then on
     chosen: Array
-    trial: Stats | None = (
-        None  # of the first mK pulls alone, where later ones can be delivered first
-    )
+    trial: Stats | None = None  # of the first mK pulls alone, if later ones can be delivered first
 
 
 class ETC(IndexPolicy):

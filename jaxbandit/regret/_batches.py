@@ -44,6 +44,13 @@ class _Cycle(NamedTuple):
     trial: Operand
 
 
+class _Deliveries(NamedTuple):
+    """`last_news` is the step of the last one that matters."""
+
+    feedback: Feedback
+    last_news: int
+
+
 class _Setting(NamedTuple):
     """`means` is (segments, K, 1 or W). Nothing delivered after `last_news` changes a choice."""
 
@@ -178,7 +185,7 @@ class BatchLeapingJob(RegretJob):
     @property
     def leaps(self) -> float:
         """At most."""
-        (batch, delay, _), last_news = self._feedback
+        (batch, delay, _), last_news = self._deliveries
         bandit, horizon = self.study.bandit, self.study.horizon
         segments = len(bandit.lengths) if isinstance(bandit, Piecewise) else 1
         events = min(last_news, horizon) / batch * (2 if delay % batch else 1)
@@ -186,12 +193,12 @@ class BatchLeapingJob(RegretJob):
 
     @property
     def lags(self) -> int:
-        chances = self._feedback[0].chances
+        chances = self._deliveries.feedback.chances
         return 1 if chances is None else len(chances)
 
     @property
     def batches_waiting(self) -> int:
-        batch, delay, _ = self._feedback[0]
+        batch, delay, _ = self._deliveries.feedback
         return Ring.room_for("delay", min(delay, self.study.horizon) // batch + self.lags)
 
     @property
@@ -218,7 +225,7 @@ class BatchLeapingJob(RegretJob):
         law = sums_at(bandit, shuffled(bandit.stds[:, None]))
         setting = _Setting(
             self._player,
-            *self._feedback,
+            *self._deliveries,
             float(self.study.horizon),
             law,
             np.stack([*map(shuffled, table)]),
@@ -253,15 +260,16 @@ class BatchLeapingJob(RegretJob):
         return _Cycle(Turns(True, True), _NEVER)
 
     @property
-    def _feedback(self) -> tuple[Feedback, int]:
-        """With the step of the last delivery that matters. A cycle needs few, or none."""
+    def _deliveries(self) -> _Deliveries:
+        """A cycle needs few, or none."""
         feedback, player = self.study.feedback or Feedback(1, 0), self._player
         if not isinstance(player, _Cycle):
-            return feedback, _NEVER
+            return _Deliveries(feedback, _NEVER)
         if player.trial == _NEVER:
-            return Feedback(self.study.horizon, 0), 0
+            return _Deliveries(Feedback(self.study.horizon, 0), 0)
         batch, delay, chances = feedback
         batches = -(-player.trial // batch)
         if chances is not None:
-            return feedback, (batches + len(chances) - 1) * batch
-        return Feedback(batches * batch + delay, 0), batches * batch + delay
+            return _Deliveries(feedback, (batches + len(chances) - 1) * batch)
+        trial_known = batches * batch + delay
+        return _Deliveries(Feedback(trial_known, 0), trial_known)

@@ -182,19 +182,16 @@ class RegretJob(Job):
 
     def _blank_records(self, width: int) -> dict[str, AnyArray]:
         names = {"regret", "realised_regret", *self.study.record.names, *self._curves}
-        zeros, per_arm = (
-            (np if runs_on_cpu() else jnp).zeros,
-            (SLOTS, self.study.bandit.n_arms, width),
-        )
+        zeros = (np if runs_on_cpu() else jnp).zeros
+        per_arm = SLOTS, self.study.bandit.n_arms, width
         return {name: zeros(per_arm if name == "arm_pulls" else (SLOTS, width)) for name in names}
 
     def _check(self, totals: Totals, t: int) -> None:
         is_counted = (totals.pulls.sum(axis=0) == t).all()
         sums = totals.reward, *(totals.dynamic or ())
+        are_finite = all((abs(each) < np.inf).all() for each in sums)
         # A choice that is NaN makes a leap's rewards NaN too, so it is then the one to blame.
-        if not all((abs(each) < np.inf).all() for each in sums) and (
-            is_counted or self.method == "step"
-        ):
+        if not are_finite and (is_counted or self.method == "step"):
             raise reward_fault(self.study.bandit, t)
         if not is_counted:
             raise choice_fault(self.policy, len(totals.pulls), t)

@@ -19,7 +19,7 @@ from jaxbandit.policies._internal import (
 from jaxbandit.regret._batches import BatchLeapingJob
 from jaxbandit.regret._job import RegretJob
 from jaxbandit.regret._leaping import IndexLeapingJob
-from jaxbandit.regret._monotone import check_monotone, expected_leaps
+from jaxbandit.regret._monotone import LEAPS_PER_TIME, check_monotone, expected_leaps
 from jaxbandit.regret._scheduled import ScheduledLeapingJob, is_scheduled
 from jaxbandit.regret._stepping import SteppingJob
 from jaxbandit.regret._study import Study
@@ -98,7 +98,7 @@ def _cost_in_steps(job: RegretJob) -> float:
         fits = job.batches_waiting <= _MOST_BATCHES_WAITING
         return _STEPS_PER_BATCH * job.leaps * job.lags if fits else float("inf")
     if isinstance(job, ScheduledLeapingJob):
-        return _STEPS_PER_LEAP * 8.0 * len(job.study.times)
+        return _STEPS_PER_LEAP * LEAPS_PER_TIME * len(job.study.times)
     with under(job.edition):
         return _STEPS_PER_LEAP * expected_leaps(job.policy, job.study)
 

@@ -11,6 +11,8 @@ from jax.typing import ArrayLike
 from jaxbandit.montecarlo import compiled, on_host
 from jaxbandit.regret._study import Study
 
+LEAPS_PER_TIME = 8.0  # what it costs to stop at a recorded time
+
 
 class Arms(NamedTuple):
     """In place of `Stats`, some of the arms of a bandit of `n_arms`. The arrays broadcast."""
@@ -45,7 +47,7 @@ def check_monotone(policy: Any, study: Study) -> None:
 
 def expected_leaps(policy: Any, study: Study) -> float:
     """Roughly. Close arms take turns in short bursts, and equal ones may never stop."""
-    bandit, horizon, for_stops = study.bandit, study.horizon, 8.0 * len(study.times)
+    bandit, horizon, for_stops = study.bandit, study.horizon, LEAPS_PER_TIME * len(study.times)
     order = np.argsort(bandit.gaps)
     best, rivals = order[0], order[1:]
     if not len(rivals):

@@ -129,7 +129,7 @@ class ScheduledLeapingJob(RegretJob):
         return State(means, self._window(means), runs)
 
     def _work(self, state: State, effort: int) -> tuple[State, int]:
-        (bandit, horizon, times), policy = self.study[:3], self.policy
+        bandit, horizon, policy = self.study.bandit, self.study.horizon, self.policy
         commit_at = int(policy.m) * bandit.n_arms if isinstance(policy, ETC) else horizon + 1
         is_uniform = not isinstance(policy, ETC)
         turns = Turns(is_uniform or self.study.shuffle, is_uniform)
@@ -138,5 +138,5 @@ class ScheduledLeapingJob(RegretJob):
         runs, totals = jax.block_until_ready(
             _advance(*inputs, state.runs, state.window, (state.filled, filled))
         )
-        done, spent = (state.recorded + filled) / len(times), filled - state.filled
+        done, spent = (state.recorded + filled) / len(self.study.times), filled - state.filled
         return state._replace(runs=runs, filled=filled, done=done, totals=totals), spent

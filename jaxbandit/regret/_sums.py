@@ -75,8 +75,6 @@ def has_sums(bandit: Bandit) -> bool:
 
 def sums_at(bandit: Bandit, stds: Floats) -> Sums:
     """The law without its means, which each leap sets."""
-    return (
-        _BernoulliSums(None)
-        if issubclass(bandit._law, Bernoulli)
-        else _GaussianSums(None, stds, None)
-    )
+    if issubclass(bandit._law, Bernoulli):
+        return _BernoulliSums(None)
+    return _GaussianSums(None, stds, None)

@@ -137,6 +137,5 @@ def _through_queues(
 
     last = jnp.where(is_news, tail, head)
     _, state = lax.while_loop(lambda pair: pair[0] != last, next_report, (head, state))
-    return mail._replace(
-        links=links, tails=tails.at[now].set(jnp.where(is_news, head, tail))
-    ), state
+    tails = tails.at[now].set(jnp.where(is_news, head, tail))
+    return mail._replace(links=links, tails=tails), state

@@ -60,9 +60,9 @@ def _whole(source: Source, request: Request) -> Table:
         raise ValueError(f"{path.name} is a {ending} file, which is not read: save it as .xlsx")
     if ending in _PARQUET:
         return _from_frame(path.name, _parquet(path), request)
-    return (_workbook.read_workbook if ending in _workbook.ENDINGS else read_delimited)(
-        path, request
-    )
+    if ending in _workbook.ENDINGS:
+        return _workbook.read_workbook(path, request)
+    return read_delimited(path, request)
 
 
 def _from_frame(source: str, frame: pd.DataFrame, request: Request) -> Table:
