@@ -1,13 +1,17 @@
 """Objects from their descriptions, which may hold others, as a wrapper holds a policy."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
+
+from jaxbandit._types import Json
+
+T = TypeVar("T")
 
 #: Takes the dotted place of an object, the name of its type, and its arguments, already built.
-Construct = Callable[[str, Any, dict[str, Any]], Any]
+Construct = Callable[[str, str, dict[str, Any]], T]
 
 
-def built(table: dict[str, Any], construct: Construct, place: str = "") -> Any:
+def built(table: dict[str, Json], construct: Construct[T], place: str = "") -> T:
     """`table` has a "type", and its other keys are arguments. No text in it is run as code."""
     arguments = {
         name: built(value, construct, f"{place}.{name}") if is_description(value) else value

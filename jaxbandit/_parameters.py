@@ -10,7 +10,7 @@ import jax
 import numpy as np
 
 from jaxbandit import _checks
-from jaxbandit._types import PyTree
+from jaxbandit._types import Json, PyTree
 
 #: The names of the traced fields, and the static fields with their values.
 _Layout = tuple[tuple[str, ...], tuple[tuple[str, object], ...]]
@@ -49,7 +49,7 @@ def derived(*, default: object, init: bool) -> Any:
 class Parameters(abc.ABC):  # noqa: B024 - its subclasses declare the abstract methods
     """A subclass is a frozen dataclass and a pytree whose leaves are its numeric fields."""
 
-    def __init_subclass__(cls, **kwargs: Any) -> None:
+    def __init_subclass__(cls, **kwargs: object) -> None:
         super().__init_subclass__(**kwargs)
         if "__init__" in vars(cls):
             raise TypeError(
@@ -67,7 +67,7 @@ class Parameters(abc.ABC):  # noqa: B024 - its subclasses declare the abstract m
         shown = [f"{name}={_show(value)}" for name, value in self._arguments().items()]
         return f"{type(self).__name__}({', '.join(shown)})"
 
-    def _fields(self) -> dict[str, dataclasses.Field[Any]]:
+    def _fields(self) -> dict[str, dataclasses.Field[object]]:
         return {field.name: field for field in dataclasses.fields(self)}  # type: ignore[arg-type]
 
     def _arguments(self) -> dict[str, Any]:
@@ -77,7 +77,7 @@ class Parameters(abc.ABC):  # noqa: B024 - its subclasses declare the abstract m
             if field.init and not ("later" in field.metadata and self._has_default(field))
         }
 
-    def _has_default(self, field: dataclasses.Field[Any]) -> bool:
+    def _has_default(self, field: dataclasses.Field[object]) -> bool:
         value = getattr(self, field.name)
         return type(value) is type(field.default) and value == field.default
 
@@ -128,7 +128,7 @@ def _show(value: object) -> str:
     return repr(value.item() if isinstance(value, np.generic) else value)
 
 
-def describe(value: object) -> Any:
+def describe(value: object) -> Json:
     """`value` in terms that JSON can hold, for the record that a result keeps."""
     if isinstance(value, Parameters):
         kind = type(value)

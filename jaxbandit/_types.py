@@ -23,5 +23,11 @@ PolicyState: TypeAlias = Any
 #: A number or an array that is Python's or NumPy's where it is made, and JAX's inside a kernel.
 Operand: TypeAlias = Any
 
+#: What a driver has recorded: a pytree of arrays, each with a row for each of a span's stops.
+Records: TypeAlias = Any
+
+#: What `json` can write: None, numbers, text, and lists and dicts of them.
+Json: TypeAlias = Any
+
 #: A float if the arguments were single numbers, and otherwise an array of floats.
 FloatOrArray: TypeAlias = Any

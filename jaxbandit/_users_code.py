@@ -2,11 +2,11 @@
 
 import functools
 from collections.abc import Callable, Collection
-from typing import Any
 
 import jax
 
 from jaxbandit._parameters import Parameters
+from jaxbandit._types import PyTree
 
 
 def is_ours(named: object) -> bool:
@@ -24,12 +24,12 @@ def holds_users_code(value: object) -> bool:
     return callable(value) and not is_ours(value)
 
 
-def jit_if_ours(method: Callable[..., Any]) -> Callable[..., Any]:
+def jit_if_ours(method: Callable[..., PyTree]) -> Callable[..., PyTree]:
     """`jax.jit`, unless the first argument holds a user's code, of which JAX would keep a trace."""
     compiled = jax.jit(method)
 
     @functools.wraps(method)
-    def call(self: Any, *args: Any, **kwargs: Any) -> Any:
+    def call(self: Parameters, *args: PyTree, **kwargs: PyTree) -> PyTree:
         return (method if holds_users_code(self) else compiled)(self, *args, **kwargs)
 
     return call

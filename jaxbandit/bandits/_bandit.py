@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
-from jaxbandit._types import Operand
+from jaxbandit._types import Json, Operand
 from jaxbandit._users_code import refuse_overrides
 from jaxbandit.bandits._support import Support
 from jaxbandit.bandits._worlds import World
@@ -31,6 +31,9 @@ _FLOAT32_RANGE = (1e-12, 1e12)  # squares, and sums of squares, stay far from un
 _LARGEST_REWARD = 1e100
 _MOST_ARMS = 2**24  # the channels of a random stream
 _MOST_SELECTED = 16  # arms for which a chain of comparisons, in vectors, beats a gather
+
+#: Variables for a result, by name: each one's dims, and its values.
+Stored = dict[str, tuple[str | tuple[str, ...], ArrayLike]]
 
 
 class Instances(NamedTuple):
@@ -157,12 +160,12 @@ class Bandit(abc.ABC):
         """For a result's `parameters`."""
         return {"type": type(self).__name__, "arguments": self._arguments()}
 
-    def _stored(self) -> dict[str, Any]:
+    def _stored(self) -> Stored:
         """Parameters that can be large, as variables of a result."""
         return {}
 
     @classmethod
-    def _restored(cls, arguments: dict[str, Any], data: xr.Dataset) -> "Bandit":
+    def _restored(cls, arguments: dict[str, Json], data: xr.Dataset) -> "Bandit":
         return cls(**arguments, names=data["arm"].values.tolist())
 
     def _stepping_dtype(self, horizon: int) -> np.dtype:

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
-from jaxbandit._types import AnyArray
-from jaxbandit.bandits._bandit import Bandit, per_arm
+from jaxbandit._types import AnyArray, Json
+from jaxbandit.bandits._bandit import Bandit, Stored, per_arm
 from jaxbandit.bandits._support import Support
 from jaxbandit.bandits._worlds import Sampler
 from jaxbandit.montecarlo import Stream
@@ -85,7 +85,7 @@ class Empirical(Bandit):
     def _arguments(self) -> dict[str, object]:
         return {}
 
-    def _stored(self) -> dict[str, Any]:
+    def _stored(self) -> Stored:
         sizes = [len(sample) for sample in self._samples]
         return {
             "samples": ("observation", np.concatenate(self._samples)),
@@ -93,7 +93,7 @@ class Empirical(Bandit):
         }
 
     @classmethod
-    def _restored(cls, arguments: dict[str, Any], data: xr.Dataset) -> Bandit:
+    def _restored(cls, arguments: dict[str, Json], data: xr.Dataset) -> Bandit:
         samples = np.split(data["samples"].values, data["sample_size"].values.cumsum()[:-1])
         return cls(dict(zip(data["arm"].values.tolist(), samples, strict=True)))
 

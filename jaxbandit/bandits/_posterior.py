@@ -16,7 +16,7 @@ from scipy import special
 
 from jaxbandit._checks import Floats
 from jaxbandit._types import AnyArray, Operand, PyTree
-from jaxbandit.bandits._bandit import Bandit, Instances, per_arm
+from jaxbandit.bandits._bandit import Bandit, Instances, Stored, per_arm
 from jaxbandit.bandits._bernoulli import Bernoulli
 from jaxbandit.bandits._beta import beta_draws
 from jaxbandit.bandits._empirical import Empirical
@@ -130,7 +130,7 @@ class ShiftedEmpirical(FromPrior):
     def _follows_its_law(self) -> bool:
         return isinstance(self._observed, Gaussian)
 
-    def _stored(self) -> dict[str, Any]:
+    def _stored(self) -> Stored:
         return self._observed._stored()
 
     def _needs_float64(self, horizon: int) -> bool:

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Hashable, Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
-from jaxbandit._types import AnyArray
-from jaxbandit.bandits._bandit import Bandit, per_arm
+from jaxbandit._types import AnyArray, Json
+from jaxbandit.bandits._bandit import Bandit, Stored, per_arm
 from jaxbandit.bandits._support import Support
 from jaxbandit.bandits._worlds import Sampler
 from jaxbandit.montecarlo import Stream
@@ -81,11 +81,11 @@ class RewardTable(Bandit):
     def _arguments(self) -> dict[str, object]:
         return {}
 
-    def _stored(self) -> dict[str, Any]:
+    def _stored(self) -> Stored:
         return {"reward_table": (("step", "arm"), self._table)}
 
     @classmethod
-    def _restored(cls, arguments: dict[str, Any], data: xr.Dataset) -> Bandit:
+    def _restored(cls, arguments: dict[str, Json], data: xr.Dataset) -> Bandit:
         return cls(data["reward_table"].values, names=data["arm"].values.tolist())
 
     def _needs_float64(self, horizon: int) -> bool:

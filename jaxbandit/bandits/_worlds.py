@@ -1,6 +1,6 @@
 """What a step needs of a bandit: its arms are fixed, or they move, or it shows a context."""
 
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeGuard
 
 from jax import Array
 
@@ -33,7 +33,7 @@ class MovingWorld(Protocol):
     def pull(self, state: PyTree, t: Array, arm: Array, noise: PyTree) -> tuple[PyTree, Array]: ...
 
 
-def moves(world: object) -> bool:
+def moves(world: object) -> TypeGuard[MovingWorld]:
     return hasattr(world, "pull")
 
 
@@ -55,7 +55,7 @@ class ShowingWorld(Protocol):
     def paid(self, scene: Scene, noise: PyTree, arm: Array) -> Array: ...
 
 
-def shows(world: object) -> bool:
+def shows(world: object) -> TypeGuard[ShowingWorld]:
     return hasattr(world, "scene")
 
 

@@ -10,12 +10,13 @@ from jaxbandit.batching._per_run import PerRun, alone, is_marked, one_run, per_r
 from jaxbandit.batching._resuming import Suspended, resumable
 from jaxbandit.batching._runs_last import across_runs, loop_state
 from jaxbandit.batching._state import as_dtypes_of, settled_state
-from jaxbandit.batching._vectors import Cell, Vectors
+from jaxbandit.batching._vectors import Cell, Params, Vectors
 
 __all__ = [
     "Cell",
     "LaneProgram",
     "NoLanesError",
+    "Params",
     "PerRun",
     "Suspended",
     "Vectors",

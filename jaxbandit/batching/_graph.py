@@ -6,9 +6,11 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from jax.extend.core import JaxprEqn, Literal, Var
 
-from jaxbandit._types import AnyArray
+from jaxbandit._types import AnyArray, Operand
 
 Value = TypeVar("Value")
+#: An equation's operands or results, in whatever form the evaluator at work keeps its values.
+Values = list[Any]
 
 
 class Graph(NamedTuple):
@@ -82,7 +84,7 @@ class Graph(NamedTuple):
         self,
         inputs: Iterable[Value],
         apply: Callable[[JaxprEqn, list[Value]], Sequence[Value]],
-        constant: Callable[[Any], Value] = lambda value: value,
+        constant: Callable[[Operand], Value] = lambda value: value,
     ) -> list[Value]:
         """Run the equations through `apply`, on values of any kind that `constant` can make."""
         known: dict[Var, Value] = dict(zip(self.inputs, inputs, strict=True))
@@ -103,12 +105,12 @@ class While(NamedTuple):
 
     test: Graph
     body: Graph
-    test_constants: list[Any]
-    body_constants: list[Any]
-    state: list[Any]
+    test_constants: Values
+    body_constants: Values
+    state: Values
 
     @classmethod
-    def of(cls, equation: JaxprEqn, inputs: list[Any]) -> "While":
+    def of(cls, equation: JaxprEqn, inputs: Values) -> "While":
         params = equation.params
         graphs = Graph.of(params["cond_jaxpr"]), Graph.of(params["body_jaxpr"])
         return cls(*graphs, *_cut(inputs, params["cond_nconsts"], params["body_nconsts"]))
@@ -118,13 +120,13 @@ class Scan(NamedTuple):
     """The body takes the constants, the state and a row of each of `rows`."""
 
     body: Graph
-    constants: list[Any]
-    state: list[Any]
-    rows: list[Any]
+    constants: Values
+    state: Values
+    rows: Values
     options: dict[str, Any]  # of `lax.scan`
 
     @classmethod
-    def of(cls, equation: JaxprEqn, inputs: list[Any]) -> "Scan":
+    def of(cls, equation: JaxprEqn, inputs: Values) -> "Scan":
         params = equation.params
         if "ft_in" in params:  # JAX 0.11 and later
             sizes = [len(list(part)) for part in params["ft_in"].update(inputs).unpack()]
@@ -141,7 +143,7 @@ def branches_of(equation: JaxprEqn) -> list[Graph] | None:
     return [Graph.of(branch) for branch in equation.params["branches"]]
 
 
-def bind(equation: JaxprEqn, inputs: Sequence[Any]) -> list[Any]:
+def bind(equation: JaxprEqn, inputs: Sequence[object]) -> Values:
     """Apply an equation as it is."""
     results = equation.primitive.bind(*inputs, **equation.params)
     return list(results) if equation.primitive.multiple_results else [results]

@@ -8,7 +8,6 @@ import functools
 import itertools
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -16,8 +15,8 @@ import numpy as np
 from jax import Array
 from jax.extend.core import JaxprEqn
 
-from jaxbandit._types import AnyArray, PyTree
-from jaxbandit.batching._graph import Graph, Scan, bind, dtype_of, shape_of
+from jaxbandit._types import AnyArray, Operand, PyTree
+from jaxbandit.batching._graph import Graph, Scan, Values, bind, dtype_of, shape_of
 from jaxbandit.batching._indexing import MOST_MASKED, Access
 from jaxbandit.batching._per_run import PerRun, Unused, marked_leaves, spread
 from jaxbandit.batching._primitives import CALLS, ELEMENTWISE, REDUCTIONS, RUNNING_TOTALS
@@ -111,10 +110,10 @@ class _Evaluation:
     def __init__(self, ops: Vectors) -> None:
         self.ops, self.operations = ops, 0
 
-    def evaluate(self, graph: Graph, inputs: Sequence[AnyArray]) -> list[Any]:
+    def evaluate(self, graph: Graph, inputs: Sequence[AnyArray]) -> Values:
         return graph.evaluate(inputs, self._apply, _constant)
 
-    def _apply(self, equation: JaxprEqn, inputs: list[Any]) -> list[np.ndarray]:
+    def _apply(self, equation: JaxprEqn, inputs: Values) -> list[np.ndarray]:
         name, params, access = equation.primitive.name, equation.params, Access.of(equation)
         if access and not access.writes and not isinstance(inputs[0], np.ndarray):
             return [self._looked_up(equation, inputs[0], inputs[1:])]
@@ -220,7 +219,7 @@ def _is_small(array: AnyArray) -> bool:
     return array.size <= MOST_MASKED
 
 
-def _constant(array: AnyArray) -> Any:
+def _constant(array: AnyArray) -> Operand:
     if not isinstance(array, np.ndarray | np.generic) and not isinstance(array.dtype, np.dtype):
         raise NoLanesError("a key is not elementwise")
     array = np.asarray(array)

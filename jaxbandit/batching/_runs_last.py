@@ -6,7 +6,6 @@ and leave it to vectorise over a few arms.
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -15,7 +14,16 @@ from jax.extend.core import JaxprEqn, Literal
 
 from jaxbandit._types import PyTree
 from jaxbandit.batching import _elementary, _reducing
-from jaxbandit.batching._graph import Graph, Scan, While, bind, branches_of, dtype_of, shape_of
+from jaxbandit.batching._graph import (
+    Graph,
+    Scan,
+    Values,
+    While,
+    bind,
+    branches_of,
+    dtype_of,
+    shape_of,
+)
 from jaxbandit.batching._indexing import Access
 from jaxbandit.batching._per_run import PerRun, Unused, marked_leaves, one_run, per_run, spread
 from jaxbandit.batching._primitives import ELEMENTWISE, REARRANGING, REDUCTIONS, RUNNING_TOTALS
@@ -74,7 +82,7 @@ def _evaluate(graph: Graph, inputs: Sequence[_Value]) -> list[_Value]:
     return graph.evaluate(inputs, _apply)
 
 
-def _apply(equation: JaxprEqn, inputs: list[Any]) -> list[_Value]:
+def _apply(equation: JaxprEqn, inputs: Values) -> list[_Value]:
     if not any(_marks(inputs)):
         return bind(equation, inputs)
     name, params, width = equation.primitive.name, equation.params, _width(inputs)
@@ -149,7 +157,7 @@ def _broadcast(
     return lax.broadcast_in_dim(array, (*shape, width), (*own, *runs))
 
 
-def _sliced(equation: JaxprEqn, inputs: list[Any], width: int) -> PerRun | None:
+def _sliced(equation: JaxprEqn, inputs: Values, width: int) -> PerRun | None:
     """A read or a write at a place that all the runs share, and otherwise None."""
     arrays = 1 if equation.primitive.name == "dynamic_slice" else 2
     if any(_marks(inputs[arrays:])) or not inputs[arrays:]:
@@ -159,7 +167,7 @@ def _sliced(equation: JaxprEqn, inputs: list[Any], width: int) -> PerRun | None:
     return PerRun(equation.primitive.bind(*operands, *start, **sizes))
 
 
-def _gathered(access: Access, inputs: list[Any], width: int) -> PerRun:
+def _gathered(access: Access, inputs: Values, width: int) -> PerRun:
     places = spread(across_runs(access.places, *inputs[1:]), width)
     read = inputs[0].values.ravel().at[places * width + jnp.arange(width)]
     found = read.get(mode="fill", fill_value=access.fill, wrap_negative_indices=False)

@@ -8,7 +8,6 @@ gamma sampler is replaced.
 import functools
 import math
 from collections.abc import Callable
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -16,7 +15,7 @@ from jax import Array, lax
 from jax.extend.core import JaxprEqn
 
 from jaxbandit._types import Operand, PyTree
-from jaxbandit.batching._graph import Graph, Scan, While, bind, branches_of, dtype_of
+from jaxbandit.batching._graph import Graph, Scan, Values, While, bind, branches_of, dtype_of
 from jaxbandit.batching._per_run import one_run
 from jaxbandit.batching._primitives import CALLS, REARRANGING, RESHAPING
 from jaxbandit.montecarlo import Stream, apart, log_gamma, threefry
@@ -40,7 +39,7 @@ def _evaluate(graph: Graph, *inputs: _Value) -> list[_Value]:
     return graph.evaluate(inputs, _apply, _opened)
 
 
-def _apply(equation: JaxprEqn, inputs: list[Any]) -> list[_Value]:
+def _apply(equation: JaxprEqn, inputs: Values) -> list[_Value]:
     name, params = equation.primitive.name, equation.params
     if name in CALLS:
         return _evaluate(Graph.of(params[CALLS[name]]), *inputs)

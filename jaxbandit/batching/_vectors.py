@@ -12,6 +12,8 @@ from jaxbandit._types import Operand
 from jaxbandit.batching._graph import shape_of
 
 Cell = Array | np.number | np.bool_
+#: Of an equation, by name.
+Params = Mapping[str, Any]
 
 _ALIASES = {"add_any": "add", "and": "bitwise_and", "not": "bitwise_not", "or": "bitwise_or"}
 _ALIASES |= {"xor": "bitwise_xor"}
@@ -47,9 +49,7 @@ class Vectors:
     def vector(self, cell: Cell) -> Array:
         return jnp.full(self._zero.shape, cell) if isinstance(cell, np.generic) else cell
 
-    def apply(
-        self, name: str, dtype: np.dtype, cells: Sequence[Cell], params: Mapping[str, Any]
-    ) -> Cell:
+    def apply(self, name: str, dtype: np.dtype, cells: Sequence[Cell], params: Params) -> Cell:
         known = [isinstance(cell, np.generic) for cell in cells]
         if name in ("copy", "stop_gradient"):
             return cells[0]
@@ -72,9 +72,7 @@ class Vectors:
             name, dtype, [self.vector(cells[0]), *cells[1:]] if all(known) else cells, params
         )
 
-    def compute(
-        self, name: str, dtype: np.dtype, cells: Sequence[Cell], params: Mapping[str, Any]
-    ) -> Array:
+    def compute(self, name: str, dtype: np.dtype, cells: Sequence[Cell], params: Params) -> Array:
         """At least one of the cells is a vector."""
         if name in ("select_n", "clamp"):
             cells = [self.vector(cell) for cell in cells]

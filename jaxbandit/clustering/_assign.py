@@ -2,7 +2,7 @@
 
 import dataclasses
 import warnings
-from typing import Any, Literal
+from typing import Literal
 
 import jax.numpy as jnp
 import numpy as np
@@ -170,7 +170,9 @@ def _as_one_group(arms: MeasuredArms) -> Assignment:
     return Assignment(arms.items, labels, labels, unknown, unknown, arms.counts, share, **described)
 
 
-def _described(arms: MeasuredArms, labels: NDArray[np.int64]) -> dict[str, Any]:
+def _described(
+    arms: MeasuredArms, labels: NDArray[np.int64]
+) -> dict[str, pd.DataFrame | pd.Series]:
     items = pd.DataFrame(arms.means, columns=arms.features)
     means = items.groupby(labels).mean().rename_axis("group")
     shares = (means.iloc[labels].var() / items.var()).fillna(0)

@@ -41,7 +41,7 @@ class Candidates(NamedTuple):
 
 
 def as_frame(
-    argument: str, columns: Mapping[Any, Column], labels: Column | None = None
+    argument: str, columns: Mapping[Hashable, Column], labels: Column | None = None
 ) -> pd.DataFrame:
     """Series whose indexes differ are aligned, but only if every column and `labels` has one."""
     lengths = {name: np.size(column) for name, column in columns.items()}

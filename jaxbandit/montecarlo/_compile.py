@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import jax
 
+from jaxbandit._types import PyTree
 from jaxbandit.montecarlo._machine import host_devices
 
 # XLA would split each small step across the cores, which makes two cores slower than one.
@@ -22,16 +23,17 @@ _CPU_OPTIONS = {
 }
 
 _Tree = TypeVar("_Tree")
+_Value = TypeVar("_Value")
 
 
-def compiled(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
+def compiled(function: Callable[..., PyTree], **options: Any) -> Callable[..., PyTree]:
     """`jax.jit` for a kernel. Call it once, at module level, so that compilations are reused."""
 
     usual = jax.jit(function, **options)
     on_cpu = jax.jit(function, compiler_options=_CPU_OPTIONS, **options)
 
     @functools.wraps(function)
-    def call(*args: Any, **kwargs: Any) -> Any:
+    def call(*args: PyTree, **kwargs: PyTree) -> PyTree:
         return (on_cpu if runs_on_cpu() else usual)(*args, **kwargs)
 
     return call
@@ -44,7 +46,7 @@ def runs_on_cpu() -> bool:
 
 
 @contextlib.contextmanager
-def pinned_settings(device: Any = None) -> Iterator[None]:
+def pinned_settings(device: jax.Device | None = None) -> Iterator[None]:
     """Override, in this thread only, each JAX setting that could change or break a result.
 
     64-bit types are on, so a kernel names the dtype of every array that should be narrower.
@@ -73,7 +75,7 @@ def on_host() -> contextlib.AbstractContextManager[None]:
 
 
 @contextlib.contextmanager
-def holding(variable: ContextVar, value: Any) -> Iterator[None]:
+def holding(variable: ContextVar[_Value], value: _Value) -> Iterator[None]:
     token = variable.set(value)
     try:
         yield

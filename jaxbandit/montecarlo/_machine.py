@@ -1,10 +1,11 @@
 """The cores, devices and memory that a study can use."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import jax
 import psutil
+
+from jaxbandit._types import DeviceLike
 
 
 def core_count() -> int:
@@ -14,7 +15,7 @@ def core_count() -> int:
     return cpu_count()
 
 
-def devices_of(backend: str | None) -> list[Any]:
+def devices_of(backend: str | None) -> list[jax.Device]:
     """Empty where JAX has no such backend. Listing a GPU takes none of its memory."""
     try:
         return jax.local_devices(backend=backend)
@@ -22,12 +23,12 @@ def devices_of(backend: str | None) -> list[Any]:
         return []
 
 
-def host_devices() -> list[Any]:
+def host_devices() -> list[jax.Device]:
     """The CPU, unless JAX_PLATFORMS leaves it out."""
     return devices_of("cpu") or devices_of(None)
 
 
-def find_devices(device: Any) -> list[Any]:
+def find_devices(device: DeviceLike) -> list[jax.Device]:
     """The devices that a `device` argument other than None means."""
     if isinstance(device, str):
         if found := devices_of(device):
@@ -36,7 +37,7 @@ def find_devices(device: Any) -> list[Any]:
             f"device is {device!r}, but JAX finds no such device here. "
             'Leave it out or use "cpu"; a GPU needs the `cuda` extra.'
         )
-    devices = list(device) if isinstance(device, Sequence) else [device]
+    devices: list[jax.Device] = list(device) if isinstance(device, Sequence) else [device]
     if not devices or not all(isinstance(each, jax.Device) for each in devices):
         raise TypeError(f'device must be "cpu", "gpu", a jax.Device or a list, got {device!r}')
     if len({each.platform for each in devices}) > 1:
@@ -44,7 +45,7 @@ def find_devices(device: Any) -> list[Any]:
     return devices
 
 
-def device_memory(device: Any) -> int:
+def device_memory(device: jax.Device) -> int:
     return int((device.memory_stats() or {}).get("bytes_limit", 2**32))
 
 

@@ -50,6 +50,10 @@ class Family(abc.ABC):
     def quantile(self, stats: Stats, tail: Array, given: Given) -> Array:
         """The value that each arm's mean exceeds with posterior probability `tail`."""
 
+    @abc.abstractmethod
+    def posterior(self, stats: Stats, given: Given) -> tuple[Array, Array]:
+        """The two parameters of each arm's posterior, in the form of the prior's."""
+
 
 class _Bernoulli(Family):
     """The prior is Beta(a, b), by default (1, 1)."""
@@ -63,15 +67,15 @@ class _Bernoulli(Family):
         return _bernoulli_upper(mean, level)
 
     def draw(self, stats: Stats, stream: Stream, given: Given) -> Array:
-        shapes = jnp.concatenate(self._posterior(stats, given))
+        shapes = jnp.concatenate(self.posterior(stats, given))
         if given.prior is None:
             return jnp.divide(*jnp.split(gamma(stream, shapes), 2))  # the odds
         return jnp.subtract(*jnp.split(log_gamma(stream, shapes), 2))
 
     def quantile(self, stats: Stats, tail: Array, given: Given) -> Array:
-        return beta_quantile(*self._posterior(stats, given), tail)
+        return beta_quantile(*self.posterior(stats, given), tail)
 
-    def _posterior(self, stats: Stats, given: Given) -> tuple[Array, Array]:
+    def posterior(self, stats: Stats, given: Given) -> tuple[Array, Array]:
         a, b = given.prior or (1, 1)
         counts, sums = stats._counts, stats._sums
         return a + sums.value, b + ((counts.total - sums.total) + (counts.recent - sums.recent))
@@ -105,14 +109,14 @@ class _Gaussian(Family):
         return mean + given.sigma * jnp.sqrt(2 * level)
 
     def draw(self, stats: Stats, stream: Stream, given: Given) -> Array:
-        centre, spread = self._posterior(stats, given)
+        centre, spread = self.posterior(stats, given)
         return centre + spread * stream.normal(arm_numbers(centre), 0, centre.dtype)
 
     def quantile(self, stats: Stats, tail: Array, given: Given) -> Array:
-        centre, spread = self._posterior(stats, given)
+        centre, spread = self.posterior(stats, given)
         return centre - spread * ndtri(tail)
 
-    def _posterior(self, stats: Stats, given: Given) -> tuple[Array, Array]:
+    def posterior(self, stats: Stats, given: Given) -> tuple[Array, Array]:
         if given.prior is None:
             return stats.means, given.sigma / jnp.sqrt(stats.counts)
         mean, deviation = given.prior
@@ -136,14 +140,14 @@ class _Poisson(Family):
         return mean + divergence_root(expand, level, mean, 6 * mean)
 
     def draw(self, stats: Stats, stream: Stream, given: Given) -> Array:
-        shape, rate = self._posterior(stats, given)
+        shape, rate = self.posterior(stats, given)
         return jnp.exp(log_gamma(stream, shape)) / rate
 
     def quantile(self, stats: Stats, tail: Array, given: Given) -> Array:
-        shape, rate = self._posterior(stats, given)
+        shape, rate = self.posterior(stats, given)
         return gamma_quantile(shape, tail, 1.0) / rate
 
-    def _posterior(self, stats: Stats, given: Given) -> tuple[Array, Array]:
+    def posterior(self, stats: Stats, given: Given) -> tuple[Array, Array]:
         shape, rate = given.prior or (0.5, 0)
         return shape + stats.sums, rate + stats.counts
 
@@ -166,14 +170,14 @@ class _Exponential(Family):
         return mean * jnp.exp(divergence_root(expand, level, one, 3 * one))
 
     def draw(self, stats: Stats, stream: Stream, given: Given) -> Array:
-        shape, rate = self._posterior(stats, given)
+        shape, rate = self.posterior(stats, given)
         return rate * jnp.exp(-log_gamma(stream, shape))
 
     def quantile(self, stats: Stats, tail: Array, given: Given) -> Array:
-        shape, rate = self._posterior(stats, given)
+        shape, rate = self.posterior(stats, given)
         return rate / gamma_quantile(shape, tail, -1.0)
 
-    def _posterior(self, stats: Stats, given: Given) -> tuple[Array, Array]:
+    def posterior(self, stats: Stats, given: Given) -> tuple[Array, Array]:
         shape, rate = given.prior or (0, 0)
         return shape + stats.counts, rate + stats.sums
 

@@ -1,7 +1,5 @@
 """While a policy learns nothing, its pulls are independent draws from one law. This is that law."""
 
-from typing import Any
-
 import jax.numpy as jnp
 from jax import Array
 
@@ -9,6 +7,7 @@ from jaxbandit.policies._adversarial import ImportanceWeightedPolicy
 from jaxbandit.policies._best_chance import LogOdds, Normal, Posterior, chances_of_best
 from jaxbandit.policies._epsilon_greedy import EpsilonGreedy
 from jaxbandit.policies._index import IndexPolicy
+from jaxbandit.policies._policy import Policy
 from jaxbandit.policies._sampling import SamplingPolicy
 from jaxbandit.policies._scoring import keeps, scores
 from jaxbandit.policies._stats import Stats, WideSum, from_totals
@@ -39,7 +38,7 @@ def frozen_stats(counts: Array, sums: Array, weighted: Array | None, horizon: Ar
     return from_totals(counts, sums, squares, horizon, extra)
 
 
-def frozen_chances(policy: Any, stats: Stats) -> Array:
+def frozen_chances(policy: Policy, stats: Stats) -> Array:
     """Shape (K,), and NaN for a NaN index."""
     if isinstance(policy, IndexPolicy):
         values = scores(policy, stats, None)  # type: ignore[arg-type]
@@ -48,6 +47,7 @@ def frozen_chances(policy: Any, stats: Stats) -> Array:
         unpulled = (stats.counts == 0) & policy.unpulled_go_first
         weights = jnp.where(unpulled.any(), unpulled, chances_of_best(_posterior(policy, stats)))
     else:
+        assert isinstance(policy, SamplingPolicy | EpsilonGreedy)
         weights = jnp.asarray(policy.probabilities(stats), float)
         weights = jnp.where((weights >= -1e-6).all(), jnp.maximum(weights, 0), jnp.nan)
     return weights / weights.sum()
@@ -61,6 +61,6 @@ def weighted_sums(
     return jnp.where(counts > 0, counts * policy._estimate(stats, stats.means, chances), 0)
 
 
-def _posterior(policy: Any, stats: Stats) -> Posterior:
-    first, second = policy._family._posterior(stats, policy._given)
+def _posterior(policy: Thompson, stats: Stats) -> Posterior:
+    first, second = policy._family.posterior(stats, policy._given)
     return LogOdds.of(first, second) if policy.family == "bernoulli" else Normal(first, second)

@@ -2,7 +2,7 @@
 
 import abc
 from collections.abc import Callable
-from typing import TypeVar
+from typing import TypeGuard, TypeVar
 
 from jax import Array
 
@@ -79,7 +79,7 @@ def monotone(index: _Index) -> _Index:
     return index
 
 
-def is_monotone(policy: object) -> bool:
+def is_monotone(policy: object) -> TypeGuard[IndexPolicy]:
     """The mark is on the function, so a subclass with an index of its own does not inherit it."""
     return (
         isinstance(policy, IndexPolicy)

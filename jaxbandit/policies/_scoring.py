@@ -2,6 +2,7 @@
 
 import abc
 import dataclasses
+from typing import TypeGuard
 
 import jax
 import jax.numpy as jnp
@@ -152,7 +153,7 @@ def keeps(policy: object, base: type, *names: str) -> bool:
     return all(getattr(kind, name, None) is getattr(base, name) for name in names)
 
 
-def is_plain(policy: Learner) -> bool:
+def is_plain(policy: Learner) -> TypeGuard[ScoringPolicy]:
     return policy._is_plain
 
 

@@ -18,6 +18,7 @@ from jaxbandit.batching import across_runs, per_run, spread
 from jaxbandit.montecarlo import Chunk, Ring, Stream, Workload, compiled, multinomial
 from jaxbandit.policies import ETC, Policy, Thompson
 from jaxbandit.policies._internal import (
+    AnyPolicy,
     ImportanceWeightedPolicy,
     arm_numbers,
     best_arm,
@@ -54,7 +55,7 @@ class _Deliveries(NamedTuple):
 class _Setting(NamedTuple):
     """`means` is (segments, K, 1 or W). Nothing delivered after `last_news` changes a choice."""
 
-    policy: Policy | _Cycle
+    policy: AnyPolicy | _Cycle
     feedback: Feedback
     last_news: Operand
     horizon: Operand
@@ -252,7 +253,7 @@ class BatchLeapingJob(RegretJob):
         return state._replace(runs=runs, filled=filled, done=done, totals=runs.totals), int(spent)
 
     @property
-    def _player(self) -> Policy | _Cycle:
+    def _player(self) -> AnyPolicy | _Cycle:
         if not is_scheduled(self.policy):
             return self._traced_policy
         if isinstance(self.policy, ETC):

@@ -3,7 +3,7 @@
 import abc
 import dataclasses
 from collections.abc import Mapping
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from typing import ClassVar, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -170,7 +170,7 @@ class RegretJob(Job):
         return isinstance(self.study.bandit, RewardTable)
 
     @property
-    def _traced_policy(self) -> Any:
+    def _traced_policy(self) -> AnyPolicy:
         return as_traced(self.policy)
 
     def _window(self, means: Floats, recorded: int = 0) -> Window:

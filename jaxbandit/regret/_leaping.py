@@ -129,6 +129,8 @@ def _advance(
 class IndexLeapingJob(RegretJob):
     """A unit of effort is a round of leaps. A monotone index needs no shuffle: it sees no order."""
 
+    policy: IndexPolicy
+
     method = "leap"
     _widest = 64  # a chunk lasts as long as its slowest run
 

@@ -97,10 +97,10 @@ def _cost_in_steps(job: RegretJob) -> float:
     if isinstance(job, BatchLeapingJob):
         fits = job.batches_waiting <= _MOST_BATCHES_WAITING
         return _STEPS_PER_BATCH * job.leaps * job.lags if fits else float("inf")
-    if isinstance(job, ScheduledLeapingJob):
-        return _STEPS_PER_LEAP * LEAPS_PER_TIME * len(job.study.times)
-    with under(job.edition):
-        return _STEPS_PER_LEAP * expected_leaps(job.policy, job.study)
+    if isinstance(job, IndexLeapingJob):
+        with under(job.edition):
+            return _STEPS_PER_LEAP * expected_leaps(job.policy, job.study)
+    return _STEPS_PER_LEAP * LEAPS_PER_TIME * len(job.study.times)
 
 
 def _what_leaps(study: Study) -> str:

@@ -1,7 +1,7 @@
 """What a `monotone` index says of a study before it runs: whether it is one, and how it leaps."""
 
 import math
-from typing import Any, NamedTuple, NoReturn
+from typing import NamedTuple, NoReturn, cast
 
 import jax.numpy as jnp
 import numpy as np
@@ -9,6 +9,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxbandit.montecarlo import compiled, on_host
+from jaxbandit.policies import IndexPolicy, Stats
 from jaxbandit.regret._study import Study
 
 LEAPS_PER_TIME = 8.0  # what it costs to stop at a recorded time
@@ -23,14 +24,14 @@ class Arms(NamedTuple):
     horizon: Array
     n_arms: int
 
-    def index_by(self, policy: Any) -> Array:
-        return policy.index(self)
+    def index_by(self, policy: IndexPolicy) -> Array:
+        return policy.index(cast(Stats, self))
 
     def __getattr__(self, name: str) -> NoReturn:
         raise AttributeError(f"A monotone index may read {', '.join(self._fields)}: not {name}")
 
 
-def check_monotone(policy: Any, study: Study) -> None:
+def check_monotone(policy: IndexPolicy, study: Study) -> None:
     """On a grid, which finds a promise that is plainly false."""
     counts = np.geomspace(1, study.horizon, 16)
     means = np.quantile(study.bandit.means, np.linspace(0, 1, 8))
@@ -45,7 +46,7 @@ def check_monotone(policy: Any, study: Study) -> None:
                 raise ValueError(f"The index of {policy!r} {fault}: take away its @monotone")
 
 
-def expected_leaps(policy: Any, study: Study) -> float:
+def expected_leaps(policy: IndexPolicy, study: Study) -> float:
     """Roughly. Close arms take turns in short bursts, and equal ones may never stop."""
     bandit, horizon, for_stops = study.bandit, study.horizon, LEAPS_PER_TIME * len(study.times)
     order = np.argsort(bandit.gaps)
@@ -66,13 +67,13 @@ def expected_leaps(policy: Any, study: Study) -> float:
     return for_stops + (pulls.sum() + crossover * (1 + math.log(horizon / max(crossover, 1))))
 
 
-def _on_grid(policy: Any, study: Study, *grid: ArrayLike) -> np.ndarray:
+def _on_grid(policy: IndexPolicy, study: Study, *grid: ArrayLike) -> np.ndarray:
     with on_host():
         return np.asarray(_indices(policy, *grid, float(study.horizon), study.bandit.n_arms))
 
 
 def _broadcast_indices(
-    policy: Any, counts: Array, means: Array, t: Array, horizon: Array, n_arms: int
+    policy: IndexPolicy, counts: Array, means: Array, t: Array, horizon: Array, n_arms: int
 ) -> Array:
     counts, means, _ = jnp.broadcast_arrays(counts, means, t)
     return jnp.broadcast_to(Arms(counts, means, t, horizon, n_arms).index_by(policy), counts.shape)

@@ -1,11 +1,10 @@
 """A result's bandit and policies, from their records. A file holds no code."""
 
-from typing import Any
-
 import xarray as xr
 
 from jaxbandit import bandits, contextual
 from jaxbandit._builder import built, is_description
+from jaxbandit._types import Json
 from jaxbandit.bandits import Bandit
 from jaxbandit.policies._internal import AnyPolicy, built_in_policies
 
@@ -14,25 +13,25 @@ _BANDITS |= {"Shared": contextual.Shared, "Disjoint": contextual.Disjoint}  # a 
 _POLICIES = built_in_policies() | built_in_policies(contextual)
 
 
-def restored_bandit(record: dict[str, Any], data: xr.Dataset) -> Bandit | None:
+def restored_bandit(record: dict[str, Json], data: xr.Dataset) -> Bandit | None:
     kind = _BANDITS.get(record["type"])
     if not isinstance(kind, type) or not issubclass(kind, Bandit) or _holds_code(record):
         return None
     return kind._restored(record["arguments"], data)
 
 
-def restored_policy(record: dict[str, Any]) -> AnyPolicy | None:
+def restored_policy(record: dict[str, Json]) -> AnyPolicy | None:
     if _holds_code(record):
         return None
     return built(_as_table(record), lambda _, kind, given: _POLICIES[kind](**given))
 
 
-def _as_table(value: Any) -> Any:
+def _as_table(value: Json) -> Json:
     if not is_description(value):
         return value
     return {"type": value["type"]} | {name: _as_table(x) for name, x in value["arguments"].items()}
 
 
-def _holds_code(record: dict[str, Any]) -> bool:
+def _holds_code(record: dict[str, Json]) -> bool:
     inner = (each for each in record["arguments"].values() if isinstance(each, dict))
     return "module" in record or any(not is_description(x) or _holds_code(x) for x in inner)

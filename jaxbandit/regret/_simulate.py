@@ -112,8 +112,8 @@ def simulate(
         driver=("policy", [drivers_of(outcome) for outcome in outcomes]),
         device=("policy", [outcome.backend for outcome in outcomes]),
         precision=("policy", [job.dtype.name for job in jobs]),
-        **bandit._stored(),
-    ).assign_coords(
+    ).assign(bandit._stored())
+    data = data.assign_coords(
         policy=list(chosen), t=study.times, run=np.arange(plan.runs), arm=list(bandit.names)
     )
     unseen = [unseen_regret(bandit, job.policy, data.isel(policy=i)) for i, job in enumerate(jobs)]

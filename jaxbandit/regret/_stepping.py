@@ -1,11 +1,11 @@
 """Stepping, as a job: every pull, one after another. A unit of effort is a stretch of steps."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from jaxbandit import step
+from jaxbandit.bandits._internal import World
 from jaxbandit.montecarlo import Chunk, Workload, on_host, width_within
 from jaxbandit.regret._job import RegretJob, State, nearest
 from jaxbandit.step import STRETCH, Rules, Span, arm_order, shuffled
@@ -59,5 +59,5 @@ class SteppingJob(RegretJob):
         done, stretches = until / self.study.horizon, -(-(until - t) // STRETCH)
         return state._replace(runs=play, filled=filled, done=done, totals=totals), stretches
 
-    def _rules(self, sampler: Any) -> Rules:
+    def _rules(self, sampler: World) -> Rules:
         return Rules(sampler, self._traced_policy, self.study.horizon, self.study.feedback)

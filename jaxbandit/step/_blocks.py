@@ -5,12 +5,13 @@ costs a microsecond a step. So the innermost loop does nothing that can be done 
 """
 
 import functools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from jaxbandit._types import PyTree, Records
 from jaxbandit.bandits._internal import Sampler
 from jaxbandit.batching import across_runs, alone, loop_state, per_run
 from jaxbandit.montecarlo import Stream, apart, compiled
@@ -25,11 +26,11 @@ from jaxbandit.step._step import Carry, Game, Rules, outcome, step
 class _Bulk(NamedTuple):
     """Noise with a row for each step. All the runs scramble the same `priorities` by a `word`."""
 
-    world: Any
+    world: PyTree
     policy: Stream
     word: Array
     priorities: Array
-    delay: Any
+    delay: Array | None
 
 
 @functools.partial(compiled, static_argnames="game")
@@ -47,8 +48,8 @@ def start(game: Game, rules: Rules, streams: Streams) -> Carry:
 
 @functools.partial(compiled, static_argnames="game")
 def advance(
-    game: Game, rules: Rules, streams: Streams, carry: Carry, span: Span, records: Any
-) -> tuple[Carry, Any, Totals]:
+    game: Game, rules: Rules, streams: Streams, carry: Carry, span: Span, records: Records
+) -> tuple[Carry, Records, Totals]:
     one_run, width = functools.partial(_step, game), len(streams.ties.low)
     rules = alone(rules, width)
 
@@ -74,7 +75,7 @@ def advance(
 def _drawn(
     n_arms: int, world: Sampler, feedback: Feedback | None, streams: Streams, first: Array
 ) -> _Bulk:
-    def drawn(part: Sampler | Feedback, stream: Stream, steps: Array) -> Any:
+    def drawn(part: Sampler | Feedback, stream: Stream, steps: Array) -> PyTree:
         return part.noise(stream, steps)
 
     steps = first + jnp.arange(STRETCH)[:, None]

@@ -3,21 +3,23 @@
 import threading
 import warnings
 from collections.abc import Callable, Hashable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import Array
 
+from jaxbandit._types import Operand, Records
 from jaxbandit.batching import NoLanesError, one_run, operation_count
 from jaxbandit.montecarlo import Stream, Workload, edition_in_force, runs_on_cpu
 from jaxbandit.step import _attempt, _blocks, _fused, _mosaic, _scanned
-from jaxbandit.step._metrics import Totals
+from jaxbandit.step._metrics import Tally, Totals
 from jaxbandit.step._noise import Streams
 from jaxbandit.step._schedule import STRETCH, Span
 from jaxbandit.step._step import Carry, Game, Rules, first_run
 
-DRIVERS: dict[str, Callable[..., tuple[Carry, Any, Totals]]] = {
+DRIVERS: dict[str, Callable[..., tuple[Carry, Records, Totals]]] = {
     "blocks": _blocks.advance,
     "scanned": _scanned.advance,
     "fused": _fused.advance,
@@ -32,29 +34,29 @@ _TRIAL_STEPS = 2 * STRETCH
 _MOST_DISAGREEING = 0.01  # of the runs: rounding may flip a near tie
 
 _verdicts: dict[Hashable, bool] = {}
-_warned: set[Any] = set()
+_warned: set[jax.Device] = set()
 _on_trial = threading.Lock()
 
 
 class Play(NamedTuple):
-    """A chunk's runs in the hands of a driver. `records` has a row for each of a span's stops."""
+    """A chunk's runs in the hands of a driver."""
 
     driver: str
     game: Game
     rules: Rules
     streams: Streams
     carry: Carry
-    records: Any
+    records: Records
     t: int = 0
 
-    def advanced(self, span: Span, **options: Any) -> tuple["Play", Totals]:
+    def advanced(self, span: Span, **options: int) -> tuple["Play", Totals]:
         carry, records, totals = DRIVERS[self.driver](
             self.game, self.rules, self.streams, self.carry, span, self.records, **options
         )
         return self._replace(carry=carry, records=records, t=span.until), totals
 
 
-def begin(game: Game, rules: Rules, streams: Streams, span: Span, records: Any) -> Play:
+def begin(game: Game, rules: Rules, streams: Streams, span: Span, records: Records) -> Play:
     """The runs at step 0, on the default device. `span` is the first that they will be given."""
     if runs_on_cpu():
         return Play("blocks", game, rules, streams, _blocks.start(game, rules, streams), records)
@@ -74,16 +76,16 @@ def begin(game: Game, rules: Rules, streams: Streams, span: Span, records: Any) 
 def workload(game: Game, rules: Rules, steps: float) -> Workload:
     """Of runs of so many `steps`, from the operations in one."""
 
-    def first_step(rules: Rules, streams: Streams, t: Any) -> Any:
+    def first_step(rules: Rules, streams: Streams, t: Array) -> Tally | None:
         return _attempt.whole_step(game, rules, streams, first_run(game, rules, streams), t).tally
 
-    word: Any = jax.ShapeDtypeStruct((), np.uint32)
+    word: Operand = jax.ShapeDtypeStruct((), np.uint32)
     operations = operation_count(first_step, rules, Streams(*[Stream(word, word)] * 4), 0)
     seconds = steps * operations * _CORE_SECONDS_PER_OPERATION
     return Workload(seconds, steps * _GPU_SECONDS_PER_STEP, _CORES_PER_GPU)
 
 
-def _passes_trial(scanned: Play, span: Span, device: Any) -> bool:
+def _passes_trial(scanned: Play, span: Span, device: jax.Device) -> bool:
     """Play a short stretch with both drivers."""
     span = span._replace(until=min(_TRIAL_STEPS, int(span.recorder.stops[-1])))
     fault: str | None
@@ -107,11 +109,13 @@ def _passes_trial(scanned: Play, span: Span, device: Any) -> bool:
     return not fault
 
 
-def _share_differing(expected: tuple[Totals, Any], found: tuple[Totals, Any], filled: int) -> float:
+def _share_differing(
+    expected: tuple[Totals, Records], found: tuple[Totals, Records], filled: int
+) -> float:
     """Of the runs, in their totals or in the first `filled` rows of their records."""
     rounding = 1e-5 * jnp.nanmax(jnp.abs(expected[0].reward))  # in a float32 sum of the rewards
 
-    def differ(a: Any, b: Any) -> Any:
+    def differ(a: Array, b: Array) -> Array:
         return ~jnp.isclose(a, b, rtol=1e-5, atol=rounding, equal_nan=True)
 
     in_totals = expected[0].pulls != found[0].pulls, differ(expected[0].reward, found[0].reward)

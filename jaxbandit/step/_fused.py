@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxbandit._types import PyTree
+from jaxbandit._types import PyTree, Records
 from jaxbandit.batching import LaneProgram, across_runs, per_run, spread
 from jaxbandit.montecarlo import compiled
 from jaxbandit.step import _mosaic
@@ -27,9 +27,9 @@ def play(
     streams: Streams,
     carry: Carry,
     span: Span,
-    records: PyTree,
+    records: Records,
     interpret: object = None,
-) -> tuple[Carry, PyTree, Totals]:
+) -> tuple[Carry, Records, Totals]:
     """Raises `NoLanesError` for a step that is not elementwise."""
     run, stops = runs_at(game, rules, streams, carry, span.t), span.recorder.stops
     width = len(streams.ties.low)

@@ -1,19 +1,22 @@
 """All that depends on Pallas's Mosaic GPU, which is experimental, and imported only on use."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxbandit.batching import Cell, Vectors
+from jaxbandit.batching import Cell, Params, Vectors
 from jaxbandit.montecarlo import float32_depth
 
 BLOCK = 128  # runs: the threads of a warpgroup
 _HOPPER = 9
+
+#: An array in the GPU's memory, which a kernel reads and writes by indexing it.
+_Reference: TypeAlias = Any
 
 
 def supports(device: jax.Device) -> bool:
@@ -47,9 +50,7 @@ class KernelVectors(Vectors):
             return jnp.where(self._zero == 0, cell, cell.dtype.type(0))
         return self._zero.astype(cell.dtype) + cell
 
-    def compute(
-        self, name: str, dtype: np.dtype, cells: Sequence[Cell], params: Mapping[str, Any]
-    ) -> Array:
+    def compute(self, name: str, dtype: np.dtype, cells: Sequence[Cell], params: Params) -> Array:
         if name == "select_n" and cells[0].dtype != np.bool_:
             which, chosen, *others = map(self.vector, cells)
             for number, other in enumerate(others, 1):
@@ -161,7 +162,7 @@ def launch(
 
     width = len(state[0])
 
-    def kernel(numbers: Any, zeros: Any, *references: Any) -> None:
+    def kernel(numbers: _Reference, zeros: _Reference, *references: _Reference) -> None:
         mine = pallas.ds(lax.axis_index("block") * BLOCK, BLOCK)
         given, results = references[: len(inputs + state)], references[len(inputs + state) :]
         loaded = [

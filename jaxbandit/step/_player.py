@@ -5,7 +5,7 @@ the study's precision, and its clock and its opening pulls can be read off the s
 """
 
 import math
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -112,7 +112,7 @@ def blank_report(policy: Policy, state: PolicyState, dtype: np.dtype) -> tuple[T
 
 
 def _blank(
-    policy: Any, n_arms: int, horizon: ArrayLike, dtype: np.dtype, is_late: bool
+    policy: Policy, n_arms: int, horizon: ArrayLike, dtype: np.dtype, is_late: bool
 ) -> PolicyState:
     if is_plain(policy):
         return first_stats(policy, n_arms, horizon, dtype, is_late)
@@ -122,7 +122,9 @@ def _blank(
 _traced_blank = jax.jit(_blank, static_argnames=("n_arms", "dtype", "is_late"))
 
 
-def _updated(policy: Any, state: PolicyState, t: Array, arm: Array, reward: Array) -> PolicyState:
+def _updated(
+    policy: Policy, state: PolicyState, t: Array, arm: Array, reward: Array
+) -> PolicyState:
     if is_plain(policy):
         return next_stats(policy, at_time(state, t), arm, reward)
     return policy.update(state, arm, reward)

@@ -11,7 +11,7 @@ from collections.abc import Callable
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxbandit._types import PyTree
+from jaxbandit._types import Records
 from jaxbandit.batching import LaneProgram, PerRun, Vectors, across_runs
 from jaxbandit.montecarlo import compiled
 from jaxbandit.step._attempt import Run, attempt, clock, runs_at
@@ -34,9 +34,9 @@ def advance(
     streams: Streams,
     carry: Carry,
     span: Span,
-    records: PyTree,
+    records: Records,
     unroll: int = 4,
-) -> tuple[Carry, PyTree, Totals]:
+) -> tuple[Carry, Records, Totals]:
     blank = runs_at(game, rules, streams, carry, span.t)
     one_round = round_of(game, rules, streams, blank, unroll)
 

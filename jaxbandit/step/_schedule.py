@@ -6,12 +6,13 @@ which steps are recorded nor on where the runner pauses.
 
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from jaxbandit._types import Operand, PyTree, Records
 from jaxbandit.bandits._internal import moves
 from jaxbandit.batching import across_runs, per_run, spread
 from jaxbandit.policies._internal import ContextualPolicy, folded
@@ -26,19 +27,19 @@ class Recorder(Protocol):
     """A pytree that says what a study records."""
 
     @property
-    def stops(self) -> Any:
+    def stops(self) -> Operand:
         """The steps to record, one for each slot, in order. The last may be repeated."""
 
-    def row(self, totals: Totals, slot: Array) -> Any:
+    def row(self, totals: Totals, slot: Array) -> PyTree:
         """A pytree of arrays of shape (W,), from totals that have the runs on their last axis."""
 
 
 class Span(NamedTuple):
     """Play from step `t` to `until`, which is at most the last stop. `slot` is the next to fill."""
 
-    t: Any
-    until: Any
-    slot: Any
+    t: Operand
+    until: Operand
+    slot: Operand
     recorder: Recorder
 
 
@@ -46,7 +47,7 @@ class _Place(NamedTuple):
     t: Array
     carry: Carry
     slot: Array
-    records: Any
+    records: Records
 
 
 #: Plays the runs from one step to a later one of the same stretch.
@@ -54,8 +55,8 @@ Player = Callable[[Carry, Array, Array], Carry]
 
 
 def walk(
-    span: Span, carry: Carry, records: Any, player_from: Callable[[Array], Player], width: int
-) -> tuple[Carry, Any]:
+    span: Span, carry: Carry, records: Records, player_from: Callable[[Array], Player], width: int
+) -> tuple[Carry, Records]:
     """`player_from(first)` prepares the stretch that begins at step `first`."""
 
     def stretch(place: _Place) -> _Place:
@@ -106,7 +107,7 @@ def marked(streams: Streams) -> Streams:
     return per_run(streams)._replace(common=streams.common)
 
 
-def written(records: Any, slot: Array, row: Any) -> Any:
+def written(records: Records, slot: Array, row: PyTree) -> Records:
     def write(rows: Array, new: Array) -> Array:
         return lax.dynamic_update_index_in_dim(rows, new, slot, 0, allow_negative_indices=False)
 

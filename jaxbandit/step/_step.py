@@ -11,7 +11,7 @@ import numpy as np
 from jax import Array
 
 from jaxbandit._types import Operand, PolicyState, PyTree
-from jaxbandit.bandits._internal import moves, shows
+from jaxbandit.bandits._internal import World, moves, shows
 from jaxbandit.batching import as_dtypes_of
 from jaxbandit.montecarlo import apart
 from jaxbandit.policies import Policy
@@ -52,8 +52,8 @@ class Game(NamedTuple):
 
 
 class Rules(NamedTuple):
-    """What stays the same throughout a run. `world` is a `Sampler`, a `MovingWorld` or a
-    `ShowingWorld`.
+    """What stays the same throughout a run. `world` is a `World` of any kind, and `policy` is an
+    `AnyPolicy` or a `Stopper`. The step asks which, in ways that a type checker cannot follow.
     """
 
     world: Any
@@ -91,7 +91,7 @@ class Pull(NamedTuple):
     context: Array | None
 
 
-def first_world(world: Any, streams: Streams) -> PyTree:
+def first_world(world: World, streams: Streams) -> PyTree:
     return world.init(streams.policy.at(0, _WORLD_CHANNEL)) if moves(world) else None
 
 

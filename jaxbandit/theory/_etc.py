@@ -1,7 +1,6 @@
 """The regret of explore-then-commit: exact, and bounded."""
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,12 +8,13 @@ from scipy import special
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._types import FloatOrArray
 from jaxbandit.theory._arguments import gaps_of, horizons, plain
 
 _REACH = 12  # standard deviations beyond which a tail, below 1e-32, is left out
 
 
-def etc_regret(means: ArrayLike, m: int, horizon: ArrayLike, sigma: float = 1.0) -> Any:
+def etc_regret(means: ArrayLike, m: int, horizon: ArrayLike, sigma: float = 1.0) -> FloatOrArray:
     """The exact regret of `ETC(m)` on Gaussian arms: Σ Δᵢ [m + (n − mK) pᵢ], for mK ≤ n.
 
     pᵢ = ∫ φ(z) Πⱼ Φ(z + √m (μᵢ − μⱼ)/σ) dz, over j ≠ i, is the chance of committing to arm i.
@@ -36,7 +36,7 @@ def etc_regret(means: ArrayLike, m: int, horizon: ArrayLike, sigma: float = 1.0)
     return plain(m * gaps.sum() + after * mean_gap * step / math.sqrt(2 * math.pi))
 
 
-def etc_regret_bernoulli(means: ArrayLike, m: int, horizon: ArrayLike) -> Any:
+def etc_regret_bernoulli(means: ArrayLike, m: int, horizon: ArrayLike) -> FloatOrArray:
     """The exact regret of `ETC(m)` on Bernoulli arms: Σ Δᵢ [m + (n − mK) pᵢ], for mK ≤ n.
 
     With Sᵢ binomial and ties broken uniformly, over j ≠ i,
@@ -64,7 +64,7 @@ def etc_regret_bernoulli(means: ArrayLike, m: int, horizon: ArrayLike) -> Any:
     return plain(m * gaps.sum() + after * mean_gap)
 
 
-def etc_bound(means: ArrayLike, m: int, horizon: ArrayLike, sigma: float = 1.0) -> Any:
+def etc_bound(means: ArrayLike, m: int, horizon: ArrayLike, sigma: float = 1.0) -> FloatOrArray:
     """Theorem 11: `ETC(m)` has Rₙ ≤ m ΣΔᵢ + (n − mK) ΣΔᵢ exp(−mΔᵢ²/(4σ²)), for mK ≤ n.
 
     `means` has shape (K,), and the arms are σ-subgaussian. The result has the shape of `horizon`.
@@ -78,7 +78,7 @@ def etc_bound(means: ArrayLike, m: int, horizon: ArrayLike, sigma: float = 1.0) 
     return plain(m * gaps.sum() + after * (gaps @ failures))
 
 
-def etc_tuned_bound(gap: float, horizon: ArrayLike, sigma: float = 1.0) -> Any:
+def etc_tuned_bound(gap: float, horizon: ArrayLike, sigma: float = 1.0) -> FloatOrArray:
     """Two σ-subgaussian arms under `ETC.tuned`: Rₙ ≤ min(nΔ, 8σ² log(2n)/Δ + Δ + σ).
 
     The result has the shape of `horizon`.
