@@ -2,7 +2,7 @@
 
 import dataclasses
 import warnings
-from typing import Any, Literal
+from typing import Literal
 
 import jax.numpy as jnp
 import numpy as np
@@ -121,7 +121,7 @@ def assign(arms: MeasuredArms, n_groups: int | Literal["auto"], seed: int = 0) -
     array([0, 1, 0])
     """
     check_measured(arms)
-    seed = _checks.integer("seed", seed, least=0, most=2**64 - 1)
+    seed = _checks.seed(seed)
     if isinstance(n_groups, str) and n_groups == "auto":
         n_groups = count_groups(arms, seed=seed).n_groups
     n_groups = _checks.integer("n_groups", n_groups)
@@ -170,7 +170,9 @@ def _as_one_group(arms: MeasuredArms) -> Assignment:
     return Assignment(arms.items, labels, labels, unknown, unknown, arms.counts, share, **described)
 
 
-def _described(arms: MeasuredArms, labels: NDArray[np.int64]) -> dict[str, Any]:
+def _described(
+    arms: MeasuredArms, labels: NDArray[np.int64]
+) -> dict[str, pd.DataFrame | pd.Series]:
     items = pd.DataFrame(arms.means, columns=arms.features)
     means = items.groupby(labels).mean().rename_axis("group")
     shares = (means.iloc[labels].var() / items.var()).fillna(0)

@@ -18,10 +18,9 @@ from jaxbandit.clustering._arms import Arms, Sampler
 from jaxbandit.clustering._contract import check_progress, procedure_edition
 from jaxbandit.clustering._error import errors
 from jaxbandit.clustering._procedure import Procedure
-from jaxbandit.montecarlo import Advance, Chunk, Job, Stream, Workload, compiled
+from jaxbandit.montecarlo import Advance, Chunk, Job, Stream, Workload, compiled, width_within
 
 _ORDER, _PROCEDURE, _PULLS = range(3)  # channels of a run's stream
-_NOT_FINITE = -(2**62)  # in place of the least request, after such a measurement
 _CORE_SECONDS_PER_CELL = 1.5e-8  # in one pass over the arms
 _GPU_SECONDS_PER_PASS = 0.02
 _CELLS_IN_BATCH, _CELLS_IN_CHUNK = 2**11, 2**19  # runs × arms × dimensions
@@ -33,19 +32,24 @@ class _Layout(NamedTuple):
     dtype: np.dtype
 
 
+class _Tally(NamedTuple):
+    """A kernel cannot raise, so a run also keeps what would show a fault."""
+
+    pulls: Array
+    rounds: Array
+    least_request: Array
+    is_spoilt: Array  # by a measurement that is NaN or infinite
+
+
 class _Run(NamedTuple):
     state: PyTree
-    pulls: Array
-    least: Array
-    rounds: Array
+    tally: _Tally
 
 
 class _Record(NamedTuple):
     labels: Array
-    pulls: Array
-    least: Array
-    rounds: Array
     status: Array
+    tally: _Tally
 
 
 class _Progress(NamedTuple):
@@ -72,28 +76,32 @@ def _begin(procedure: Procedure, n_arms: int, layout: _Layout, stream: Stream) -
 
     state = procedure.init(n_arms, layout.dim, stream.at(0, _PROCEDURE).keys())
     zero = jnp.zeros((), int)
-    return _Run(jax.tree.map(narrowed, state), jnp.zeros(n_arms, int), zero, zero)
+    tally = _Tally(jnp.zeros(n_arms, int), zero, zero, jnp.asarray(False))
+    return _Run(jax.tree.map(narrowed, state), tally)
 
 
 def _rounds(
     procedure: Procedure, sampler: Sampler, effort: Array, run: _Run, stream: Stream, order: Array
 ) -> _Run:
     def play(run: _Run) -> _Run:
+        pulls, rounds, least, is_spoilt = run.tally
         counts = jnp.asarray(procedure.request(run.state), int)
-        pulled = sampler.pull(stream.at(run.rounds, _PULLS), order, jnp.maximum(counts, 0))
-        state = procedure.update(run.state, *pulled)
-        least = jnp.where(jnp.isfinite(pulled[1]).all(), counts.min(), _NOT_FINITE)
-        return _Run(state, run.pulls + counts, jnp.minimum(run.least, least), run.rounds + 1)
+        sums, squares = sampler.pull(stream.at(rounds, _PULLS), order, jnp.maximum(counts, 0))
+        state = procedure.update(run.state, sums, squares)
+        least = jnp.minimum(least, counts.min())
+        is_spoilt |= ~jnp.isfinite(squares).all()
+        return _Run(state, _Tally(pulls + counts, rounds + 1, least, is_spoilt))
 
-    until = run.rounds + effort
-    return lax.while_loop(
-        lambda run: jnp.logical_not(procedure.done(run.state)) & (run.rounds < until), play, run
-    )
+    def goes_on(run: _Run) -> Array:
+        return jnp.logical_not(procedure.done(run.state)) & (run.tally.rounds < until)
+
+    until = run.tally.rounds + effort
+    return lax.while_loop(goes_on, play, run)
 
 
 def _record(procedure: Procedure, run: _Run) -> _Record:
     labels, status = procedure.labels(run.state), procedure.status(run.state)
-    return _Record(jnp.asarray(labels, int), *run[1:], jnp.asarray(status, jnp.int8))
+    return _Record(jnp.asarray(labels, int), jnp.asarray(status, jnp.int8), run.tally)
 
 
 def _advance(
@@ -122,7 +130,7 @@ def _advance(
         (first, runs, records), left = carry
         play = _batched(lambda *each: _rounds(procedure, sampler, left, *each), batch)
         after = play(runs, *own((streams, orders), first))
-        left -= jnp.maximum((after.rounds - runs.rounds).max(), 1)
+        left -= jnp.maximum((after.tally.rounds - runs.tally.rounds).max(), 1)
         records = jax.tree.map(
             lambda whole, part: lax.dynamic_update_slice_in_dim(whole, part, first, 0),
             records,
@@ -141,8 +149,8 @@ def _advance(
 def _lots(chunk: Chunk, n_arms: int) -> tuple[Stream, Array]:
     """Each run's stream, and the number of each arm behind random leading bits."""
     streams, arms = chunk.streams(), jnp.arange(n_arms, dtype=jnp.uint32)
-    high, low = jax.vmap(lambda stream: stream.at(arms, _ORDER))(streams)
-    return streams, ((high.astype(jnp.uint64) << 32) | low) & ~_arm_bits(n_arms) | arms[None]
+    bits = jax.vmap(lambda stream: stream.at(arms, _ORDER))(streams).as_uint64()
+    return streams, bits & ~_arm_bits(n_arms) | arms[None]
 
 
 def _arm_bits(n_arms: int) -> np.uint64:
@@ -177,7 +185,7 @@ class ClusteringJob(Job):
     @property
     def width(self) -> int:
         scale = 8 if self.procedure._is_light else 1
-        return self._fitting(scale * _CELLS_IN_CHUNK, scale * 64)
+        return width_within(scale * _CELLS_IN_CHUNK, self._cells, most=scale * 64)
 
     @property
     def bytes_per_run(self) -> int:
@@ -205,15 +213,15 @@ class ClusteringJob(Job):
         # NumPy sorts many times faster than XLA does on a CPU.
         orders = (np.sort(np.asarray(lots)) & _arm_bits(self.arms.n_arms)).astype(np.int32)
         on_cpu = lots.device.platform == "cpu"
-        batch = self._fitting(_CELLS_IN_BATCH, 16) if on_cpu else chunk.width
+        batch = width_within(_CELLS_IN_BATCH, self._cells, most=16) if on_cpu else chunk.width
         layout = _Layout(self.arms.dim, batch, self.dtype)
         inputs = self.procedure, self.arms._sampler(self.dtype), streams, orders
         return _State(inputs, orders, layout, _advance_kernel(*inputs, None, 0, layout)[0])
 
     def advance(self, state: _State, effort: int) -> Advance:
         progress, left = _advance_kernel(*state.inputs, state.progress, effort, state.layout)
-        _, pulls, least, rounds, _ = map(np.asarray, progress.records)
-        if least.min() == _NOT_FINITE:
+        pulls, rounds, least, is_spoilt = map(np.asarray, progress.records.tally)
+        if is_spoilt.any():
             raise ValueError(
                 f"A measurement of {self.arms!r} was NaN or infinite: mend the sampler"
             )
@@ -222,7 +230,7 @@ class ClusteringJob(Job):
         return Advance(state._replace(progress=progress), done, effort - int(left))
 
     def finish(self, state: _State) -> Mapping[str, AnyArray]:
-        labels, pulls, _, _, status = map(np.asarray, state.progress.records)
+        labels, status, (pulls, *_) = jax.device_get(state.progress.records)
         places = state.orders[0].argsort()  # only the first run's arms are kept
         return {
             "error": errors(labels, self.arms.labels[state.orders]),
@@ -232,6 +240,6 @@ class ClusteringJob(Job):
             "pulls": pulls[0, places, None],
         }
 
-    def _fitting(self, cells: int, most: int) -> int:
-        fitting = max(cells // (self.arms.n_arms * self.arms.dim), 1)
-        return min(most, 1 << (fitting.bit_length() - 1))
+    @property
+    def _cells(self) -> int:
+        return self.arms.n_arms * self.arms.dim

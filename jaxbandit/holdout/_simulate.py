@@ -1,5 +1,6 @@
 """`simulate`: what choosing on n examples costs, beside what the theorems allow."""
 
+import os
 from collections.abc import Sequence
 from concurrent.futures import Executor
 
@@ -35,14 +36,15 @@ def simulate(
         problem: `Thresholds`, `ShrinkingThresholds` or `Resampled`. A matrix of losses stands for
             `Resampled(losses)`.
         n_validation: One size or several, up to 10¹². They are sorted.
-        workers, device, executor, progress: As for `jaxbandit.simulate`.
+        workers, device, executor, checkpoint, progress: As for `jaxbandit.simulate`.
 
     >>> from jaxbandit.holdout import Thresholds
     >>> result = simulate(Thresholds([0.3, 0.45, 0.6], margin=0.2), [50, 500], runs=1000)
     >>> result.excess_risk.dims, result.choice.shape
     (('n_validation',), (2, 1000))
     """
-    if isinstance(problem, type) or not (isinstance(problem, Problem) or np.iterable(problem)):
+    is_losses = isinstance(problem, os.PathLike) or np.iterable(problem)
+    if isinstance(problem, type) or not (isinstance(problem, Problem) or is_losses):
         raise TypeError(
             f"problem must be Thresholds(...), ShrinkingThresholds(...), Resampled(...) or a "
             f"matrix of losses, got {problem!r}"
@@ -53,15 +55,7 @@ def simulate(
     sizes = np.unique(_checks.integers("n_validation", n_validation, most=_checks.MAX_HORIZON))
     if sizes.size == 0:
         raise ValueError("n_validation is empty: give at least one size")
-    plan = montecarlo.Plan(
-        runs=runs,
-        seed=seed,
-        workers=workers,
-        device=device,
-        executor=executor,
-        checkpoint=checkpoint,
-        progress=progress,
-    )
+    plan = montecarlo.Plan(runs, seed, workers, device, executor, checkpoint, progress)
     montecarlo.require_memory(
         (8 * len(sizes) + 40) * plan.runs,
         f"The result (runs={plan.runs:,}, {len(sizes):,} sizes)",

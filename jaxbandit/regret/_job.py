@@ -3,7 +3,7 @@
 import abc
 import dataclasses
 from collections.abc import Mapping
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from typing import ClassVar, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -12,7 +12,16 @@ import numpy as np
 from jaxbandit._checks import Floats
 from jaxbandit._types import AnyArray, Operand, PyTree
 from jaxbandit.bandits import FromPrior, RewardTable
-from jaxbandit.montecarlo import Advance, Job, Outcome, compiled, on_host, runs_on_cpu, under
+from jaxbandit.montecarlo import (
+    Advance,
+    Job,
+    Outcome,
+    compiled,
+    on_host,
+    runs_on_cpu,
+    under,
+    width_within,
+)
 from jaxbandit.policies._internal import AnyPolicy
 from jaxbandit.regret._study import Study
 from jaxbandit.regret._window import SLOTS, Window
@@ -84,8 +93,7 @@ class RegretJob(Job):
 
     @property
     def width(self) -> int:
-        fitting = max(_CELLS_IN_CACHE // self._cells, 64)
-        return min(self._widest, 1 << (fitting.bit_length() - 1))
+        return width_within(_CELLS_IN_CACHE, self._cells, least=64, most=self._widest)
 
     @property
     def bytes_per_run(self) -> int:
@@ -162,7 +170,7 @@ class RegretJob(Job):
         return isinstance(self.study.bandit, RewardTable)
 
     @property
-    def _traced_policy(self) -> Any:
+    def _traced_policy(self) -> AnyPolicy:
         return as_traced(self.policy)
 
     def _window(self, means: Floats, recorded: int = 0) -> Window:
@@ -174,19 +182,16 @@ class RegretJob(Job):
 
     def _blank_records(self, width: int) -> dict[str, AnyArray]:
         names = {"regret", "realised_regret", *self.study.record.names, *self._curves}
-        zeros, per_arm = (
-            (np if runs_on_cpu() else jnp).zeros,
-            (SLOTS, self.study.bandit.n_arms, width),
-        )
+        zeros = (np if runs_on_cpu() else jnp).zeros
+        per_arm = SLOTS, self.study.bandit.n_arms, width
         return {name: zeros(per_arm if name == "arm_pulls" else (SLOTS, width)) for name in names}
 
     def _check(self, totals: Totals, t: int) -> None:
         is_counted = (totals.pulls.sum(axis=0) == t).all()
         sums = totals.reward, *(totals.dynamic or ())
+        are_finite = all((abs(each) < np.inf).all() for each in sums)
         # A choice that is NaN makes a leap's rewards NaN too, so it is then the one to blame.
-        if not all((abs(each) < np.inf).all() for each in sums) and (
-            is_counted or self.method == "step"
-        ):
+        if not are_finite and (is_counted or self.method == "step"):
             raise reward_fault(self.study.bandit, t)
         if not is_counted:
             raise choice_fault(self.policy, len(totals.pulls), t)

@@ -84,15 +84,7 @@ def simulate(
     study = Study.checked(bandit, chosen.values(), horizon, times, shuffle)
     study = study._replace(feedback=Feedback.checked(batch, delay), record=Curves.checked(record))
     _checks.storable("The bandit", study.bandit.names)
-    plan = montecarlo.Plan(
-        runs=runs,
-        seed=seed,
-        workers=workers,
-        device=device,
-        executor=executor,
-        checkpoint=checkpoint,
-        progress=progress,
-    )
+    plan = montecarlo.Plan(runs, seed, workers, device, executor, checkpoint, progress)
     levels, keep_runs = _levels(quantiles), _checks.flag("keep_runs", keep_runs)
     curves = None if keep_runs else 0 if levels is None else _QUANTILE_RUNS
     kept = plan.runs if curves is None else min(plan.runs, curves)
@@ -120,16 +112,15 @@ def simulate(
         driver=("policy", [drivers_of(outcome) for outcome in outcomes]),
         device=("policy", [outcome.backend for outcome in outcomes]),
         precision=("policy", [job.dtype.name for job in jobs]),
-        **bandit._stored(),
-    ).assign_coords(
+    ).assign(bandit._stored())
+    data = data.assign_coords(
         policy=list(chosen), t=study.times, run=np.arange(plan.runs), arm=list(bandit.names)
     )
     unseen = [unseen_regret(bandit, job.policy, data.isel(policy=i)) for i, job in enumerate(jobs)]
     data["unseen_regret"] = "policy", unseen
     methods = " and ".join(sorted({job.method for job in jobs}))
-    data.attrs = provenance(RegretResult._study, plan, outcomes, methods, parameters) | {
-        "horizon": horizon
-    }
+    data.attrs = provenance(RegretResult._study, plan, outcomes, methods, parameters)
+    data.attrs["horizon"] = horizon
     result = RegretResult(data)
     result._given_bandit, result._given_policies = bandit, chosen
     return result

@@ -1,12 +1,12 @@
 """Stepping, as a job: every pull, one after another. A unit of effort is a stretch of steps."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from jaxbandit import step
-from jaxbandit.montecarlo import Chunk, Workload, on_host
+from jaxbandit.bandits._internal import World
+from jaxbandit.montecarlo import Chunk, Workload, on_host, width_within
 from jaxbandit.regret._job import RegretJob, State, nearest
 from jaxbandit.step import STRETCH, Rules, Span, arm_order, shuffled
 
@@ -25,8 +25,7 @@ class SteppingJob(RegretJob):
         if step.plays_alone(self.policy, 4 * self._cells):
             return 1
         waiting = max(self._game.room, 1) * (1 + math.prod(self._game.context or (0,)) // 2)
-        fitting = max(_MOST_WAITING // waiting, _NARROWEST)
-        return min(super().width, 1 << (fitting.bit_length() - 1))
+        return width_within(_MOST_WAITING, waiting, least=_NARROWEST, most=super().width)
 
     @property
     def bytes_per_run(self) -> int:
@@ -60,5 +59,5 @@ class SteppingJob(RegretJob):
         done, stretches = until / self.study.horizon, -(-(until - t) // STRETCH)
         return state._replace(runs=play, filled=filled, done=done, totals=totals), stretches
 
-    def _rules(self, sampler: Any) -> Rules:
+    def _rules(self, sampler: World) -> Rules:
         return Rules(sampler, self._traced_policy, self.study.horizon, self.study.feedback)
