@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._types import Operand
 from jaxbandit.bandits._internal import Scene, Support, per_arm
 from jaxbandit.contextual._features import read_features, sorted_labels
 from jaxbandit.contextual._world import World
@@ -28,10 +29,10 @@ Payoffs = Mapping[Any, Mapping[Any, ArrayLike]]
 class _Scenes(NamedTuple):
     """`outcomes` is (classes, K, M): equally likely rewards, whose `means` are (classes, K)."""
 
-    features: Any
-    classes: Any
-    means: Any
-    outcomes: Any
+    features: Operand
+    classes: Operand
+    means: Operand
+    outcomes: Operand
 
     def noise(self, stream: Stream, steps: Array) -> tuple[Array, Array]:
         high, low = stream.at(steps)
@@ -98,7 +99,7 @@ class Labelled(World):
         if len(self._columns) != shape[1]:
             raise ValueError(f"columns must name each of the {shape[1]} features")
         self._context_shape, self._payoffs = shape[1:], payoffs
-        self._longest_squared = float(np.einsum("ij,ij->i", self._features, self._features).max())
+        self._measure(self._features)
         self._outcomes = np.eye(len(classes))[..., None]
         if payoffs is not None:
             self._outcomes = _outcomes(payoffs, classes)
@@ -127,7 +128,7 @@ class Labelled(World):
         digest.update(self._classes.astype(np.int64).tobytes())
         return {"type": "Labelled", "arguments": self._arguments(), "sha256": digest.hexdigest()}
 
-    def _sampler(self, dtype: Any) -> Any:
+    def _sampler(self, dtype: DTypeLike) -> Any:
         features, outcomes = self._features.astype(dtype), self._outcomes.astype(dtype)
         return _Scenes(features, self._classes.astype(np.int32), outcomes.mean(axis=2), outcomes)
 

@@ -11,10 +11,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jax.tree_util import Partial
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._types import Operand
 from jaxbandit.bandits._internal import PILOT, Piloted, Scene, Support, per_arm
 from jaxbandit.contextual._scoring import normals
 from jaxbandit.contextual._world import World
@@ -29,8 +30,8 @@ _CONTEXT_CHANNEL = 1  # the rewards' noise is on channel 0
 class _Scenes:
     """`theta` is (d,) or (K, d). `draw` gives contexts of this `shape`, or is None."""
 
-    theta: Any
-    sigma: Any
+    theta: Operand
+    sigma: Operand
     draw: Partial | None
     shape: tuple[int, ...] = dataclasses.field(metadata={"static": True})
     intercept: bool = dataclasses.field(metadata={"static": True})
@@ -76,7 +77,12 @@ class _Linear(World, Piloted):
     _function_name: str  # of the argument that draws the contexts
 
     def _begin(
-        self, draw: Any, sigma: float, family: str, intercept: bool, names: Iterable[Any] | None
+        self,
+        draw: Callable[[Array], ArrayLike] | None,
+        sigma: float,
+        family: str,
+        intercept: bool,
+        names: Iterable[Any] | None,
     ) -> None:
         if draw is not None and not callable(draw):
             raise TypeError(
@@ -130,9 +136,7 @@ class _Linear(World, Piloted):
                 "given: NumPy's generators, or a fixed key, draw only once.",
                 stacklevel=5,
             )
-        self._longest_squared = float(
-            np.linalg.norm(contexts.clip(-1e99, 1e99), axis=-1).max() ** 2
-        )
+        self._measure(contexts)
         is_logistic = self._family == "logistic"
         self._support = Support(0, 1, whole=True) if is_logistic else Support()
         variances = means * (1 - means) if is_logistic else np.full_like(means, self._sigma**2)
@@ -143,7 +147,7 @@ class _Linear(World, Piloted):
         options |= {"sigma": self._sigma} if self._family == "gaussian" else {"family": "logistic"}
         return options | ({"intercept": True} if self._intercept else {})
 
-    def _sampler(self, dtype: Any) -> Any:
+    def _sampler(self, dtype: DTypeLike) -> Any:
         theta, sigma = self._theta.astype(dtype), np.asarray(self._sigma, dtype)
         is_logistic = self._family == "logistic"
         return _Scenes(theta, sigma, self._draw, self._drawn_shape, self._intercept, is_logistic)

@@ -1,10 +1,9 @@
 """Linear Thompson sampling."""
 
-from typing import Any
-
 from jax import Array
 
 from jaxbandit import _checks
+from jaxbandit._users_code import overrides
 from jaxbandit.contextual._ridge import Ridge, RidgePolicy
 from jaxbandit.contextual._scoring import normals, stream_of
 
@@ -28,10 +27,15 @@ class LinTS(RidgePolicy):
         self._check_fields()
         self._require("scale", _checks.real, 0)
 
-    def _scores(self, state: Ridge, context: Array, key: Any) -> Array:
+    def _scores(self, state: Ridge, context: Array, key: Array | None) -> Array:
         stream = stream_of(self, key)
         if self._shares(context):
+            if "widths" in overrides(self):
+                raise TypeError(
+                    f"{type(self).__name__} overrides widths, which would be ignored: a model that "
+                    "the arms share draws one θ for them all. Override scores instead."
+                )
             luck = context @ (normals(stream, (state.dim,), state.dtype) @ state.root[0])
         else:  # only xᵀθ matters of each arm's draw, and it is normal too
-            luck = self._widths(state, context) * normals(stream, (state.n_arms,), state.dtype)
-        return self._predictions(state, context) + self.scale * luck
+            luck = self.widths(state, context) * normals(stream, (state.n_arms,), state.dtype)
+        return self.predictions(state, context) + self.scale * luck

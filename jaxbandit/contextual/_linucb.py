@@ -1,7 +1,5 @@
 """LinUCB."""
 
-from typing import Any
-
 from jax import Array
 
 from jaxbandit import _checks
@@ -31,5 +29,5 @@ class LinUCB(RidgePolicy):
         self._check_fields()
         self._require("alpha", _checks.real, 0)
 
-    def _scores(self, state: Ridge, context: Array, key: Any) -> Array:
-        return self._predictions(state, context) + self.alpha * self._widths(state, context)
+    def _scores(self, state: Ridge, context: Array, key: Array | None) -> Array:
+        return self.predictions(state, context) + self.alpha * self.widths(state, context)

@@ -13,6 +13,7 @@ from jaxbandit import _checks, montecarlo
 from jaxbandit._checks import Floats
 from jaxbandit._files import PathLike
 from jaxbandit._named import named
+from jaxbandit._types import DeviceLike
 from jaxbandit.contextual._estimates import Weighted
 from jaxbandit.contextual._replay import replayed
 from jaxbandit.contextual._replay_result import ReplayResult
@@ -147,7 +148,7 @@ class Log:
         horizon: int | None = None,
         shuffle: bool = False,
         workers: int | None = None,
-        device: Any = None,
+        device: DeviceLike = None,
         executor: Executor | None = None,
         checkpoint: PathLike | None = None,
         progress: bool | None = None,

@@ -1,18 +1,22 @@
 """Thompson sampling on logistic regression, with a diagonal Laplace approximation."""
 
 import dataclasses
-from typing import Any
+import warnings
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
+from jaxbandit.bandits import Bandit
 from jaxbandit.contextual._models import ModelState, WithModels
 from jaxbandit.contextual._scoring import normals, stream_of
+from jaxbandit.contextual._world import World
 from jaxbandit.montecarlo import apart
 from jaxbandit.policies._internal import Assumption, UnitInterval
 
 _MOST_STEPS = 100  # Newton gains about 1 in the logit at each step, until it is near the root
+_FAR = 10  # from 0, both outright and in a feature's own deviations
 
 
 @jax.tree_util.register_dataclass
@@ -41,6 +45,19 @@ class LogisticThompson(WithModels):
     def __post_init__(self) -> None:
         self._check_fields()
 
+    def check_study(self, bandit: Bandit, horizon: int) -> None:
+        """Also warns of features far from 0, which a diagonal posterior cannot tell apart."""
+        super().check_study(bandit, horizon)
+        if not isinstance(bandit, World):
+            return
+        centres, spreads = bandit._centres, bandit._spreads
+        if (is_far := (spreads > 0) & (np.abs(centres) > _FAR * np.maximum(spreads, 1))).any():
+            warnings.warn(
+                f"{self!r} learns little from features that are far from 0, and "
+                f"{bandit._describe(int(is_far.argmax()))}. Centre the features.",
+                stacklevel=2,
+            )
+
     @property
     def _assumption(self) -> Assumption:
         return UnitInterval()
@@ -49,7 +66,7 @@ class LogisticThompson(WithModels):
         zeros = jnp.zeros((self._models(n_arms), dim), self._dtype)
         return _Posterior(zeros, n_arms, zeros + self.ridge)
 
-    def _scores(self, state: _Posterior, context: Array, key: Any) -> Array:
+    def _scores(self, state: _Posterior, context: Array, key: Array | None) -> Array:
         stream = stream_of(self, key)
         if self._shares(context):
             luck = normals(stream, (state.dim,), state.dtype) / jnp.sqrt(state.precision[0])

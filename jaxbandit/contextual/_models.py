@@ -1,11 +1,12 @@
 """Policies with linear models: one that all the arms share, or one for each arm."""
 
 import dataclasses
-from typing import Any
+from typing import Self
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._parameters import later
@@ -56,11 +57,11 @@ class WithModels(Scoring):
     def _shares(self, context: Array) -> bool:
         return context.ndim == 2 and self.shared is not False
 
-    def _pulled(self, context: Array, arm: Array) -> tuple[Any, Array]:
+    def _pulled(self, context: Array, arm: Array) -> tuple[Array | int, Array]:
         """The model that a pull teaches, and its vector."""
         return 0 if self._shares(context) else arm, context[arm] if context.ndim == 2 else context
 
-    def _context(self, state: Sized, context: Any) -> Array:
+    def _context(self, state: Sized, context: ArrayLike) -> Array:
         context = super()._context(state, context)
         self._require_vectors(context.shape)
         return context
@@ -72,7 +73,7 @@ class WithModels(Scoring):
                 "one vector for them all: leave out shared=True"
             )
 
-    def _facing(self, bandit: Bandit, horizon: int) -> Any:
+    def _facing(self, bandit: Bandit, horizon: int) -> Self:
         """Once the context's shape is known, the state need hold only the models in use."""
         faced = super()._facing(bandit, horizon)
         shape = bandit._context_shape or ()

@@ -2,7 +2,8 @@
 
 import dataclasses
 import functools
-from typing import Any, NamedTuple
+import warnings
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -12,9 +13,17 @@ from jax.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._parameters import static
+from jaxbandit._types import PolicyState, PyTree
+from jaxbandit.bandits import Bandit
 from jaxbandit.contextual._scoring import Scoring, normals, stream_of
+from jaxbandit.contextual._world import World
 from jaxbandit.montecarlo import Stream, apart
 from jaxbandit.policies._internal import checked_optimizer, own_clocks
+
+if TYPE_CHECKING:
+    from optax import GradientTransformation
+
+_LARGE = 20  # of a feature, where the first weights suit a size of 1
 
 
 class _Network(NamedTuple):
@@ -39,7 +48,7 @@ class _Rounds(NamedTuple):
 @dataclasses.dataclass(frozen=True)
 class _Training:
     network: _Network
-    optimizer_state: Any
+    optimizer_state: PyTree
     memory: _Rounds
     t: Array
     stream: Stream
@@ -97,11 +106,23 @@ class Neural(Scoring):
             if self.learning_rate != 0.01:
                 raise ValueError("learning_rate would be ignored: give it to the optimizer instead")
 
+    def check_study(self, bandit: Bandit, horizon: int) -> None:
+        """Also warns of large features, on which the network may do no better than chance."""
+        super().check_study(bandit, horizon)
+        if not isinstance(bandit, World):
+            return
+        if (sizes := np.hypot(bandit._centres, bandit._spreads)).max() > _LARGE:
+            warnings.warn(
+                f"{self!r} learns poorly unless the features are of about unit size, and "
+                f"{bandit._describe(int(sizes.argmax()))}. Centre and scale the features.",
+                stacklevel=2,
+            )
+
     def _arguments(self) -> dict[str, Any]:
         unused = "optimizer" if self.optimizer is None else "learning_rate"
         return {name: value for name, value in super()._arguments().items() if name != unused}
 
-    def seeded(self, state: Any, key: Array) -> Any:
+    def seeded(self, state: PolicyState, key: Array) -> PolicyState:
         """The first state, with its weights and its draws of past rounds from `key`."""
         stream, (inner, inner_bias, outer, outer_bias) = stream_of(self, key), state.network
         inner = normals(stream.at(0), inner.shape, inner.dtype) / state.dim**0.5
@@ -111,14 +132,14 @@ class Neural(Scoring):
             network, self._optimizer.init(network), state.memory, state.t, stream.at(2)
         )
 
-    def predictions(self, state: Any, context: ArrayLike) -> Array:
+    def predictions(self, state: PolicyState, context: ArrayLike) -> Array:
         """Each arm's estimated mean reward, shape (K,)."""
         network, vectors = state.network, self._context(state, context)
         if vectors.ndim == 2:
             return network.outputs(vectors.T)[0]
         return network.outputs(vectors[:, None])[:, 0]
 
-    def probabilities(self, state: Any, context: ArrayLike) -> Array:
+    def probabilities(self, state: PolicyState, context: ArrayLike) -> Array:
         """The chance that `select` returns each arm, shape (K,)."""
         predictions = apart(self.predictions(state, context))
         is_best = (predictions == predictions.max()) & jnp.isfinite(predictions).all()
@@ -129,7 +150,7 @@ class Neural(Scoring):
         return "Its network diverged: scale the features and rewards, or lower the learning rate."
 
     @property
-    def _optimizer(self) -> Any:
+    def _optimizer(self) -> "GradientTransformation":
         import optax
 
         return self.optimizer or optax.adam(self.learning_rate)
@@ -143,7 +164,7 @@ class Neural(Scoring):
         blank = _Training(network, None, memory, jnp.zeros((), int), Stream(zero, zero))
         return Neural.seeded(self, blank, blank.stream.keys())
 
-    def _scores(self, state: _Training, context: Array, key: Any) -> Array:
+    def _scores(self, state: _Training, context: Array, key: Array | None) -> Array:
         return own_clocks(self.probabilities(state, context), stream_of(self, key).keys())
 
     def _learnt(self, state: _Training, context: Array, arm: Array, reward: Array) -> _Training:

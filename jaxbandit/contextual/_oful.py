@@ -1,7 +1,5 @@
 """OFUL: optimism in the face of uncertainty, for linear bandits."""
 
-from typing import Any
-
 import jax.numpy as jnp
 from jax import Array
 
@@ -39,6 +37,6 @@ class OFUL(RidgePolicy):
         noise = self.sigma * jnp.sqrt(state.log_det - 2 * jnp.log(self.delta))
         return noise + jnp.sqrt(self.ridge) * self.bound
 
-    def _scores(self, state: Ridge, context: Array, key: Any) -> Array:
+    def _scores(self, state: Ridge, context: Array, key: Array | None) -> Array:
         radius = self.radius(state)[0] if self._shares(context) else self.radius(state)
-        return self._predictions(state, context) + radius * self._widths(state, context)
+        return self.predictions(state, context) + radius * self.widths(state, context)

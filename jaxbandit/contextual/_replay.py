@@ -15,6 +15,7 @@ from jax import Array, lax
 
 from jaxbandit import _checks, montecarlo, step
 from jaxbandit._checks import Floats
+from jaxbandit._types import Operand, PolicyState
 from jaxbandit.bandits import Bandit, Empirical
 from jaxbandit.batching import PerRun, across_runs, alone, loop_state, spread
 from jaxbandit.contextual._replay_result import ReplayResult
@@ -32,15 +33,15 @@ _FLOAT64 = np.dtype("f8")
 class _Tape(NamedTuple):
     """The log. A run's row number i is its row `first` + i × `stride`, modulo their number."""
 
-    arms: Any
-    rewards: Any
-    features: Any
-    first: Any = 0
-    stride: Any = 1
+    arms: Operand
+    rewards: Operand
+    features: Operand | None
+    first: Operand = 0
+    stride: Operand = 1
 
 
 class _Run(NamedTuple):
-    state: Any
+    state: PolicyState
     pulls: Array
     reward: Array
     squares: Array  # of the rewards' distances from the first row's, which keeps their digits
@@ -49,10 +50,10 @@ class _Run(NamedTuple):
 
 
 class _Fixed(NamedTuple):
-    policy: Any
+    policy: AnyPolicy
     tape: _Tape
     streams: Streams
-    limit: Any  # of the rows kept
+    limit: Operand  # of the rows kept
 
 
 def _turn(game: Game, run: _Run, fixed: _Fixed, i: Array) -> _Run:

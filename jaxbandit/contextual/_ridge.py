@@ -39,27 +39,21 @@ class Ridge(ModelState):
 class RidgePolicy(WithModels):
     def predictions(self, state: Ridge, context: ArrayLike) -> Array:
         """Each arm's estimated mean reward xᵀθ̂, shape (K,)."""
-        return self._predictions(state, self._context(state, context))
+        context = self._context(state, context)
+        if self._shares(context):
+            return context @ state.theta[0]
+        return state.theta @ context if context.ndim == 1 else (state.theta * context).sum(axis=1)
 
     def widths(self, state: Ridge, context: ArrayLike) -> Array:
         """Each arm's ‖x‖ = √(xᵀV⁻¹x), shape (K,)."""
-        return self._widths(state, self._context(state, context))
+        whitened = self._whitened(state, self._context(state, context))
+        return jnp.sqrt(apart(whitened**2 @ jnp.ones(state.dim, state.dtype)))
 
     def _blank(self, n_arms: int, dim: int) -> Ridge:
         models, ridge = self._models(n_arms), self.ridge  # type: ignore[attr-defined]
         theta = jnp.zeros((models, dim), self._dtype)
         root = jnp.tile(jnp.eye(dim) / jnp.sqrt(ridge), (models, 1, 1)).astype(theta.dtype)
         return Ridge(theta, n_arms, root, theta[:, 0], jnp.zeros((), int))
-
-    def _predictions(self, state: Ridge, context: Array) -> Array:
-        if self._shares(context):
-            return context @ state.theta[0]
-        return state.theta @ context if context.ndim == 1 else (state.theta * context).sum(axis=1)
-
-    def _widths(self, state: Ridge, context: Array) -> Array:
-        return jnp.sqrt(
-            apart(self._whitened(state, context) ** 2 @ jnp.ones(state.dim, state.dtype))
-        )
 
     def _whitened(self, state: Ridge, context: Array) -> Array:
         """Rx for each arm, shape (K, d)."""

@@ -3,7 +3,7 @@
 import abc
 import copy
 import math
-from typing import Any, Protocol
+from typing import Protocol, Self
 
 import jax
 import jax.numpy as jnp
@@ -12,7 +12,8 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxbandit import _checks
-from jaxbandit._users_code import jit_if_ours
+from jaxbandit._types import PolicyState
+from jaxbandit._users_code import is_ours, jit_if_ours
 from jaxbandit.bandits import Bandit
 from jaxbandit.bandits._internal import Support
 from jaxbandit.contextual._world import World
@@ -38,15 +39,15 @@ class Sized(Protocol):
 
 
 class Scoring(ContextualPolicy):
-    def init(self, n_arms: int, dim: int, horizon: ArrayLike) -> Any:
+    def init(self, n_arms: int, dim: int, horizon: ArrayLike) -> PolicyState:
         """The state before the first pull, in JAX's default float type."""
         return self._blank(_checks.integer("n_arms", n_arms), _checks.integer("dim", dim))
 
-    def scores(self, state: Any, context: ArrayLike, key: Array | None = None) -> Array:
+    def scores(self, state: PolicyState, context: ArrayLike, key: Array | None = None) -> Array:
         """What `select` maximises, shape (K,). Only a random rule needs the `key`."""
         return _scores(self, state, self._context(state, context), key)
 
-    def select(self, state: Any, context: ArrayLike, key: Array) -> Array:
+    def select(self, state: PolicyState, context: ArrayLike, key: Array) -> Array:
         """The arm of highest score, with ties broken at random.
 
         A NaN score raises `ValueError`, or gives −1 under a trace.
@@ -56,7 +57,9 @@ class Scoring(ContextualPolicy):
             raise ValueError(f"{self!r} could not choose an arm. {self._nan_advice}")
         return arm
 
-    def update(self, state: Any, context: ArrayLike, arm: ArrayLike, reward: ArrayLike) -> Any:
+    def update(
+        self, state: PolicyState, context: ArrayLike, arm: ArrayLike, reward: ArrayLike
+    ) -> PolicyState:
         """The state once `arm` has paid `reward` in this context. Concrete values are checked."""
         if not _checks.is_traced(arm):
             arm = _checks.integer("arm", arm, least=0, most=state.n_arms - 1)
@@ -69,10 +72,13 @@ class Scoring(ContextualPolicy):
             raise ValueError(f"{self!r} could not learn from this context. {self._nan_advice}")
         return after
 
-    def _facing(self, bandit: Bandit, horizon: int) -> Any:
-        """A study runs in float64, and the model in float32 only where that is known to be safe."""
+    def _facing(self, bandit: Bandit, horizon: int) -> Self:
+        """A study runs in float64, and the model in float32 only where that is known to be safe.
+
+        It is not for a user's subclass, which may change the features, the rewards or the scores.
+        """
         faced, ridge = copy.copy(super()._facing(bandit, horizon)), getattr(self, "ridge", 1.0)
-        if isinstance(bandit, World) and not _checks.is_traced(ridge):
+        if isinstance(bandit, World) and is_ours(type(self)) and not _checks.is_traced(ridge):
             vars(faced)["_is_narrow"] = bool(bandit._suits_float32(horizon, ridge))
         return faced
 
@@ -80,7 +86,7 @@ class Scoring(ContextualPolicy):
     def _dtype(self) -> np.dtype:
         return np.dtype("f4") if vars(self).get("_is_narrow") else jnp.result_type(float)
 
-    def _context(self, state: Sized, context: Any) -> Array:
+    def _context(self, state: Sized, context: ArrayLike) -> Array:
         if not _checks.is_traced(context):
             context = _checks.array("context", context, *_range_of(state))
         context = jnp.asarray(context, state.dtype)
@@ -96,17 +102,20 @@ class Scoring(ContextualPolicy):
         return (
             "Its numbers overflowed or lost their precision, as they do on features that are huge "
             "or far from 0 beside their spread. Centre and scale the features. Outside simulate, "
-            'jax.config.update("jax_enable_x64", True) also helps.'
+            'jax.config.update("jax_enable_x64", True) also helps. Under jit, a NaN or an arm '
+            "out of range in an earlier update does the same."
         )
 
     @abc.abstractmethod
-    def _blank(self, n_arms: int, dim: int) -> Any: ...
+    def _blank(self, n_arms: int, dim: int) -> PolicyState: ...
 
     @abc.abstractmethod
-    def _scores(self, state: Any, context: Array, key: Any) -> Array: ...
+    def _scores(self, state: PolicyState, context: Array, key: Array | None) -> Array: ...
 
     @abc.abstractmethod
-    def _learnt(self, state: Any, context: Array, arm: Array, reward: Array) -> Any: ...
+    def _learnt(
+        self, state: PolicyState, context: Array, arm: Array, reward: Array
+    ) -> PolicyState: ...
 
 
 def normals(stream: Stream, shape: tuple[int, ...], dtype: np.dtype) -> Array:
@@ -132,16 +141,21 @@ def _range_of(state: Sized) -> tuple[float, float]:
 
 
 @jit_if_ours
-def _scores(policy: Scoring, state: Any, context: Array, key: Array | None) -> Array:
+def _scores(policy: Scoring, state: PolicyState, context: Array, key: Array | None) -> Array:
     return policy._scores(state, context, key)
 
 
 @jit_if_ours
-def _update(policy: Scoring, state: Any, context: Array, arm: ArrayLike, reward: ArrayLike) -> Any:
+def _update(
+    policy: Scoring, state: PolicyState, context: Array, arm: ArrayLike, reward: ArrayLike
+) -> PolicyState:
     arm, reward = jnp.asarray(arm), jnp.asarray(reward, state.dtype)
     if arm.shape or reward.shape:
         raise ValueError(
             f"update takes one arm and one reward, got shapes {arm.shape} and {reward.shape}. "
             "Use jax.vmap for several runs."
         )
+    # JAX would read −1 as the last arm. A NaN makes the next `select` fail instead.
+    reward = jnp.where((arm >= 0) & (arm < state.n_arms), reward, jnp.nan)
+    arm = jnp.clip(arm, 0, state.n_arms - 1)
     return policy._learnt(state, context, arm.astype(jnp.int32), reward)

@@ -1,7 +1,5 @@
 """SquareCB: inverse gap weighting of a regression's predictions."""
 
-from typing import Any
-
 import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
@@ -45,5 +43,5 @@ class SquareCB(RidgePolicy):
         )
         return chances + (1 - chances.sum()) * (gaps == 0) / (gaps == 0).sum()
 
-    def _scores(self, state: Ridge, context: Array, key: Any) -> Array:
+    def _scores(self, state: Ridge, context: Array, key: Array | None) -> Array:
         return own_clocks(self.probabilities(state, context), stream_of(self, key).keys())

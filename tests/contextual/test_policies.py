@@ -1,6 +1,7 @@
 """The contextual policies in live use, against their twins."""
 
 import functools
+import warnings
 
 import jax
 import jax.numpy as jnp
@@ -96,6 +97,7 @@ def test_arms_are_drawn_from_the_probabilities(policy):
 
 @pytest.mark.usefixtures("float64")
 @pytest.mark.parametrize("shape", [(D,), (K, D)])
+@pytest.mark.thorough(unless="shape0")
 def test_the_network_steps_along_the_twins_gradient(shape):
     policy, rng = Neural(optax.sgd(0.05), hidden=4, memory=1), np.random.default_rng(0)
     state, update = policy.seeded(policy.init(K, D, 10), jax.random.key(1)), jax.jit(policy.update)
@@ -110,6 +112,7 @@ def test_the_network_steps_along_the_twins_gradient(shape):
         assert np.allclose(found, expected, 1e-9)
 
 
+@pytest.mark.thorough
 def test_the_first_weights_have_the_variance_of_their_fan_in():
     policy = Neural(hidden=100, memory=1)
     inner, _, outer, _ = policy.seeded(policy.init(40, 50, 10), jax.random.key(0)).network
@@ -167,6 +170,7 @@ def test_a_ridge_of_zero_is_refused(kind, ridge):
 
 
 @each_policy
+@pytest.mark.thorough(unless="Lin|Logistic")
 def test_bad_live_input_is_named(kind):
     policy = kind()
     state = policy.init(K, D, 10)
@@ -178,6 +182,53 @@ def test_bad_live_input_is_named(kind):
     ]:
         with pytest.raises(ValueError, match=message):
             policy.update(state, *arguments)
+
+
+@pytest.mark.parametrize("arm", [-1, K])
+def test_under_jit_an_arm_out_of_range_teaches_no_other(arm):
+    policy, context = LinUCB(), jnp.ones(D)
+    state = jax.jit(policy.update)(policy.init(K, D, 10), context, arm, 1.0)
+    with pytest.raises(ValueError, match="arm out of range"):
+        policy.select(state, context, jax.random.key(0))
+
+
+@pytest.mark.parametrize("kind", [LinUCB, OFUL, LinTS])
+def test_a_subclass_has_its_own_predictions_and_widths(kind):
+    class Sure(kind):
+        def predictions(self, state, context):
+            return jnp.arange(K)
+
+        def widths(self, state, context):
+            return jnp.zeros(K)
+
+    scores = functools.partial(Sure().scores, Sure().init(K, D, 10), key=jax.random.key(0))
+    assert scores(jnp.ones(D)).tolist() == [0, 1, 2]
+    if kind is LinTS:
+        with pytest.raises(TypeError, match="overrides widths"):
+            scores(jnp.ones((K, D)))
+
+
+@pytest.mark.parametrize("policy", [LogisticThompson(), Neural()], ids=["logistic", "neural"])
+def test_a_policy_that_cannot_use_features_far_from_zero_says_so(policy):
+    features, labels = offset_features(1000, 400)[0], np.arange(400) % 2
+    with pytest.warns(UserWarning, match=r"feature \d is 1000 ± "):
+        policy.check_study(contextual.Labelled(features, labels), 100)
+    with warnings.catch_warnings(action="error"):
+        policy.check_study(contextual.Labelled(offset_features(0, 400)[0], labels), 100)
+
+
+@pytest.mark.usefixtures("float64")
+def test_a_model_is_in_float32_only_where_that_is_safe():
+    class Mine(LinUCB):
+        pass
+
+    def bits(policy, *rewards):
+        payoffs = {arm: {0: reward, 1: reward} for arm, reward in enumerate(rewards)}
+        world = contextual.Labelled(np.eye(2), [0, 1], payoffs=payoffs)
+        return 8 * policy._facing(world, 2000).init(K, D, 2000).dtype.itemsize
+
+    assert bits(LinUCB(), 0, 900, 1000) == 32
+    assert bits(LinUCB(), 0, 999.999, 1000) == bits(Mine(), 0, 900, 1000) == 64
 
 
 def test_a_late_reward_keeps_its_context():

@@ -55,7 +55,7 @@ def agree(first, second):
 
 
 @pytest.mark.parametrize(("world", "name"), [(w, name) for w in VALUES for name in VALUES[w]])
-@pytest.mark.thorough(unless="D1-(LinUCB|greedy)|Mushroom-LinUCB")
+@pytest.mark.thorough(unless="D1-(LinUCB|greedy)")
 def test_reference_values(world, name):
     runs = 512 if world in ("L1", "D1", "logistic") or name == "uniform" else 40
     found = regret(WORLDS[world](), POLICIES[name], runs=runs)
@@ -128,6 +128,7 @@ def test_a_users_policy_gets_late_rewards_with_their_contexts_in_any_order():
     assert agrees(result.learnt[0, -1], 100 - 5 * (0.5 + 0.3), result.learnt_se[0, -1])
 
 
+@pytest.mark.thorough
 def test_a_plain_policy_meets_the_mean_of_the_contexts():
     world = contextual.Labelled(np.eye(4), ["b", "a", "b", "b"])
     result = jb.simulate(world, UCB1(), 300, 1024)
