@@ -135,6 +135,10 @@ class Weighted(NamedTuple):
         carriers = _effective_size((weights * (self.rewards - np.median(self.rewards))) ** 2)
         if self.effective_size < _FEW_ROWS:
             doubts.append(f"a few rows carry the estimate: in effect {self.effective_size:.1f}")
+        elif not np.ptp(self.rewards):
+            doubts.append(f"every reward is {self.rewards[0]:g}, so the log cannot rank policies")
+        elif not carriers:
+            doubts.append("a few rows carry the estimate, and may be missing: it shows no spread")
         elif carriers < _FEW_CARRIERS:
             doubts.append(
                 f"a few rows carry the estimate: its spread comes from about {carriers:.0f} of them"

@@ -1,18 +1,20 @@
 """A table's columns as features that suit a linear model."""
 
+import collections
 import re
 import warnings
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit.contextual._names import Name, sorted_labels
 from jaxbandit.montecarlo import require_memory
 from jaxbandit.tables import (
+    Spellings,
     Table,
     find_column,
     numbers_unless_text,
@@ -23,18 +25,19 @@ from jaxbandit.tables import (
 )
 
 MOST_FEATURES = 2000
-_WHOLE = re.compile(r"0|-?[1-9][0-9]{0,17}")
-_FEWEST_TO_JUDGE = 20  # rows
-
-Codes = NDArray[np.intp]
+_FEWEST_TO_JUDGE = 20  # rows, or distinct values
+_MOSTLY = 0.8
+_NARROWEST = 0.01  # a range of which a ridge of 1 would hide the effect for 10⁴ rounds
+_DATE = re.compile(r"\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2\d{2,4}|\d\d?:\d\d")
+_AMOUNT = re.compile(r"[-+<>~$€£ ]*[.,]?\d")
 
 
 class _Column(NamedTuple):
     """Numbers, or the places of its cells among its `levels`."""
 
     name: str
-    values: Any
-    levels: list[Any] | None = None
+    values: np.ndarray
+    levels: list[Name] | None = None
 
     @property
     def names(self) -> list[str]:
@@ -52,7 +55,7 @@ class Features(NamedTuple):
     names: list[str]
     columns: list[_Column]
 
-    def warn_of_copies(self, outcome: Any, name: str) -> None:
+    def warn_of_copies(self, outcome: np.ndarray, name: str) -> None:
         """Of a column that is the outcome under other names, and so gives the answer away."""
         codes, distinct = pd.factorize(outcome)
         if len(codes) < _FEWEST_TO_JUDGE or not 1 < len(distinct) < len(codes) / 2:
@@ -68,17 +71,6 @@ class Features(NamedTuple):
                 )
 
 
-def sorted_labels(codes: Codes, names: Sequence[str]) -> tuple[Codes, list[Any]]:
-    """The labels in use, in order, and each row's place among them. Whole numbers become ints."""
-    used = np.flatnonzero(np.bincount(codes)).tolist()
-    are_whole = all(_WHOLE.fullmatch(names[code]) for code in used)
-    labels: list[Any] = [int(names[code]) if are_whole else names[code] for code in used]
-    order = sorted(range(len(labels)), key=labels.__getitem__)
-    places = np.zeros(len(names), np.intp)
-    places[np.take(used, order)] = np.arange(len(order))
-    return places[codes], [labels[place] for place in order]
-
-
 def read_features(
     table: Table,
     names: Sequence[str],
@@ -91,6 +83,9 @@ def read_features(
     scale = None if scale is None else _checks.positive("scale", scale)
     coded = {find_column(table.columns, name, table.source) for name in categories}
     columns, skipped = [], []
+    if not are_named:
+        counts = collections.Counter(filter(None, table.columns))
+        skipped = [f"{name!r} (the name of {n} columns)" for name, n in counts.items() if n > 1]
     for name in names:
         is_code = find_column(table.columns, name, table.source) in coded
         numbers = None if is_code else numbers_unless_text(table, name)
@@ -100,8 +95,12 @@ def read_features(
             column = _Column(name, numbers)
         if reason := _reason_to_skip(column, are_named or is_code):
             skipped.append(f"{name!r} ({reason})")
+        elif numbers is not None:
+            columns.append(_scaled(table, column, scale))
         else:
-            columns.append(column if numbers is None else _scaled(table, column, scale))
+            columns.append(column)
+            if not is_code:
+                _warn_of_amounts(table, column)
     if skipped:
         warnings.warn(
             f"Left out of the features of {table.source}: {', '.join(skipped)}. To choose the "
@@ -123,7 +122,29 @@ def _reason_to_skip(column: _Column, is_named: bool) -> str:
         return ""
     if column.levels is None:
         return reason_in_name(column.name) or reason_in_order(pd.Series(column.values))
-    return "a different text in each row" * (len(column.levels) == rows >= _FEWEST_TO_JUDGE)
+    if len(column.levels) < _FEWEST_TO_JUDGE:  # a few shops or days can have a feature each
+        return ""
+    if _mostly_begin(_DATE, column.levels):
+        return "a time"
+    is_unique = len(column.levels) >= _MOSTLY * rows
+    return reason_in_name(column.name) or "a different text in nearly every row" * is_unique
+
+
+def _mostly_begin(pattern: re.Pattern[str], levels: Sequence[Name]) -> bool:
+    return sum(bool(pattern.match(str(level))) for level in levels) >= _MOSTLY * len(levels)
+
+
+def _warn_of_amounts(table: Table, column: _Column) -> None:
+    levels = column.levels or []
+    if len(levels) >= _FEWEST_TO_JUDGE and _mostly_begin(_AMOUNT, levels):
+        words = np.isinf(Spellings(map(str, levels)).read(table.decimal or "."))
+        odd = next((x for x in levels if x and not _AMOUNT.match(str(x))), levels[words.argmax()])
+        warnings.warn(
+            f"Column {column.name!r} of {table.source} has text such as {odd!r}, so each of its "
+            f"{len(levels):,} values is a feature. If it holds amounts, leave only numbers and "
+            "empty cells in it.",
+            stacklevel=4,
+        )
 
 
 def _scaled(table: Table, column: _Column, scale: float | None) -> _Column:
@@ -138,7 +159,7 @@ def _scaled(table: Table, column: _Column, scale: float | None) -> _Column:
         values = np.where(empty, values[~empty].mean(), values)
     if scale is not None:
         values = values / scale
-    elif np.abs(values).max() > 1:
+    elif np.abs(values).max() > 1 or 0 < np.ptp(values) < _NARROWEST:
         values = (values - values.min()) / (np.ptp(values) or 1)
     return column._replace(values=values)
 

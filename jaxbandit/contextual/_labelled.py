@@ -15,12 +15,13 @@ from jaxbandit import _checks
 from jaxbandit._checks import Floats
 from jaxbandit._types import Operand
 from jaxbandit.bandits._internal import Scene, Support, per_arm
-from jaxbandit.contextual._features import read_features, sorted_labels
+from jaxbandit.contextual._features import read_features
+from jaxbandit.contextual._names import Name, plain, sorted_labels, unnamed_rows, without_total
 from jaxbandit.contextual._world import World
 from jaxbandit.montecarlo import Stream, apart
 from jaxbandit.tables import Source, labels_of, read_table
 
-_MOST_CLASSES = 1000
+_FEW_CLASSES, _MOST_CLASSES = 20, 1000
 _MOST_OUTCOMES = 10**7  # classes × arms × equally likely rewards
 
 Payoffs = Mapping[Any, Mapping[Any, ArrayLike]]
@@ -91,9 +92,10 @@ class Labelled(World):
             raise ValueError(f"labels[{row}] is empty: fill it in, or drop its row")
         self._classes, classes = sorted_labels(codes, names)
         if not 2 <= len(classes) <= _MOST_CLASSES:
+            held = f"{len(classes):,} distinct values" if classes[1:] else f"only {classes[0]!r}"
             raise ValueError(
-                f"The labels have {len(classes):,} distinct values, and a bandit takes 2 to "
-                f"{_MOST_CLASSES:,} classes: give the column of classes, not one of amounts"
+                f"The labels have {held}, and a bandit takes 2 to {_MOST_CLASSES:,} classes: give "
+                "the column of classes, not one of amounts"
             )
         self._columns = tuple(map(str, range(shape[1]) if columns is None else columns))
         if len(self._columns) != shape[1]:
@@ -133,13 +135,15 @@ class Labelled(World):
         return _Scenes(features, self._classes.astype(np.int32), outcomes.mean(axis=2), outcomes)
 
 
-def _outcomes(payoffs: Payoffs, classes: Sequence[Any]) -> Floats:
+def _outcomes(payoffs: Payoffs, classes: Sequence[Name]) -> Floats:
     rows = list(payoffs.values()) if isinstance(payoffs, Mapping) else []
     if not (rows and all(isinstance(row, Mapping) for row in rows)):
         raise TypeError(f"payoffs must be {{arm: {{class: reward}}}}, got {payoffs!r}")
     names, cells = list(map(str, classes)), []
     for arm, rewards in payoffs.items():
-        given = {_checks.choice(f"A class of payoffs[{arm!r}]", str(c), names): c for c in rewards}
+        given = {str(c) if str(c) in names else plain(str(c)): c for c in rewards}
+        for name in given:
+            _checks.choice(f"A class of payoffs[{arm!r}]", name, names)
         if missing := [name for name in names if name not in given]:
             raise ValueError(f"payoffs[{arm!r}] has no reward for class {missing[0]!r}: add one")
         cells += [
@@ -174,8 +178,9 @@ def from_table(
             `ignore` and those that look like identifiers or times, which a warning names.
         categories: Columns of numbers that are only codes. They and the columns of text get a
             feature for each value, which is 1 or 0. An empty cell is a value too.
-        scale: Divide the columns of numbers by this. By default, a column that is not within
-            [−1, 1] is shifted and scaled to [0, 1]. An empty cell gets its column's mean.
+        scale: Divide the columns of numbers by this. By default, a column is shifted and scaled
+            to [0, 1] if it is not within [−1, 1], or varies by under 0.01. An empty cell gets its
+            column's mean.
         payoffs: As for `Labelled`.
         decimal, encoding, sheet: As for `bandits.from_table`.
 
@@ -192,15 +197,22 @@ def from_table(
     table = read_table(
         source, labels=wanted, others=True, decimal=decimal, encoding=encoding, sheet=sheet
     )
-    codes, names = table.checked_labels(label)
-    is_labelled = np.array(names)[codes] != ""
-    groups = table.groups(label, is_labelled, label)
-    if not is_labelled.all():
-        where = table.places(~is_labelled)
+    table = without_total(table, label)
+    if (is_unlabelled := unnamed_rows(table, label)).all():
+        raise ValueError(f"{table.source} has no usable row: every row has no {label}")
+    if is_unlabelled.any():
+        where = table.places(is_unlabelled)
         warnings.warn(f"Skipped {where} of {table.source}, with no {label}.", stacklevel=2)
-    table = table.only(groups.rows)
+    table = table.only(~is_unlabelled)
+    groups = table.groups(label, np.ones(len(table.cells), bool), label)
     columns = table.others(wanted) if features is None else _checks.texts("features", features)
     found = read_features(table, columns, categories, scale, are_named=features is not None)
     found.warn_of_copies(groups.codes, repr(label))
+    if _MOST_CLASSES >= len(groups.names) > max(len(groups.codes) / 2, _FEW_CLASSES):
+        warnings.warn(
+            f"Column {label!r} has {len(groups.names):,} values in {len(groups.codes):,} rows, and "
+            "each becomes an arm. If it holds amounts or identifiers, give the column of classes.",
+            stacklevel=2,
+        )
     labels = np.array(groups.names)[groups.codes]
     return Labelled(found.values, labels, payoffs=payoffs, columns=found.names)

@@ -4,7 +4,6 @@ import functools
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,9 +14,10 @@ from jaxbandit._files import PathLike
 from jaxbandit._named import named
 from jaxbandit._types import DeviceLike
 from jaxbandit.contextual._estimates import Weighted
+from jaxbandit.contextual._names import Name
 from jaxbandit.contextual._replay import replayed
 from jaxbandit.contextual._replay_result import ReplayResult
-from jaxbandit.contextual._reward_model import Predicted, RewardModel, reward_model
+from jaxbandit.contextual._reward_model import GivenModel, Predicted, RewardModel, reward_model
 from jaxbandit.contextual._rows import read_rows
 from jaxbandit.contextual._target import Given, as_target
 from jaxbandit.policies import Policy
@@ -83,8 +83,8 @@ class Log:
             self._features = rows.features(self._context, self._categories).values
 
     @property
-    def arms(self) -> tuple[Any, ...]:
-        """The K arms that were chosen, in order. An array's axis of arms follows it."""
+    def arms(self) -> tuple[Name, ...]:
+        """The K arms that were chosen, sorted. An array's axis of arms follows this order."""
         return tuple(self._rows.arms)
 
     def __len__(self) -> int:
@@ -105,7 +105,9 @@ class Log:
         codes, texts = self._rows.further([name]).checked_labels(name)
         return np.array(texts, object)[codes]
 
-    def evaluate(self, target: Given, model: Any = None, level: float = 0.95) -> pd.DataFrame:
+    def evaluate(
+        self, target: Given, model: GivenModel = None, level: float = 0.95
+    ) -> pd.DataFrame:
         """Four estimates of the mean reward of a fixed policy π that was not chosen on these rows.
 
         With weights w = π(a|x)/p and a reward model q, the frame's rows are `ips`, the mean of wr;
@@ -128,7 +130,7 @@ class Log:
         return table
 
     def compare(
-        self, a: Given, b: Given | None = None, model: Any = None, level: float = 0.95
+        self, a: Given, b: Given | None = None, model: GivenModel = None, level: float = 0.95
     ) -> Comparison:
         """The mean reward of target `a` less that of `b`, or of the policy that made the log.
 
@@ -181,14 +183,18 @@ class Log:
                 f"Replay needs a log whose arms were chosen uniformly, and is biased on any other. "
                 f"In {self._rows.table.source}, {reason}. For a fixed policy, use evaluate."
             )
+        if not _checks.flag("shuffle", shuffle) and (reason := self._rows.sortedness()):
+            warnings.warn(
+                "Replay is biased unless the rows are in the order of the decisions. In "
+                f"{self._rows.table.source}, {reason}. Restore that order, or give shuffle=True.",
+                stacklevel=2,
+            )
         features = None
         if any(isinstance(policy, ContextualPolicy) for policy in chosen.values()):
             features = self._features if self._context else self._other_columns()
-        return replayed(
-            self._rows, features, chosen, plan, horizon, _checks.flag("shuffle", shuffle)
-        )
+        return replayed(self._rows, features, chosen, plan, horizon, bool(shuffle))
 
-    def _estimates(self, target: Given, model: Any, level: float) -> pd.DataFrame:
+    def _estimates(self, target: Given, model: GivenModel, level: float) -> pd.DataFrame:
         return self._weighted("The target", target, self._model(model)).table(level)
 
     def _other_columns(self) -> Floats:
@@ -201,7 +207,7 @@ class Log:
         )
         return found.values
 
-    def _model(self, given: Any) -> RewardModel:
+    def _model(self, given: GivenModel) -> RewardModel:
         if given is None:
             return self._default_model
         return reward_model(given, self._rows, self._features)

@@ -198,11 +198,15 @@ def replayed(
     told = math.ceil(size / n_arms) if horizon is None else limit
     montecarlo.require_memory(64 * len(policies) * plan.runs, "The result", "lower runs")
     bandit, jobs = _as_bandit(rows, features), []
+    # A run's stride alone would keep some of the pattern of a sorted log.
+    order = np.random.default_rng(plan.seed).permutation(size) if shuffle else slice(None)
+    arms, rewards = rows.places[order].astype(np.int32), rows.rewards[order]
+    features = None if features is None else features[order]
     for policy in policies.values():
         policy.check_study(bandit, told)
         shown = features if isinstance(policy, ContextualPolicy) else None
         game = Game(n_arms, _FLOAT64, context=None if shown is None else shown.shape[1:])
-        tape = _Tape(rows.places.astype(np.int32), rows.rewards, shown)
+        tape = _Tape(arms, rewards, shown)
         jobs.append(_ReplayJob(policy._facing(bandit, told), game, tape, told, limit, shuffle))
     outcomes = montecarlo.run(jobs, plan)
 

@@ -1,20 +1,32 @@
 """A model of the reward, which never scores a row that it was fitted on."""
 
 import copy
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
-from jaxbandit.contextual._features import Codes
+from jaxbandit.contextual._names import Codes
 from jaxbandit.contextual._rows import Rows
-from jaxbandit.contextual._target import Target, at_arms, by_arm
+from jaxbandit.contextual._target import Given, Target, at_arms, by_arm
 from jaxbandit.montecarlo import require_memory
 
 _FOLDS = 5
 _RIDGE = 1.0  # rows' worth of the overall mean
 _BLOCK = 2**22  # numbers
+
+
+class Regressor(Protocol):
+    """In the style of scikit-learn."""
+
+    def fit(self, features: Floats, rewards: Floats, /) -> object: ...
+
+    def predict(self, features: Floats, /) -> Floats: ...
+
+
+#: A user's `model`: a regressor, predictions for each arm, or None for the default.
+GivenModel: TypeAlias = Regressor | Given | None
 
 
 class Predicted(NamedTuple):
@@ -59,6 +71,11 @@ RewardModel = TableModel | LinearModel
 def reward_model(given: Any, rows: Rows, features: Floats | None) -> RewardModel:
     """From a user's predictions, from a regressor, or by default from ridge regression."""
     is_regressor = hasattr(given, "fit") and hasattr(given, "predict")
+    if isinstance(given, type | str) or (callable(given) and not is_regressor):
+        raise TypeError(
+            f"model must be a regressor with fit and predict, such as Ridge() with its brackets, "
+            f"or predictions for each arm, got {given!r}"
+        )
     if given is not None and not is_regressor:
         return TableModel(by_arm("model", given, rows))
     # At random, since rows in turn could fall in step with a rota of the arms.
@@ -84,7 +101,7 @@ def _ridge(rows: Rows, features: Floats, folds: Codes) -> LinearModel:
     return LinearModel(features, folds, means, coefficients)
 
 
-def _cross_fitted(regressor: Any, rows: Rows, features: Floats, folds: Codes) -> TableModel:
+def _cross_fitted(regressor: Regressor, rows: Rows, features: Floats, folds: Codes) -> TableModel:
     shape = len(folds), len(rows.arms)
     require_memory(8 * shape[0] * shape[1], "The regressor's predictions", "use fewer rows")
     table = np.empty(shape)
@@ -102,7 +119,7 @@ def _cross_fitted(regressor: Any, rows: Rows, features: Floats, folds: Codes) ->
     return TableModel(_checks.array("The regressor's predictions", table))
 
 
-def _predictions(fitted: Any, features: Floats) -> Floats:
+def _predictions(fitted: Regressor, features: Floats) -> Floats:
     if hasattr(fitted, "predict_proba") and hasattr(fitted, "classes_"):
         return fitted.predict_proba(features) @ fitted.classes_
     return np.ravel(fitted.predict(features))

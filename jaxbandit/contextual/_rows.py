@@ -11,13 +11,15 @@ from scipy import special
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
-from jaxbandit.contextual._features import Codes, Features, read_features, sorted_labels
-from jaxbandit.tables import Source, Table, find_column, is_total, read_table, warn_of_codes
+from jaxbandit.contextual._features import Features, read_features
+from jaxbandit.contextual._names import Codes, Name, sorted_labels, unnamed_rows, without_total
+from jaxbandit.tables import Source, Table, find_column, read_table, warn_of_codes
 
 _IMPLAUSIBLE = 1e-6  # a p-value
 _LARGEST_REWARD, _LEAST_CHANCE = 1e50, 1e-12
 _FAR_TOO_FEW = 30  # times, where percentages without their sign would give 100
 _ROUNDING = 0.005  # of a probability that was written with three digits
+_TWO_DECIMALS = 0.0051  # the most that rounding to them adds
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,13 +27,13 @@ class Rows:
     """`places` has each row's arm, by its place in `arms`. `read` reads the source again."""
 
     table: Table
-    arms: list[Any]
+    arms: list[Name]
     places: Codes
     rewards: Floats
     chances: Floats
     arm_column: str
     read: Callable[..., Table]
-    index: pd.Index | None  # of a data frame
+    index: pd.Index  # of the data frame, or of the one that pandas would read from the file
 
     @functools.cached_property
     def counts(self) -> Codes:
@@ -83,6 +85,11 @@ class Rows:
                 f"{self.locate(least)} has a probability of {self.chances[least]:.4g}, and "
                 f"{self.locate(most)} one of {self.chances[most]:.4g}"
             )
+        if self.chances[least] > 1 / len(self.arms) + _TWO_DECIMALS:
+            return (
+                f"{self.locate(least)} has a probability of {self.chances[least]:.4g}, so not all "
+                f"the {len(self.arms):,} arms were on offer in it, unless that is a percentage"
+            )
         expected = self.counts.mean()
         misfit = 2 * special.xlogy(self.counts, self.counts / expected).sum()
         if special.chdtrc(len(self.arms) - 1, misfit) < _IMPLAUSIBLE:
@@ -91,6 +98,19 @@ class Rows:
                 f"arm {self.arms[most]!r} has {self.counts[most]:,} rows, and arm "
                 f"{self.arms[least]!r} only {self.counts[least]:,}"
             )
+        return ""
+
+    def sortedness(self) -> str:
+        """Why the rows of a uniform log cannot be in the order of its decisions, or ""."""
+        size, repeats = len(self.places), np.count_nonzero(np.diff(self.places) == 0)
+        if special.bdtrc(repeats - 1, size - 1, 1 / len(self.arms)) < _IMPLAUSIBLE:
+            return f"{repeats:,} of the {size:,} rows have the same arm as the row before"
+        rises = np.diff(self.rewards)
+        if (rises >= 0).all() or (rises <= 0).all():
+            ties = np.unique(self.rewards, return_counts=True)[1]
+            log_chance = special.gammaln(ties + 1).sum() - special.gammaln(size + 1)
+            if log_chance < np.log(_IMPLAUSIBLE):
+                return "the rows are sorted by their rewards"
         return ""
 
     def misfit_of_chances(self) -> str:
@@ -123,15 +143,11 @@ def read_rows(
     """`options` are for `read_table`. With no `probability`, the log is a uniform one."""
     numbers = [reward] if probability is None else [reward, probability]
     source = source.copy(deep=False) if isinstance(source, pd.DataFrame) else source
-    table = read_table(source, labels=[arm], numbers=numbers, **options)
-    codes, names = table.checked_labels(arm)
-    totals = np.array([is_total(name) for name in names])[codes]
-    if totals.sum() == 1 and totals[-1]:
-        table, codes = table.leaving_out_totals(totals), codes[:-1]
-    if len(codes) < 2:
+    table = without_total(read_table(source, labels=[arm], numbers=numbers, **options), arm)
+    if (size := len(table.cells)) < 2:
         raise ValueError(f"{table.source} has too few rows: a log has one for each decision")
-    table.refuse(np.array(names)[codes] == "", arm, "names no arm. Fill it in or delete the row.")
-    places, arms = sorted_labels(*table.groups(arm, np.ones(len(codes), bool), arm)[1:])
+    table.refuse(unnamed_rows(table, arm), arm, "names no arm. Fill it in or delete the row.")
+    places, arms = sorted_labels(*table.groups(arm, np.ones(size, bool), arm)[1:])
     _checks.storable(f"Column {arm!r}", arms)
     if len(arms) < 2:
         raise ValueError(
@@ -153,7 +169,9 @@ def read_rows(
     if probability is not None:
         chances = _chances(table, probability)
 
-    index = source.index[table.cells.index] if isinstance(source, pd.DataFrame) else None
+    index = (
+        source.index[table.cells.index] if isinstance(source, pd.DataFrame) else pd.RangeIndex(size)
+    )
     again = functools.partial(read_table, source, numbers=numbers, **options)
     return Rows(table, arms, places, rewards, chances, arm, again, index)
 

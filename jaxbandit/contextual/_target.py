@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
 from jaxbandit._parameters import Parameters
-from jaxbandit.contextual._features import Codes
+from jaxbandit.contextual._names import Codes, plain
 from jaxbandit.contextual._rows import Rows
 from jaxbandit.tables import labels_of
 
@@ -31,7 +31,7 @@ class Target(NamedTuple):
             return np.array(self.chosen == arms, float)
         return at_arms(self.chances, arms)
 
-    def averaged(self, values: Floats, rows: Any) -> Floats:
+    def averaged(self, values: Floats, rows: Codes) -> Floats:
         """Σₐ π(a) values[a] for these rows, where `values` has the arms on its first axis."""
         if self.chances is None:
             assert self.chosen is not None
@@ -57,6 +57,8 @@ def as_target(name: str, given: Any, rows: Rows) -> Target:
             f"{name} must be a fixed rule's arms or probabilities, got {given!r}. For a policy "
             "that learns, use replay."
         )
+    if np.ndim(given) == 1 and len(given) != size and any(isinstance(x, str) for x in given):
+        raise ValueError(f"{name} has {len(given):,} arms: give one for each of the {size:,} rows")
     if given is None or (np.ndim(given) == 0 and not isinstance(given, Mapping)):
         return Target(np.repeat(_places(name, [np.asarray(given).item()], rows), size))
     is_by_arm = isinstance(given, Mapping) or np.ndim(given) != 1 or len(given) != size
@@ -84,7 +86,8 @@ def by_arm(name: str, given: Any, rows: Rows, missing: float | None = None) -> F
         given = _aligned(name, given, rows)
     table = np.atleast_2d(_checks.array(name, given))
     if isinstance(given, pd.DataFrame):
-        places = _places(name, given.columns, rows)
+        is_needed = table.any(axis=0) | (missing is None)  # an arm with no chance may be any arm
+        table, places = table[:, is_needed], _places(name, given.columns[is_needed], rows)
         if len(set(places)) < len(places):
             raise ValueError(f"{name} names an arm twice: give each one once")
         if missing is None and len(places) < n_arms:
@@ -102,18 +105,21 @@ def by_arm(name: str, given: Any, rows: Rows, missing: float | None = None) -> F
 
 def _aligned(name: str, given: Any, rows: Rows) -> Any:
     """Rows are paired by position, so a pandas index must not have been reordered."""
-    if rows.index is not None:
-        _checks.same_order(**{name: given, "the log": pd.Series(0, rows.index)})
+    _checks.same_order(**{name: given, "the log": pd.Series(0, rows.index)})
     return given
 
 
-def _places(name: str, labels: Any, rows: Rows) -> Codes:
+def _places(name: str, labels: ArrayLike, rows: Rows) -> Codes:
     codes, texts = labels_of(labels)
     known = {str(arm): place for place, arm in enumerate(rows.arms)}
-    places = np.array([known.get(text, -1) for text in texts])[codes]
+    places = np.array([known.get(text, known.get(plain(text), -1)) for text in texts], np.intp)[
+        codes
+    ]
     if (places < 0).any():
         row = int((places < 0).argmax())
         where = f" for {rows.locate(row)}" if len(codes) == len(rows.places) else ""
+        if not texts[codes[row]]:
+            raise ValueError(f"{name} has no arm{where}: give one")
         raise ValueError(
             f"{name} has the arm {texts[codes[row]]!r}{where}, which the log never chose, and so "
             f"cannot judge. {_checks.alternatives(texts[codes[row]], rows.arms)}"

@@ -85,6 +85,7 @@ def made_log(rng, scale, steepness, law, rows=1000):
 
 @pytest.mark.parametrize("name", SETTINGS)
 @pytest.mark.thorough(unless="rare")
+@pytest.mark.filterwarnings("ignore:.*every reward is 0")
 @pytest.mark.filterwarnings("ignore:.*the weights average")
 def test_the_intervals_cover_the_truth(name):
     rng, logs, covered = np.random.default_rng(0), 150 if name == "rare clicks" else 1000, []
@@ -140,7 +141,7 @@ def test_a_context_mends_the_direct_method():
 
 def test_every_form_of_a_target_agrees():
     log = log_of(SMALL.iloc[::-1])
-    forms = "b", ["b"] * 4, [0, 1.0], {"b": 1}, np.tile([0, 1], (4, 1))
+    forms = "b", ["b"] * 4, [0, 1.0], {"b": 1}, {"b": 1, "new": 0}, np.tile([0, 1], (4, 1))
     frame = pd.DataFrame({"b": 1.0, "a": 0.0}, SMALL.index[::-1])
     for target in (*forms, frame):
         assert log.evaluate(target, [0.1, 0.3]).estimate.tolist() == pytest.approx(
@@ -211,6 +212,10 @@ def test_probabilities_that_cannot_be_right_are_named():
         (lambda: log_of(SMALL).evaluate([0.5, 0.6]), "adds up to 1.1"),
         (lambda: log_of(SMALL).evaluate(np.ones((4, 3)) / 3), r"give shape \(2,\) or \(4, 2\)"),
         (lambda: log_of(SMALL).evaluate("a", {"a": 1}), "no value for arm 'b'"),
+        (lambda: log_of(SMALL).evaluate(list("aba")), "one for each of the 4 rows"),
+        (lambda: log_of(SMALL).evaluate(["a", None, "a", "a"]), "no arm for row 1"),
+        (lambda: log_of(SMALL).evaluate({"a": 0}), "adds up to 0"),
+        (lambda: log_of(SMALL).evaluate("a", Memoriser), "with its brackets"),
         (lambda: log_of(SMALL).evaluate(LinUCB()), "use replay"),
         (lambda: Log(SMALL.iloc[[1] + [0] * 50], "arm", "r", uniform=True), "not uniform"),
     ],
@@ -218,3 +223,36 @@ def test_probabilities_that_cannot_be_right_are_named():
 def test_bad_input_is_refused(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    ("cells", "arms"),
+    [
+        ("10.0 2.0 2 1.0", (1, 2, 10)),
+        ("10 2.5 2.5 1.0", ("1", "2.5", "10")),
+        ("1.10 1.1 1.1 1.2", ("1.1", "1.10", "1.2")),
+        ("v 1.0 1.0 10", ("1.0", "10", "v")),
+    ],
+)
+def test_arms_that_are_numbers_are_in_their_order(cells, arms):
+    log = log_of(SMALL.assign(arm=cells.split()))
+    assert log.arms == arms
+    assert log.evaluate(cells.split()[0]).estimate["snips"] == 1
+
+
+def test_a_word_for_no_data_is_no_silent_arm():
+    with pytest.raises(ValueError, match=r"row 2.*'NA' names no arm"):
+        log_of(SMALL.assign(arm=["1", "2", "NA", "2"]))
+    with pytest.warns(UserWarning, match="'NA' is taken as a name"):
+        assert log_of(SMALL.assign(arm=["EU", "NA"] * 2)).arms == ("EU", "NA")
+
+
+def test_a_reordered_target_is_refused_for_a_file_too(tmp_path):
+    SMALL.to_csv(tmp_path / "l.csv")
+    with pytest.raises(ValueError, match="different orders"):
+        log_of(tmp_path / "l.csv").evaluate(SMALL.sort_values("r").arm)
+
+
+def test_equal_rewards_are_named():
+    with pytest.warns(UserWarning, match="every reward is 5"):
+        log_of(pd.concat([SMALL] * 20).assign(r=5, p=0.5)).evaluate("a")

@@ -4,6 +4,7 @@ import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import jaxbandit as jb
 from jaxbandit.contextual import LinUCB, Log, Neural
@@ -97,7 +98,25 @@ def test_a_large_model_learns_from_a_log():
     assert agrees(row.mean_reward, 0.95 * 0.5 - 0.02, row.se)
 
 
+@pytest.mark.parametrize(("column", "message"), [("arm", "the same arm"), ("r", "their rewards")])
+def test_a_sorted_log_is_named(column, message):
+    frame = pd.DataFrame({"arm": np.arange(360) % 9, "r": np.arange(360) % 2})
+    frame = frame.sort_values(column, kind="stable")
+    with pytest.warns(UserWarning, match=f"{message}.*shuffle=True"):
+        Log(frame, "arm", "r", uniform=True).replay(Always(8), 64)
+
+
+def test_a_shuffled_log_keeps_no_trace_of_its_order():
+    frame = pd.DataFrame({"arm": np.arange(360) % 9, "r": np.arange(360) >= 180})
+    log = Log(frame, "arm", "r", uniform=True)
+    totals = log.replay(Always(0), 1024, shuffle=True, horizon=10).total_reward.values
+    assert totals.var() == pytest.approx(stats.hypergeom(40, 20, 10).var(), rel=0.3)
+
+
 def test_a_log_that_is_not_uniform_is_refused():
+    two_at_a_time = pd.DataFrame({"arm": [0, 1, 2, 3] * 100, "r": 1, "p": 0.5})
+    with pytest.raises(ValueError, match="not all the 4 arms were on offer"):
+        Log(two_at_a_time, "arm", "r", "p").replay(UCB1())
     frame = pd.DataFrame({"arm": [0, 1, 1, 1] * 100, "r": 1, "p": 0.5})
     with pytest.raises(ValueError, match="arm 1 has 300 rows, and arm 0 only 100"):
         Log(frame, "arm", "r", "p").replay(UCB1())

@@ -63,6 +63,48 @@ def test_what_is_no_feature_is_named():
     assert from_table(whole, "y", features=["user_id"]).columns == ("constant", "user_id")
 
 
+STEPS = np.arange(90) % 30
+PLAIN = pd.DataFrame({"x": np.sin(STEPS), "y": STEPS % 2})
+
+
+@pytest.mark.parametrize(
+    ("more", "reason"),
+    [
+        (pd.Series([f"u{i}" for i in STEPS], name="user_id"), "an identifier"),
+        (pd.Series([f"u{i % 80}" for i in range(90)], name="email"), "nearly every row"),
+        (pd.Series(pd.to_datetime(STEPS, unit="D"), name="when"), "a time"),
+        (pd.Series([f"{i + 1}/3/2024" for i in STEPS], name="when"), "a time"),
+        (PLAIN[["x", "x"]].add_prefix("twin_"), "the name of 2 columns"),
+    ],
+)
+def test_a_column_is_left_out_aloud(more, reason):
+    with pytest.warns(UserWarning, match=reason):
+        assert from_table(pd.concat([PLAIN, more], axis=1), "y").columns == ("constant", "x")
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"x": np.where(STEPS < 6, "?", STEPS.astype(str))}, r"text such as '\?'"),
+        ({"x": [f"{i} kg" for i in STEPS]}, "text such as '0 kg'"),
+        ({"y": np.arange(90) / 7}, "90 values in 90 rows"),
+    ],
+)
+def test_amounts_that_are_read_as_names_are_named(changes, message):
+    with pytest.warns(UserWarning, match=message):
+        from_table(PLAIN.assign(**changes), "y")
+
+
+@pytest.mark.parametrize("word", ["Total", "NA"])
+def test_a_total_or_a_missing_label_is_no_class(word):
+    with pytest.warns(UserWarning, match="row 89"):
+        assert from_table(PLAIN.assign(y=[*PLAIN.y[:-1], word]), "y").names == (0, 1)
+
+
+def test_a_tiny_column_is_scaled_up():
+    assert np.ptp(from_table(PLAIN.assign(x=1e-5 * PLAIN.x), "y").features[:, 1]) == 1
+
+
 FRAME = pd.DataFrame({"x": [1, 2, 3], "y": list("aab")})
 MANY = pd.DataFrame({"x": [f"v{i // 2}" for i in range(5000)], "y": [0, 1] * 2500})
 
