@@ -1,36 +1,39 @@
 """The fields of a policy that are being fitted, on a scale where one step size suits them all."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._types import PyTree
 from jaxbandit.policies._internal import AnyPolicy
 
 _HALVINGS = 20
 _DIGITS = 6  # far more than a fit can settle, and few enough to read
 _LARGEST_LOG = 200.0
+_RUNGS = 3.0 ** np.arange(1, 9)  # near enough together not to step over a valley
+_NUDGE = 0.01
 
 
 class Fields(NamedTuple):
     """A field that starts positive moves by its logarithm. Any other moves in its own `units`."""
 
-    policy: Any
+    policy: AnyPolicy
     names: tuple[str, ...]
     is_log: np.ndarray
     units: Floats
 
     @classmethod
-    def checked(cls, policy: AnyPolicy, parameters: Any) -> "Fields":
+    def checked(cls, policy: AnyPolicy, parameters: Sequence[str] | None) -> "Fields":
         arguments, fields = policy._arguments() | vars(policy), policy._fields()
         numeric = [
             name
             for name, field in fields.items()
-            if field.init
-            and not field.metadata.get("static")
-            and (isinstance(arguments[name], float) or _is_whole_float(field, arguments[name]))
+            if field.init and not field.metadata.get("static") and _is_float(field, arguments[name])
         ]
         names = list(dict.fromkeys(_checks.texts("parameters", parameters)))
         for name in names:
@@ -38,14 +41,19 @@ class Fields(NamedTuple):
             if arguments[name] is None:
                 raise ValueError(f"{name} is None in {policy!r}: give it a number to start from")
             if name not in numeric:
-                raise ValueError(f"{name} is not a float, so it has no gradient: use jb.sweep")
+                raise ValueError(
+                    f"{name} is not a float that is traced, but {arguments[name]!r}, so it has no "
+                    "gradient: use jb.sweep"
+                )
         if not (names := numeric if parameters is None else names):
             raise ValueError(
                 f"{policy!r} has no float to tune: give a field a number to start from, and name "
                 "it in parameters"
             )
         values = np.array([arguments[name] for name in names], float)
-        return cls(policy, tuple(names), values > 0, np.maximum(np.abs(values), 1))
+        chosen = cls(policy, tuple(names), values > 0, np.maximum(np.abs(values), 1))
+        chosen._refuse_derived_values()
+        return chosen
 
     @property
     def first_place(self) -> Floats:
@@ -61,7 +69,7 @@ class Fields(NamedTuple):
         """Of the values, in the place."""
         return np.where(self.is_log, self.values(place), self.units)
 
-    def policy_at(self, place: Floats) -> Any:
+    def policy_at(self, place: Floats) -> AnyPolicy:
         rounded = (float(f"{value:.{_DIGITS}g}") for value in self.values(place))
         values = dict(zip(self.names, rounded, strict=True))
         return dataclasses.replace(self.policy, **values)
@@ -73,6 +81,28 @@ class Fields(NamedTuple):
             place = next(filter(self._allows, trials), place)
         return place
 
+    def distant(self, place: Floats) -> list[Floats]:
+        """Places that differ from this one in a single field, by ever larger amounts."""
+        places = []
+        for is_log, direction in zip(self.is_log, np.eye(len(place)), strict=True):
+            sizes = np.log(_RUNGS) if is_log else _RUNGS / _RUNGS[-3]
+            places += [place + size * direction for size in (*sizes, *-sizes)]
+        return list(filter(self._allows, places))
+
+    def _refuse_derived_values(self) -> None:
+        """The gradient varies only the fields, so it would miss what is made of them earlier."""
+        place = self.first_place
+        before = vars(self.policy_at(place))
+        for name, nudge in zip(self.names, _NUDGE * np.eye(len(place)), strict=True):
+            for side in (nudge, -nudge):
+                after = vars(self.policy_at(self.moved(place, side)))
+                for other in before.keys() & after.keys() - {name}:
+                    if _differ(before[other], after[other]):
+                        raise ValueError(
+                            f"{self.policy!r} works out {other} from {name} when it is made, where "
+                            f"no gradient can follow: make {other} a property, or use jb.sweep"
+                        )
+
     def _allows(self, place: Floats) -> bool:
         try:
             self.policy_at(place)
@@ -81,6 +111,16 @@ class Fields(NamedTuple):
         return True
 
 
-def _is_whole_float(field: dataclasses.Field[Any], value: Any) -> bool:
-    """Such as the 2 of `c: float = 2`."""
-    return field.type in (float, "float") and type(value) is int
+def _is_float(field: dataclasses.Field[Any], value: object) -> bool:
+    """The 2 of `c: float = 2` is one too."""
+    if type(value) is int:
+        return field.type in (float, "float", float | None, "float | None")
+    if isinstance(value, np.generic | np.ndarray | jax.Array):
+        return value.ndim == 0 and np.issubdtype(value.dtype, np.floating)
+    return isinstance(value, float)
+
+
+def _differ(one: PyTree, other: PyTree) -> bool:
+    """In their numbers. Functions that are made afresh cannot be compared."""
+    pairs = zip(jax.tree.leaves(one), jax.tree.leaves(other), strict=False)
+    return any(a is not b and not callable(a) and not np.array_equal(a, b) for a, b in pairs)

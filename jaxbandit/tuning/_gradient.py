@@ -19,6 +19,7 @@ import numpy as np
 from jax import Array, lax
 
 from jaxbandit import step
+from jaxbandit._types import Operand, PolicyState, PyTree
 from jaxbandit.bandits import Bandit
 from jaxbandit.bandits._internal import per_arm
 from jaxbandit.batching import PerRun, across_runs, is_marked, loop_state, spread
@@ -50,10 +51,10 @@ class _Terms(NamedTuple):
 class _Fixed(NamedTuple):
     rules: Rules
     streams: Streams
-    gaps: Any
+    gaps: Operand
 
 
-def _floats(tree: Any) -> list[Array]:
+def _floats(tree: PyTree) -> list[Array]:
     return [leaf for leaf in jax.tree.leaves(tree, is_leaf=is_marked) if _is_float(leaf)]
 
 
@@ -67,7 +68,7 @@ def _with_values(policy: AnyPolicy, names: tuple[str, ...], values: Array) -> An
     return changed
 
 
-def _learning(carry: Carry) -> tuple[Any, Any]:
+def _learning(carry: Carry) -> tuple[PolicyState, PyTree]:
     """What can depend on the fields, once the arms and rewards are fixed."""
     return carry.state, carry.mail
 
@@ -134,11 +135,11 @@ def _advance(
     game: Game,
     names: tuple[str, ...],
     fixed: _Fixed,
-    pair: Any,
-    sums: Any,
+    pair: tuple[_Run, _Terms],
+    sums: dict[str, Operand],
     first: Array,
     end: Array,
-) -> tuple[Any, dict[str, Array]]:
+) -> tuple[tuple[_Run, _Terms], dict[str, Array]]:
     width = len(sums["regret"])
 
     def body(t: Array, place: Any) -> Any:
@@ -159,8 +160,8 @@ def _advance(
 
 class _State(NamedTuple):
     fixed: _Fixed
-    pair: Any
-    sums: Any
+    pair: tuple[_Run, _Terms]
+    sums: dict[str, Operand]
     t: int = 0
 
 

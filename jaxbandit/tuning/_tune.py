@@ -21,6 +21,7 @@ from jaxbandit.results import Comparison, paired, style
 from jaxbandit.step import Feedback
 from jaxbandit.tuning._fields import Fields
 from jaxbandit.tuning._gradient import TEAM, GradientJob
+from jaxbandit.tuning._survey import clearly_better
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 
 _USE_SWEEP = "Use jb.sweep, which simulates a grid of values."
 _LEARNING_RATE = 0.4  # at first: a step changes a positive field by up to about 40%
+_SURVEY_RUNS = 4  # times the runs of a step
 _IMPOSSIBLE = 7  # standard errors
 _NOTABLE = 0.1  # of the regret, for a step of 1 in a field's logarithm
 
@@ -41,7 +43,7 @@ class Tuned:
     the `regret` of that step's runs, and each field's `NAME_gradient` and `NAME_gradient_se`.
     """
 
-    policy: Any
+    policy: Any  # of the class that was given
     result: RegretResult
     before: RegretResult
     history: pd.DataFrame
@@ -90,43 +92,46 @@ def tune(
     """Fit a policy's float fields, so that its regret on `bandit` at this horizon is least.
 
     The policy must have `probabilities(state)`, or `probabilities(state, context)`, from which its
-    arms are drawn. The gradient is the score function's, with a baseline: see the manual. It finds
-    a local minimum. On a `FromPrior` bandit, it fits the policy to the prior. It runs on the CPU.
+    arms are drawn. The gradient is the score function's, with a baseline: see the manual. After a
+    quarter of the steps it tries values far away in each field, and jumps if one is clearly better.
+    The minimum may still be a local one. On a `FromPrior` bandit, it fits the policy to the prior.
+    It runs on the CPU.
 
     Args:
         parameters: The fields to fit, by default every float. One that starts positive stays so,
             and moves by its logarithm. None leaves the range that the policy's checks allow.
         steps, runs_per_step: The gradient steps, and the new runs for each.
         runs: The fresh runs that judge the outcome.
-        optimizer: Any optax optimiser. By default Adam, with a rate that falls from 0.4 to 0.
+        optimizer: An optax optimiser with no line search. By default Adam, with a rate that falls
+            from 0.4 to 0.
         seed, batch, delay, workers, progress: As for `simulate`.
 
     >>> import jaxbandit as jb
     >>> bandit, hot = jb.bandits.Bernoulli([0.8, 0.2]), jb.policies.Softmax(temperature=1.0)
-    >>> tuned = jb.tune(bandit, hot, horizon=50, parameters=["temperature"], steps=20)
+    >>> tuned = jb.tune(bandit, hot, horizon=50, parameters=["temperature"])
     >>> tuned.policy.temperature < 0.5, tuned.result.regret.dims
     (True, ('policy', 't'))
     """
-    import optax
-
     horizon, steps = _checks.horizon(horizon), _checks.integer("steps", steps, most=10**6)
     teams = max(2, math.ceil(_checks.integer("runs_per_step", runs_per_step) / TEAM))
     arms, feedback = as_bandit(bandit)._for_study(horizon), Feedback.checked(batch, delay)
     _require_tunable(arms, policy)
     fields = Fields.checked(policy, parameters)
-    if optimizer is None:
-        optimizer = optax.adam(optax.cosine_decay_schedule(_LEARNING_RATE, steps), 0.8, 0.99)
-    checked_optimizer("optimizer", optimizer)
+    place, rows = fields.first_place, []
+    descent = _Descent(optimizer, steps, place)
+    options: dict[str, Any] = {"batch": batch, "delay": delay, "workers": workers}
 
     def study(policy: AnyPolicy) -> RegretResult:
-        options: dict[str, Any] = {"batch": batch, "delay": delay, "workers": workers}
         return simulate(arms, policy, horizon, runs, seed, progress=progress, **options)
 
-    before, place, rows = study(policy), fields.first_place, []
+    def surveyed(policy: AnyPolicy) -> Floats:
+        size = _SURVEY_RUNS * TEAM * teams
+        result = simulate(arms, policy, horizon, size, seeds[-1], progress=False, **options)
+        return result.final_regret.values[0]
+
+    before = study(policy)
     # Hashed, so that no run of the fitting is one of those that judge it.
-    seeds = np.random.SeedSequence(seed).generate_state(steps, np.uint64)
-    with montecarlo.on_host():
-        memory = optimizer.init(place)
+    seeds = np.random.SeedSequence(seed).generate_state(steps + 1, np.uint64)
     with montecarlo.progress_bar(progress) as report:
         for number in range(steps):
             current = fields.policy_at(place)
@@ -139,15 +144,49 @@ def tune(
                 current, fields.names, found, named=parameters is not None and not number
             )
             rows.append(_row(fields.names, fields.values(place), found))
-            with montecarlo.on_host():
-                gradient = found["gradient"].mean * fields.slopes(place)
-                change, memory = optimizer.update(gradient, memory, place)
-            place = fields.moved(place, np.asarray(change))
+            gradient = found["gradient"].mean * fields.slopes(place)
+            place = fields.moved(place, descent.change(gradient, place))
+            is_time = number + 1 == steps // 4
+            if is_time and (better := clearly_better(fields, place, surveyed)) is not None:
+                place, descent = better, _Descent(optimizer, steps - number - 1, better)
             report((number + 1) / steps)
     history = pd.DataFrame(rows).rename_axis("step")
     _warn_if_unsettled(history, fields, place)
-    tuned = fields.policy_at(place)
-    return Tuned(tuned, study(tuned), before, history)
+    fitted = fields.policy_at(place)
+    tuned = Tuned(fitted, study(fitted), before, history)
+    if (gain := tuned.gain()).high < 0:
+        warnings.warn(
+            f"Tuning raised the regret by {-gain.difference:.4g}: keep the first policy, or tune "
+            "again with a lower learning rate or more runs_per_step.",
+            stacklevel=2,
+        )
+    return tuned
+
+
+class _Descent:
+    """An optimiser and its memory, for a number of steps from a place."""
+
+    def __init__(self, given: "GradientTransformation | None", steps: int, place: Floats) -> None:
+        import optax
+
+        if given is None:
+            # Adam's usual ε would outweigh the gradient of rewards in a small unit.
+            rate = optax.cosine_decay_schedule(_LEARNING_RATE, steps)
+            given = optax.adam(rate, 0.8, 0.99, eps=1e-100)
+        self._optimizer = checked_optimizer("optimizer", given)
+        with montecarlo.on_host():
+            self._memory = self._optimizer.init(place)
+
+    def change(self, gradient: Floats, place: Floats) -> Floats:
+        try:
+            with montecarlo.on_host():
+                change, self._memory = self._optimizer.update(gradient, self._memory, place)
+        except TypeError as error:
+            raise TypeError(
+                "optimizer must need only the gradient, as optax.adam(0.1) does, since regret is "
+                f"too noisy for a line search: {error}"
+            ) from error
+        return np.asarray(change)
 
 
 def _require_tunable(bandit: Bandit, policy: AnyPolicy) -> None:
@@ -197,6 +236,12 @@ def _row(names: Sequence[str], values: Floats, found: Mapping[str, Moments]) -> 
 def _warn_if_unsettled(history: pd.DataFrame, fields: Fields, place: Floats) -> None:
     last = history.iloc[-max(len(history) // 4, 1) :]
     for i, name in enumerate(fields.names):
+        if not history[f"{name}_gradient"].any():
+            warnings.warn(
+                f"The gradient in {name} was exactly 0 at every step, so it was not fitted: leave "
+                f"it out of parameters. {_USE_SWEEP}",
+                stacklevel=3,
+            )
         gradient = last[f"{name}_gradient"].mean()
         error = math.sqrt((last[f"{name}_gradient_se"] ** 2).sum()) / len(last)
         is_steep = abs(gradient) * fields.slopes(place)[i] > _NOTABLE * last.regret.mean()

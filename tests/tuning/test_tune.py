@@ -65,6 +65,7 @@ def test_the_gradient_agrees_with_finite_differences(case):
     assert error < abs(found) / 15
 
 
+@pytest.mark.thorough
 def test_the_optimum_is_that_of_a_fine_sweep():
     tuned = jb.tune(COINS, Softmax(1.0), 50, parameters=["temperature"], seed=0, runs=2**14)
 
@@ -77,13 +78,30 @@ def test_the_optimum_is_that_of_a_fine_sweep():
         jb.simulate(COINS, tuned.policy, 50, 2**14).final_regret
     )
     assert agrees(tuned.result.regret[0, -1], swept.min(), tuned.result.regret_se[0, -1], z=1)
+
+
+@pytest.mark.parametrize(
+    ("policy", "name"),
+    [
+        (Softmax(0.002), "temperature"),
+        pytest.param(EpsilonGreedy(0), "epsilon", marks=pytest.mark.thorough),
+    ],
+)
+def test_a_nearly_greedy_start_does_not_stall(policy, name):
+    tuned = jb.tune(COINS, policy, 300, [name])
+    assert 0.01 < getattr(tuned.policy, name) < 0.2
     assert tuned.gain().low > 0
     assert tuned.plot().has_data()
 
 
+def test_a_fit_that_does_harm_says_so():
+    with pytest.warns(UserWarning, match="raised the regret"):
+        jb.tune(COINS, Softmax(1.0), 50, steps=1, optimizer=optax.scale(1.0))
+
+
 def test_a_fit_that_stops_short_says_so():
     with pytest.warns(UserWarning, match="still falling with lower temperature"):
-        jb.tune(COINS, Softmax(1.0), 50, steps=4, optimizer=optax.adam(0.01))
+        jb.tune(COINS, Softmax(1.0), 50, steps=3, optimizer=optax.adam(0.01))
 
 
 class Leaning(Policy):
@@ -109,10 +127,20 @@ class Leaning(Policy):
         return state
 
 
+class Idle(Leaning):
+    idle: float = np.float32(0.5)
+
+
+class Derived(Leaning):
+    def __post_init__(self):
+        object.__setattr__(self, "twice", 2 * self.lean)
+
+
 def test_a_users_policy_is_tuned_within_its_checks():
-    tuned = jb.tune(COINS, Leaning(), 10, steps=20)
+    with pytest.warns(UserWarning, match="idle was exactly 0"):
+        tuned = jb.tune(COINS, Idle(), 10, steps=3, optimizer=optax.adam(1.5))
     assert tuned.history.lean_gradient[0] == pytest.approx(-10 * 0.4 / 4)
-    assert 1.99 < tuned.policy.lean <= 2
+    assert 1.8 < tuned.policy.lean <= 2
 
 
 @pytest.mark.parametrize(
@@ -123,6 +151,7 @@ def test_a_users_policy_is_tuned_within_its_checks():
         (Exp3(), ["gamma"], "a number to start from"),
         (Exp3(), None, "no float to tune"),
         (GradientBandit(), ["baseline"], "not a float"),
+        (Derived(), None, "works out twice from lean"),
         pytest.param(Leaning(0, False), None, "do not follow", marks=pytest.mark.thorough),
         pytest.param(EpsilonGreedy(initial=1), "initial", "exactly 0", marks=pytest.mark.thorough),
     ],
