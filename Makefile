@@ -5,7 +5,7 @@ BENCHMARKS ?= regret stepping policies own_policies leaping changing contextual 
 INSTALL ?= $(BIN)/python -m pip install
 READY = $(VENV)/.installed
 
-.PHONY: demo test test-all notebooks lint benchmark gpu
+.PHONY: demo test test-all notebooks docs lint benchmark gpu
 
 demo: $(READY)
 	$(BIN)/jaxbandit demo --out demo
@@ -18,6 +18,9 @@ test-all: $(READY) notebooks
 
 notebooks: $(READY)
 	$(BIN)/python notebooks/run.py $(NOTEBOOKS)
+
+docs: $(READY)-docs
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -37,4 +40,8 @@ gpu: $(READY)
 $(READY): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(INSTALL) --quiet --editable ".[test,lint]"
+	touch $@
+
+$(READY)-docs: $(READY)
+	$(INSTALL) --quiet --editable ".[docs]"
 	touch $@

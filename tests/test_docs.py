@@ -1,7 +1,6 @@
 """The Python examples of the manual run, page by page, each in a scratch folder."""
 
 import re
-import runpy
 
 import pytest
 
@@ -26,8 +25,3 @@ def test_examples_run(page, tmp_path, monkeypatch):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#\s]+\.\w+)[^)]*\)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
-
-
-def test_the_reference_is_up_to_date():
-    generator = runpy.run_path(str(ROOT / "docs" / "generate_api.py"))
-    assert generator["page"]() == generator["PAGE"].read_text("utf-8"), "run docs/generate_api.py"
