@@ -1,4 +1,7 @@
-"""Checks of users' arguments. Each error names the argument, its value and the fix."""
+"""Checks of users' arguments. Each error names the argument, its value and the fix.
+
+The command line checks its flags here before it imports JAX or pandas, so this module does not.
+"""
 
 import difflib
 import itertools
@@ -9,9 +12,7 @@ import reprlib
 from collections.abc import Collection, Iterable
 from typing import Any, TypeVar
 
-import jax
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 MAX_HORIZON = 10**12
@@ -23,11 +24,13 @@ T = TypeVar("T")
 
 def is_traced(value: object) -> bool:
     """Whether any part of `value` stands for a number that JAX has not computed yet."""
+    import jax
+
     return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(value))
 
 
 def _number(name: str, value: object) -> Any:
-    if isinstance(value, np.ndarray | np.generic | jax.Array) and value.ndim == 0:
+    if getattr(value, "ndim", None) == 0 and hasattr(value, "item"):
         value = value.item()
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a number, got {reprlib.repr(value)}")
@@ -156,6 +159,8 @@ def storable(name: str, labels: Iterable[object]) -> None:
 
 def same_order(**given: object) -> None:
     """Entries are paired by position, which is wrong for pandas indexes that were reordered."""
+    import pandas as pd
+
     indexes = {
         name: x.index for name, x in given.items() if isinstance(x, pd.Series | pd.DataFrame)
     }
