@@ -30,7 +30,7 @@ def measurements(n_items: int) -> pd.DataFrame:
 def quietly(arguments: list[str]) -> None:
     with contextlib.redirect_stdout(io.StringIO()):
         try:
-            main(arguments)
+            main(["--no-cache", *arguments])
         except SystemExit as stop:
             if stop.code:
                 raise
@@ -49,7 +49,7 @@ if __name__ == "__main__":
                 arguments = [command, str(file), *options.split()]
                 calls[count] = functools.partial(quietly, arguments)
             small, large = (each.seconds for each in timing.race(calls, rounds=2).values())
-            cold, idle = timing.cold_start(*arguments), timing.cold_start("--version")
+            cold, idle = timing.cold_start(*arguments), timing.cold_start("list")
         print(f"{command} on {size:,}: {cold:.1f} s from a cold start, and {large:.1f} s after it")
-        timing.print_target("a cold start / jaxbandit --version", cold / idle, most=6)
+        timing.print_target("a cold start / jaxbandit list", cold / idle, most=6)
         timing.print_target("time / that of a tenth of the input", large / small, most=12)

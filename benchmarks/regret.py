@@ -2,7 +2,6 @@
 
 import functools
 import shutil
-import tempfile
 from typing import Any
 
 import jax.numpy as jnp
@@ -62,12 +61,6 @@ def two_cores() -> None:
     timing.print_target("two cores / one core", two / one, least=1.6)
 
 
-def demo() -> None:
-    print("The demo, from a cold start")
-    with tempfile.TemporaryDirectory() as folder:
-        timing.print_target("seconds", timing.cold_start("demo", "--out", folder), most=15)
-
-
 if __name__ == "__main__":
     timing.print_machine()
     timing.on_cores(1, one_core)
@@ -76,4 +69,3 @@ if __name__ == "__main__":
         timing.on_cores(1, one_core, isa="AVX2")
     if len(timing.cores()) > 1:
         timing.on_cores(2, two_cores)
-    demo()

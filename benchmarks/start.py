@@ -62,7 +62,7 @@ def beside_the_earlier_commit(folder: Path) -> None:
     for name, line in COLD.items():
         sources = {"now": ROOT, "then": folder / "earlier"}
         calls = {key: functools.partial(cold, folder, line, path) for key, path in sources.items()}
-        now, then = (each.seconds for each in timing.race(calls, rounds=3).values())
+        now, then = (each.seconds for each in timing.race(calls, rounds=5).values())
         print(f"The README's {name} from a cold start: {now:.1f} s, and {then:.1f} s at {EARLIER}")
         timing.print_target("their ratio", now / then, most=0.67)
 

@@ -66,7 +66,8 @@ def has_avx512() -> bool:
 def cold_start(*arguments: Any) -> float:
     """The seconds that a command takes, with its imports and its compiling."""
     began = time.perf_counter()
-    subprocess.run([sys.executable, "-m", "jaxbandit", *arguments], check=True, capture_output=True)
+    command = [sys.executable, "-m", "jaxbandit", "--no-cache", *arguments]
+    subprocess.run(command, check=True, capture_output=True)
     return time.perf_counter() - began
 
 

@@ -4,7 +4,9 @@ A command imports JAX, pandas and the rest only once it has checked its flags. S
 mistake in the flags, are answered at once.
 """
 
+import atexit
 import functools
+import gc
 import io
 import os
 import sys
@@ -29,6 +31,7 @@ from jaxbandit.cli._size import size
 from jaxbandit.cli._verify import verify
 
 _INTERRUPTED = 130
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 _app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for _command in (demo, compare, size, evaluate, cluster, select, run, show, verify):
@@ -53,8 +56,16 @@ def _root(
     if version or context.invoked_subcommand is None:
         say(f"jaxbandit {__version__}" if version else context.get_help())
         raise typer.Exit
-    if not no_cache and "jax" not in sys.modules:  # else it is part of a larger program
-        _cache.switch_on()
+    if "jax" not in sys.modules:  # else it is part of a larger program
+        _collect_less_garbage()
+        if not no_cache:
+            _cache.switch_on()
+
+
+def _collect_less_garbage() -> None:
+    """Python would spend a second on searching the libraries' objects, as they load and at exit."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:

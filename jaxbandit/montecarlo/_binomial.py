@@ -26,24 +26,26 @@ def binomial(stream: Stream, trials: ArrayLike, probability: ArrayLike) -> Array
     Each key serves one draw, which depends on no other element. `trials` is a whole number up
     to 10¹². Negative or infinite trials, or a probability outside [0, 1], give NaN.
     """
-    attempt = _attempts(stream, trials, probability)
+    inverted, attempt = _attempts(stream, trials, probability)
 
     def again(state: tuple[Array, Array]) -> tuple[Array, Array]:
         number, draws = state
         return number + 1, jnp.where(draws < 0, attempt(number), draws)
 
-    start = jnp.uint32(0), jnp.full(jax.eval_shape(attempt, jnp.uint32(0)).shape, _PENDING)
+    start = jnp.uint32(0), inverted
     return jax.lax.while_loop(lambda state: (state[1] < 0).any(), again, start)[1]
 
 
 def binomial_attempt(stream: Stream, trials: ArrayLike, probability: ArrayLike) -> Array:
     """One try at `binomial`, for a caller with a loop of its own: −1 means try again, afresh."""
-    return _attempts(stream, trials, probability)(jnp.uint32(0))
+    inverted, attempt = _attempts(stream, trials, probability)
+    return jnp.where(inverted < 0, attempt(jnp.uint32(0)), inverted)
 
 
 def _attempts(
     stream: Stream, trials: ArrayLike, probability: ArrayLike
-) -> Callable[[Array], Array]:
+) -> tuple[Array, Callable[[Array], Array]]:
+    """The draws that need no rejection, with the others pending, and a numbered try at those."""
     n, chance, _ = jnp.broadcast_arrays(
         jnp.asarray(trials, jnp.float64), jnp.asarray(probability, jnp.float64), stream.high
     )
@@ -52,11 +54,11 @@ def _attempts(
     large = valid & (n * p >= _LEAST_FOR_REJECTION)
     small, reject = _by_inversion(stream, n, p), _by_rejection(stream, n, p)
 
-    def attempt(number: Array) -> Array:
-        rarer = jnp.where(large, reject(number), small)
-        return jnp.where(valid, jnp.where((chance > 0.5) & (rarer >= 0), n - rarer, rarer), jnp.nan)
+    def successes(rarer: Array) -> Array:
+        return jnp.where((chance > 0.5) & (rarer >= 0), n - rarer, rarer)
 
-    return attempt
+    inverted = jnp.where(valid, successes(jnp.where(large, _PENDING, small)), jnp.nan)
+    return inverted, lambda number: successes(reject(number))
 
 
 def _by_inversion(stream: Stream, n: Array, p: Array) -> Array:

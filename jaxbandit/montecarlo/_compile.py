@@ -17,20 +17,26 @@ _SKIPPED_PASSES = ["cpu-parallel-task-assigner"]
 if jax.__version_info__ < (0, 11):
     # The first drops the barriers of `apart` before they take effect. The second cannot keep them.
     _SKIPPED_PASSES += ["cse_barrier_expander", "small-while-loop-hoisting"]
-_CPU_OPTIONS = {
-    "xla_disable_hlo_passes": ",".join(_SKIPPED_PASSES),
-    "xla_cpu_prefer_vector_width": 512,  # XLA stops at 256 bits, even where there are more
-}
+_VECTOR_BITS = 512  # XLA stops at 256, even where there are more
 
 _Tree = TypeVar("_Tree")
 _Value = TypeVar("_Value")
 
 
-def compiled(function: Callable[..., PyTree], **options: Any) -> Callable[..., PyTree]:
-    """`jax.jit` for a kernel. Call it once, at module level, so that compilations are reused."""
+def compiled(
+    function: Callable[..., PyTree], *, hoists: bool = True, **options: Any
+) -> Callable[..., PyTree]:
+    """`jax.jit` for a kernel. Call it once, at module level, so that compilations are reused.
 
+    Each thing that XLA `hoists` out of a loop takes 30 ms to compile, however cheap it is to redo.
+    """
+    skipped = _SKIPPED_PASSES if hoists else [*_SKIPPED_PASSES, "while-loop-invariant-code-motion"]
+    cpu_options = {
+        "xla_disable_hlo_passes": ",".join(skipped),
+        "xla_cpu_prefer_vector_width": _VECTOR_BITS,
+    }
     usual = jax.jit(function, **options)
-    on_cpu = jax.jit(function, compiler_options=_CPU_OPTIONS, **options)
+    on_cpu = jax.jit(function, compiler_options=cpu_options, **options)
 
     @functools.wraps(function)
     def call(*args: PyTree, **kwargs: PyTree) -> PyTree:

@@ -55,13 +55,20 @@ class Family(abc.ABC):
         """The two parameters of each arm's posterior, in the form of the prior's."""
 
 
+def _times_log1p(weight: Array, x: Array) -> Array:
+    """`xlog1py` in half the time: the log of the rounded 1 + x, plus what a small x lost by it."""
+    rounded = 1 + x
+    lost = x - (jnp.abs(rounded) - 1)  # without the abs, XLA would cancel the ones
+    return jnp.where(weight == 0, 0, weight * (jnp.log(rounded) + jnp.where(x < 1, lost, 0)))
+
+
 class _Bernoulli(Family):
     """The prior is Beta(a, b), by default (1, 1)."""
 
     range, discrete, proper = Support(0, 1), True, True
 
     def kl(self, p: Array, q: Array, given: Given) -> Array:
-        return xlog1py(p, (p - q) / q) + xlog1py(1 - p, (q - p) / (1 - q))
+        return _times_log1p(p, (p - q) / q) + _times_log1p(1 - p, (q - p) / (1 - q))
 
     def upper(self, mean: Array, level: Array, given: Given) -> Array:
         return _bernoulli_upper(mean, level)
@@ -130,7 +137,7 @@ class _Poisson(Family):
     range, discrete = Support(0, math.inf), True
 
     def kl(self, p: Array, q: Array, given: Given) -> Array:
-        return xlog1py(p, (p - q) / q) + (q - p)
+        return _times_log1p(p, (p - q) / q) + (q - p)
 
     def upper(self, mean: Array, level: Array, given: Given) -> Array:
         def expand(y: Array) -> Expansion:

@@ -6,6 +6,7 @@ is that of stepping. Each run keeps its own clock, and its noise is addressed by
 """
 
 import dataclasses
+import functools
 from typing import NamedTuple
 
 import jax
@@ -91,7 +92,7 @@ def _leap(policy: IndexPolicy, law: Sums, horizon: Array, runs: _Runs, stop: Arr
     )
 
 
-@compiled
+@functools.partial(compiled, hoists=False)
 def _advance(
     policy: IndexPolicy, law: Sums, horizon: Array, runs: _Runs, window: Window, rounds: Array
 ) -> tuple[Array, _Runs, Totals]:

@@ -4,6 +4,7 @@
 own order, and then one of them for good.
 """
 
+import functools
 from typing import NamedTuple
 
 import jax
@@ -75,7 +76,7 @@ def in_turn(stream: Stream, t: Array, numbers: Array, turns: Turns) -> Array:
     return (rounds + extra).astype(jnp.float64)
 
 
-@compiled
+@functools.partial(compiled, hoists=False)
 def _advance(
     law: Sums,
     commit_at: Array,

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+import scipy  # which imports `optimize` when it is first used
 from numpy.typing import ArrayLike, NDArray
-from scipy import optimize
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
@@ -170,7 +170,7 @@ def _for_several(pairs: _Pairs, inside: np.ndarray, outside: np.ndarray) -> Floa
         return found * units
 
     prices = units / units.sum()
-    scaled = optimize.minimize(
+    scaled = scipy.optimize.minimize(
         lambda x: (prices @ x, prices),
         np.ones(len(units)),
         jac=True,

@@ -11,8 +11,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+import scipy  # which imports `fft` when it is first used
 from numpy.typing import ArrayLike, NDArray
-from scipy import fft
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
@@ -120,14 +120,14 @@ def _reach(variance: float) -> int:
 
 def _records(rates: Floats, angles: np.ndarray, grid: Grid, strict: bool) -> NDArray[np.complex128]:
     """E z^(points so far) 1{the walk is at a record low}, shape (thresholds, angles)."""
-    size = fft.next_fast_len(grid.heights + grid.depths)
-    turns = 2 * np.pi * fft.fftfreq(size)
+    size = scipy.fft.next_fast_len(grid.heights + grid.depths)
+    turns = 2 * np.pi * scipy.fft.fftfreq(size)
     up, down = (np.expm1(1j * (angles[:, None] + sign * turns)) for sign in (-1, 1))
     height = np.zeros((len(angles), size), complex)  # negative heights wrap round to the end
     height[:, 0] = 1
     records = [np.ones(len(angles), complex)]
     for rate_up, rate_down in rates:
-        height = fft.ifft(fft.fft(height) * np.exp(rate_up * up + rate_down * down))
+        height = scipy.fft.ifft(scipy.fft.fft(height) * np.exp(rate_up * up + rate_down * down))
         below = height[:, grid.heights :].sum(axis=1)
         height[:, grid.heights :] = 0
         height[:, 0] += below
