@@ -1,3 +1,4 @@
+import gc
 import re
 
 import jax
@@ -9,6 +10,7 @@ from hypothesis import HealthCheck, settings
 from jaxbandit.cli import main
 
 matplotlib.use("Agg")
+gc.set_threshold(50_000)  # JAX's caches grow large, and each full collection searches them
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -2,13 +2,16 @@
 
 import math
 import textwrap
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from jaxbandit.cli._compare_report import Verdict
 from jaxbandit.regret import RegretResult
 from jaxbandit.results import style
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 class Terms(NamedTuple):
@@ -53,7 +56,9 @@ def assumptions(result: RegretResult, terms: Terms) -> str:
     return f"assuming {terms.truth}, with {updates}"
 
 
-def draw(result: RegretResult, verdict: Verdict, terms: Terms, tests: list[str], ax: Any) -> None:
+def draw(
+    result: RegretResult, verdict: Verdict, terms: Terms, tests: list[str], ax: "Axes"
+) -> None:
     """Of the A/B tests, only the best. The even split may leave the top, as it flattens all."""
     names = [n for n in result.policy.values.tolist() if n not in tests or n == verdict.test]
     kinds = [name.partition("(")[0] for name in names]
@@ -77,9 +82,9 @@ def draw(result: RegretResult, verdict: Verdict, terms: Terms, tests: list[str],
     ax.tick_params(labelsize=13)
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_formatter(lambda value, _: f"{value:,.10g}")
-    place = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
+    lines, labels = ax.lines[: len(names)], [style.shortened(x, 28) for x in labels]
     legend = ax.legend(
-        ax.lines[: len(names)], [style.shortened(x, 28) for x in labels], fontsize=14, **place
+        lines, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=14
     )
     for text in legend.get_texts():
         text.set(**style.PLAIN_TEXT)

@@ -130,7 +130,7 @@ class Labelled(World):
         digest.update(self._classes.astype(np.int64).tobytes())
         return {"type": "Labelled", "arguments": self._arguments(), "sha256": digest.hexdigest()}
 
-    def _sampler(self, dtype: DTypeLike) -> Any:
+    def _sampler(self, dtype: DTypeLike) -> _Scenes:
         features, outcomes = self._features.astype(dtype), self._outcomes.astype(dtype)
         return _Scenes(features, self._classes.astype(np.int32), outcomes.mean(axis=2), outcomes)
 

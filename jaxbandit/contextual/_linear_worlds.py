@@ -147,7 +147,7 @@ class _Linear(World, Piloted):
         options |= {"sigma": self._sigma} if self._family == "gaussian" else {"family": "logistic"}
         return options | ({"intercept": True} if self._intercept else {})
 
-    def _sampler(self, dtype: DTypeLike) -> Any:
+    def _sampler(self, dtype: DTypeLike) -> _Scenes:
         theta, sigma = self._theta.astype(dtype), np.asarray(self._sigma, dtype)
         is_logistic = self._family == "logistic"
         return _Scenes(theta, sigma, self._draw, self._drawn_shape, self._intercept, is_logistic)
@@ -174,7 +174,7 @@ class Shared(_Linear):
         theta: ArrayLike,
         n_arms: int | None = None,
         sigma: float = 0.5,
-        features: Callable[[Array], Any] | None = None,
+        features: Callable[[Array], ArrayLike] | None = None,
         *,
         family: str = "gaussian",
         intercept: bool = False,
@@ -213,7 +213,7 @@ class Disjoint(_Linear):
     def __init__(
         self,
         thetas: ArrayLike,
-        context: Callable[[Array], Any] | None = None,
+        context: Callable[[Array], ArrayLike] | None = None,
         sigma: float = 0.5,
         *,
         family: str = "gaussian",

@@ -5,7 +5,7 @@ import functools
 import math
 import warnings
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -15,7 +15,7 @@ from jax import Array, lax
 
 from jaxbandit import _checks, montecarlo, step
 from jaxbandit._checks import Floats
-from jaxbandit._types import Operand, PolicyState
+from jaxbandit._types import AnyArray, Operand, PolicyState, PyTree
 from jaxbandit.bandits import Bandit, Empirical
 from jaxbandit.batching import PerRun, across_runs, alone, loop_state, spread
 from jaxbandit.contextual._replay_result import ReplayResult
@@ -108,7 +108,7 @@ class _State(NamedTuple):
     run: _Run
     width: int
     read: int = 0
-    totals: Any = None
+    totals: PyTree = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -165,7 +165,7 @@ class _ReplayJob(Job):
         spent = -(-(end - state.read) // _ROWS_PER_EFFORT)
         return Advance(state._replace(run=run, read=end, totals=totals), done, spent)
 
-    def finish(self, state: _State) -> Mapping[str, Any]:
+    def finish(self, state: _State) -> Mapping[str, AnyArray]:
         _, pulls, reward, squares, rows_read, _ = state.totals
         kept = pulls.sum(axis=0)
         size = np.maximum(kept, 1)

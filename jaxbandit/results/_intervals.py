@@ -1,13 +1,14 @@
 """Confidence intervals for a mean over runs, and warnings for when they mislead."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._types import FloatOrArray
 
 _FEW = 10
 
@@ -22,7 +23,7 @@ class Comparison(NamedTuple):
     note: str
 
 
-def half_width(standard_error: Any, runs: int, level: float = 0.95) -> Any:
+def half_width(standard_error: FloatOrArray, runs: int, level: float = 0.95) -> FloatOrArray:
     """Of Student's interval. It is NaN for a single run."""
     quantile = special.stdtrit(max(runs - 1, 1), (1 + _checks.fraction("level", level)) / 2)
     return float(quantile) * standard_error
@@ -33,7 +34,9 @@ def unseen_share(runs: int, level: float) -> float:
     return -math.expm1(math.log((1 - level) / 2) / runs)
 
 
-def exact_interval(count: Any, runs: Any, level: float) -> tuple[Any, Any]:
+def exact_interval(
+    count: FloatOrArray, runs: FloatOrArray, level: float
+) -> tuple[FloatOrArray, FloatOrArray]:
     """Clopper and Pearson's, for the chance of an event that `count` of the runs saw."""
     tail = (1 - _checks.fraction("level", level)) / 2
     low = special.betaincinv(np.where(count > 0, count, 1), runs - count + 1, tail)
@@ -42,8 +45,13 @@ def exact_interval(count: Any, runs: Any, level: float) -> tuple[Any, Any]:
 
 
 def interval(
-    mean: Any, error: Any, runs: int, level: float, least: Any = 0.0, most: Any = 1.0
-) -> tuple[Any, Any]:
+    mean: FloatOrArray,
+    error: FloatOrArray,
+    runs: int,
+    level: float,
+    least: FloatOrArray = 0.0,
+    most: FloatOrArray = 1.0,
+) -> tuple[FloatOrArray, FloatOrArray]:
     """For a mean of values in [least, most]. If the runs all agree, it allows for unseen ones."""
     margin, unseen = half_width(error, runs, level), (error == 0) * unseen_share(runs, level)
     low, high = mean - margin - unseen * (mean - least), mean + margin + unseen * (most - mean)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ from jaxbandit.results import style
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
     from matplotlib.image import AxesImage
 
 _MOST_TICKS = 8
@@ -91,7 +92,7 @@ def _write_values(panel: "Axes", image: "AxesImage", grid: np.ndarray, across: i
             panel.text(column, row, text, ha="center", va="center", color=ink, fontsize=size)
 
 
-def _split(table: Any, series: Sequence[str]) -> list[tuple[str, Any]]:
+def _split(table: pd.DataFrame, series: Sequence[str]) -> list[tuple[str, pd.DataFrame]]:
     if not series:
         return [("", table)]
     groups = table.groupby([table.index.get_level_values(name) for name in series], sort=False)
@@ -107,7 +108,7 @@ def _split(table: Any, series: Sequence[str]) -> list[tuple[str, Any]]:
     ]
 
 
-def _ticks(axis: Any, labels: pd.Index, name: str | None = None) -> None:
+def _ticks(axis: "Axis", labels: pd.Index, name: str | None = None) -> None:
     places = range(0, len(labels), math.ceil(len(labels) / _MOST_TICKS) or 1)
     texts = [f"{x:.3g}" if isinstance(x, float) else style.shortened(x, 16) for x in labels[places]]
     axis.set_ticks(places, texts, fontsize="small", **style.PLAIN_TEXT)

@@ -19,7 +19,7 @@ import numpy as np
 from jax import Array, lax
 
 from jaxbandit import step
-from jaxbandit._types import Operand, PolicyState, PyTree
+from jaxbandit._types import AnyArray, Operand, PolicyState, PyTree
 from jaxbandit.bandits import Bandit
 from jaxbandit.bandits._internal import per_arm
 from jaxbandit.batching import PerRun, across_runs, is_marked, loop_state, spread
@@ -58,8 +58,8 @@ def _floats(tree: PyTree) -> list[Array]:
     return [leaf for leaf in jax.tree.leaves(tree, is_leaf=is_marked) if _is_float(leaf)]
 
 
-def _is_float(leaf: Any) -> bool:
-    return jnp.issubdtype(getattr(leaf, "values", leaf).dtype, jnp.floating)
+def _is_float(leaf: PyTree) -> bool:
+    return jnp.issubdtype((leaf.values if isinstance(leaf, PerRun) else leaf).dtype, jnp.floating)
 
 
 def _with_values(policy: AnyPolicy, names: tuple[str, ...], values: Array) -> AnyPolicy:
@@ -79,7 +79,7 @@ def _turn(
     rules, (leaves, structure) = fixed.rules, jax.tree.flatten(_learning(run.carry))
     noise = step.noise_at(rules.world, rules.feedback, fixed.streams, t, game.n_arms)
 
-    def played(values: Array, floats: list[Array]) -> Any:
+    def played(values: Array, floats: list[Array]) -> PyTree:
         policy, given = _with_values(rules.policy, names, values), iter(floats)
         state, mail = jax.tree.unflatten(
             structure, [next(given) if _is_float(x) else x for x in leaves]
@@ -142,7 +142,7 @@ def _advance(
 ) -> tuple[tuple[_Run, _Terms], dict[str, Array]]:
     width = len(sums["regret"])
 
-    def body(t: Array, place: Any) -> Any:
+    def body(t: Array, place: PyTree) -> PyTree:
         (run, _), sums = place
         pair = across_runs(functools.partial(_turn, game, names), run, fixed, t, like=place[0])
         cost, slope, score, surprise = spread(pair[1], width)
@@ -219,7 +219,7 @@ class GradientJob(Job):
         after = _State(state.fixed, pair, jax.device_get(sums), end)
         return Advance(after, end / self.horizon, -(-(end - state.t) // step.STRETCH))
 
-    def finish(self, state: _State) -> Mapping[str, Any]:
+    def finish(self, state: _State) -> Mapping[str, AnyArray]:
         return {
             name: values.reshape(*values.shape[:-1], TEAM, -1).mean(axis=-2)
             for name, values in state.sums.items()
@@ -231,5 +231,5 @@ class GradientJob(Job):
         return Game(self.bandit.n_arms, np.dtype("f8"), room, context=self.bandit._context_shape)
 
 
-def _for_each_member(leaf: Any) -> Any:
+def _for_each_member(leaf: PyTree) -> PyTree:
     return PerRun(np.tile(leaf.values, TEAM)) if isinstance(leaf, PerRun) else leaf

@@ -98,8 +98,10 @@ def test_curves_bands_and_bounds_are_the_data(result):
 
 
 def test_no_theorem_is_drawn_outside_its_hypotheses():
-    with pytest.raises(ValueError, match="no theorem"):
-        jb.simulate(Gaussian([0.5, 0.3, 0.0]), UCB(sigma=0.5), 10, 5).plot(bounds=True)
+    result = jb.simulate(Gaussian([0.5, 0.3, 0.0]), UCB(sigma=0.5), 10, 5)
+    with pytest.warns(UserWarning, match="no theorem"):
+        ax = result.plot(bounds=True)
+    assert ax.get_legend_handles_labels()[1] == list(result.regret.policy.values)
 
 
 @pytest.mark.parametrize("plot", ["plot", "plot_pulls", "plot_distribution"])
