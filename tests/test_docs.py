@@ -21,6 +21,23 @@ def test_examples_run(page, tmp_path, monkeypatch):
         exec(compile(example, page.name, "exec"), names)
 
 
+@pytest.mark.parametrize(
+    ("name", "answer"),
+    [
+        ("evaluate", "Following new_model is better"),
+        ("cluster", "fits best is 3"),
+        ("select", "Chosen: boosting"),
+    ],
+)
+def test_the_readmes_commands_run_on_its_tables(command, monkeypatch, name, answer):
+    monkeypatch.chdir(ROOT)
+    text = (ROOT / "README.md").read_text("utf-8").replace("\\\n", "")
+    (line,) = re.findall(f"^jaxbandit ({name} .*)", text, re.MULTILINE)
+    status, out, err = command(*line.split())
+    assert (status, err) == (0, "")
+    assert answer in " ".join(out.split())
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#\s]+\.\w+)[^)]*\)", page.read_text("utf-8"))
