@@ -21,6 +21,7 @@ from jaxbandit.tables import (
     reason_in_name,
     reason_in_order,
     warn_of_stray_values,
+    warn_of_twins,
     without_codes,
 )
 
@@ -99,6 +100,7 @@ def read_features(
             columns.append(_scaled(table, column, scale))
         else:
             columns.append(column)
+            warn_of_twins(name, [str(level) for level in column.levels or () if level != ""])
             if not is_code:
                 _warn_of_amounts(table, column)
     if skipped:

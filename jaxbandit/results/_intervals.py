@@ -87,4 +87,4 @@ def paired(differences: Floats, level: float, largest: float) -> Comparison:
     error = error if runs > 1 else math.nan
     margin = half_width(error, runs, level) + is_constant * largest * unseen_share(runs, level)
     note = spread_note(differences) if largest or not is_constant or runs == 1 else ""
-    return Comparison(mean, error, mean - margin, mean + margin, note)
+    return Comparison(mean, error, float(mean - margin), float(mean + margin), note)

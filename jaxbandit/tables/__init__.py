@@ -13,7 +13,7 @@ from jaxbandit.tables._measures import (
 from jaxbandit.tables._numbers import MISSING, Spellings
 from jaxbandit.tables._periods import in_time_order
 from jaxbandit.tables._read import Source, read_table
-from jaxbandit.tables._table import Groups, Table, is_blank, labels_of
+from jaxbandit.tables._table import Groups, Table, is_blank, labels_of, warn_of_twins
 from jaxbandit.tables._totals import (
     is_total,
     without_closing_totals,
@@ -41,6 +41,7 @@ __all__ = [
     "reason_in_order",
     "warn_of_codes",
     "warn_of_stray_values",
+    "warn_of_twins",
     "without_closing_totals",
     "without_codes",
     "without_total_counts",

@@ -129,13 +129,7 @@ class Table:
                 f"Skipped {rows} with no {lacking} in {self.source}.{also}{advice}", stacklevel=2
             )
         kept = [names[code] for code in present]
-        spellings = collections.Counter(map(_likeness, kept))
-        if twins := [name for name in kept if spellings[_likeness(name)] > 1]:
-            warnings.warn(
-                f"In column {column!r}, {_some(twins)} differ only in case or spacing, and are "
-                "kept apart. If they are the same, spell them alike.",
-                stacklevel=2,
-            )
+        warn_of_twins(column, kept)
         return Groups(usable, used, kept)
 
     def leaving_out_totals(self, totals: Mask) -> "Table":
@@ -206,8 +200,19 @@ def as_text(value: object) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
+def warn_of_twins(column: str, names: Sequence[str]) -> None:
+    """Of labels that may be one label, typed in two ways."""
+    spellings = collections.Counter(map(_likeness, names))
+    if twins := [name for name in names if spellings[_likeness(name)] > 1]:
+        warnings.warn(
+            f"In column {column!r}, {_some(twins)} differ only in case or spacing, or by a full "
+            "stop, and are kept apart. If they are the same, spell them alike.",
+            stacklevel=3,
+        )
+
+
 def _likeness(name: str) -> str:
-    return "".join(unicodedata.normalize("NFKC", name).casefold().split())
+    return "".join(unicodedata.normalize("NFKC", name).casefold().split()).removesuffix(".")
 
 
 def _some(names: Sequence[str]) -> str:

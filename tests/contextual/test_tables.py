@@ -125,3 +125,10 @@ MANY = pd.DataFrame({"x": [f"v{i // 2}" for i in range(5000)], "y": [0, 1] * 250
 def test_bad_tables_are_refused(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("typed", ["RED", "red.", "ｒｅｄ"])
+def test_a_level_that_is_typed_in_two_ways_is_named(typed):
+    rows = pd.DataFrame({"kind": [1, 2, 1], "colour": ["red", "blue", typed]})
+    with pytest.warns(UserWarning, match="column 'colour'.*differ only in case"):
+        assert from_table(rows, "kind").dim == 3
