@@ -55,11 +55,19 @@ def _polynomial(coefficients: list[float], x: Array) -> Array:
 
 
 def _chebyshev(coefficients: list[float], x: Array) -> Array:
-    """Clenshaw's recurrence."""
+    """The even terms and the odd ones both recur in T₂(x), and do not wait for each other."""
+    second = 2 * x * x - 1
+    even, even_before = _clenshaw(coefficients[::2], second)
+    odd, odd_before = _clenshaw(coefficients[1::2], second)
+    return (even - second * even_before) + x * (odd - odd_before)
+
+
+def _clenshaw(coefficients: list[float], x: Array) -> tuple[Array, Array]:
+    """The last two terms of Clenshaw's recurrence."""
     last = before = jnp.zeros_like(x)
-    for c in coefficients[:0:-1]:
+    for c in reversed(coefficients):
         last, before = 2 * x * last + (c - before), last
-    return x * last + (coefficients[0] - before)
+    return last, before
 
 
 IN_FLOAT64: dict[str, Callable[[Array], Array]] = {"erf_inv": erf_inv, "log": log}

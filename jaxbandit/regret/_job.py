@@ -22,7 +22,7 @@ from jaxbandit.montecarlo import (
     under,
     width_within,
 )
-from jaxbandit.policies._internal import AnyPolicy
+from jaxbandit.policies._internal import AnyPolicy, ContextualPolicy
 from jaxbandit.regret._study import Study
 from jaxbandit.regret._window import SLOTS, Window
 from jaxbandit.step import (
@@ -93,7 +93,9 @@ class RegretJob(Job):
 
     @property
     def width(self) -> int:
-        return width_within(_CELLS_IN_CACHE, self._cells, least=64, most=self._widest)
+        # A step that learns from a context has some thirty kernels, each with a fixed cost.
+        room = _CELLS_IN_CACHE * (2 if isinstance(self.policy, ContextualPolicy) else 1)
+        return width_within(room, self._cells, least=64, most=self._widest)
 
     @property
     def bytes_per_run(self) -> int:
