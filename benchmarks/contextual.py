@@ -49,10 +49,12 @@ def plain_linucb(width: int) -> Callable[[], float]:
 
 
 def rounds() -> None:
-    study = functools.partial(jb.simulate, contextual.Disjoint(D1, context), horizon=HORIZON)
+    study = functools.partial(jb.simulate, contextual.Disjoint(D1, intercept=True), horizon=HORIZON)
     policies = contextual.LinUCB(), contextual.OFUL(), contextual.LinTS(), contextual.SquareCB()
     runs = {type(policy).__name__: RUNS for policy in policies}
     calls = {type(p).__name__: functools.partial(study, p, runs=RUNS) for p in policies}
+    own, own_world = "LinUCB, on contexts from a user's function", contextual.Disjoint(D1, context)
+    runs[own], calls[own] = RUNS, lambda: jb.simulate(own_world, policies[0], HORIZON, RUNS)
     for width in (128, RUNS):
         runs[f"plain, {width} wide"], calls[f"plain, {width} wide"] = RUNS, plain_linucb(width)
     runs["Neural"], calls["Neural"] = 8, functools.partial(study, contextual.Neural(), runs=8)
@@ -60,6 +62,7 @@ def rounds() -> None:
     speeds = timing.print_speeds(timing.race(calls), work, "M rounds/s")
     plain = max(speed for name, speed in speeds.items() if name.startswith("plain"))
     timing.print_target("LinUCB on D1 / plain", speeds["LinUCB"] / plain, least=2)
+    timing.print_target("and with a user's function", speeds[own] / plain, least=2)
 
 
 def digits() -> None:
