@@ -13,7 +13,7 @@ from jaxbandit import _checks
 from jaxbandit._types import PolicyState, PyTree
 from jaxbandit._users_code import jit_if_ours
 from jaxbandit.bandits._internal import Support
-from jaxbandit.montecarlo import Stream
+from jaxbandit.montecarlo import Stream, edition_in_force
 from jaxbandit.policies._argmax import random_argmax
 from jaxbandit.policies._policy import Learner, Policy, Ticket
 from jaxbandit.policies._stats import Stats, blank_stats, folded, with_pending
@@ -171,4 +171,7 @@ def _update(policy: ScoringPolicy, stats: Stats, arm: ArrayLike, reward: ArrayLi
             f"update takes one arm and one reward, got shapes {arm.shape} and {reward.shape}. "
             "Use jax.vmap for several runs."
         )
-    return folded(next_stats(policy, stats, arm.astype(jnp.int32), reward))
+    after = next_stats(policy, stats, arm.astype(jnp.int32), reward)
+    # A study of a user's policy is in float64, where the driver's own folds are often enough.
+    is_left_to_driver = edition_in_force() and stats.horizon.dtype == jnp.float64
+    return after if is_left_to_driver else folded(after)

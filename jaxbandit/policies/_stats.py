@@ -39,8 +39,6 @@ class WideSum(NamedTuple):
 
     def folded(self) -> "WideSum":
         """Move what fits into the total, and keep the exact remainder (Knuth's two-sum)."""
-        if self.total.dtype == jnp.float64:  # wide enough, and a total that stays 0 costs nothing
-            return self
         total = self.value
         moved = total - self.total
         return WideSum(total, (self.total - (total - moved)) + (self.recent - moved))

@@ -1,5 +1,7 @@
 """Uneven noise and users' samplers against an exact error, and what is asked of their results."""
 
+import math
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -49,10 +51,20 @@ def test_a_pilot_finds_the_centres_and_a_changed_global_is_seen():
     assert [*arms.centers[:, 0], arms.sigma] == pytest.approx([0, 4, 1], abs=0.02)
     assert clustering.simulate(arms, KnownCenters(120), 8).error.max() == 0
     shift["by"] = 0.0
-    assert clustering.simulate(arms, KnownCenters(120), 8).error.min() > 0.3
+    guessed = clustering.simulate(arms, KnownCenters(120), 64).summary().iloc[0]
+    by_chance = sum(math.comb(12, k) * min(k, 12 - k) for k in range(13)) / (12 * 2**12)
+    assert guessed.error == pytest.approx(by_chance, abs=4 * guessed.se)
     shift["by"] = np.nan
-    with pytest.raises(ValueError, match="NaN or infinite"):
+    with pytest.raises(ValueError, match="gave NaN"):
         clustering.simulate(arms, KnownCenters(120), 8)
+
+
+@pytest.mark.thorough
+def test_a_rare_nan_that_the_pilot_missed_is_reported(monkeypatch):
+    monkeypatch.setattr("jaxbandit.clustering._custom._PILOT_PULLS", (2, 2))
+    arms = CustomArms(lambda key, arm: arm % 2 + (jax.random.uniform(key) - 0.001) ** 0.5, LABELS)
+    with pytest.raises(ValueError, match="NaN or infinite"):
+        clustering.simulate(arms, KnownCenters(120), 128)
 
 
 @pytest.mark.parametrize(

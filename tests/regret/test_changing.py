@@ -122,7 +122,7 @@ def test_a_shuffled_piecewise_study_is_saved_replayed_and_drawn(tmp_path):
     assert result.exact_regret.isnull().all()
     for ax in result.plot(), result.plot_curve("arm_pulls"):
         assert ax.lines[-1].get_xdata()[0] == 6
-    with pytest.raises(ValueError, match="assume fixed arms"):
+    with pytest.warns(UserWarning, match="assume fixed arms"):
         result.plot(bounds=True)
 
 

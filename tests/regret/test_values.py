@@ -105,3 +105,10 @@ def test_a_stepped_run_past_two_to_the_24_is_right(monkeypatch):
     )
     assert result.pulls.item() == horizon
     assert abs(result.realised_regret.item()) < 1e-6
+
+
+def test_a_huge_offset_leaves_the_sum_of_the_rewards_right():
+    """Plain float64 sums of 10⁵ rewards near 10¹¹ drop their fractions, and are off by 10⁴."""
+    bandit = Gaussian([1e11 + 0.3], 0)
+    result = jb.simulate(bandit, Uniform(), 10**5, 1, times=[], method="step", device="cpu")
+    assert abs(result.realised_regret.item()) < 100
