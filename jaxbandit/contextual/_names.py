@@ -48,10 +48,11 @@ def sorted_labels(codes: Codes, names: Sequence[str]) -> tuple[Codes, list[Name]
 def unnamed_rows(table: Table, column: str) -> NDArray[np.bool_]:
     """Among numbers, a word such as NA is an empty cell. Among words, it could be North America."""
     codes, names = table.checked_labels(column)
+    is_missing = np.isin(names, MISSING)[codes]
     if _are_numbers(name for name in names if name not in MISSING):
-        return np.isin(names, MISSING)[codes]
+        return is_missing
     is_empty = (np.array(names) == "")[codes]
-    if (is_doubtful := np.isin(names, MISSING)[codes] & ~is_empty).any():
+    if (is_doubtful := is_missing & ~is_empty).any():
         warnings.warn(
             f"{table.source}, {table.places(is_doubtful)}, column {column!r}: "
             f"{names[codes[is_doubtful.argmax()]]!r} is taken as a name. If it marks a missing "

@@ -112,9 +112,8 @@ def _aligned(name: str, given: Any, rows: Rows) -> Any:
 def _places(name: str, labels: ArrayLike, rows: Rows) -> Codes:
     codes, texts = labels_of(labels)
     known = {str(arm): place for place, arm in enumerate(rows.arms)}
-    places = np.array([known.get(text, known.get(plain(text), -1)) for text in texts], np.intp)[
-        codes
-    ]
+    by_code = [known.get(text, known.get(plain(text), -1)) for text in texts]
+    places = np.array(by_code, np.intp)[codes]
     if (places < 0).any():
         row = int((places < 0).argmax())
         where = f" for {rows.locate(row)}" if len(codes) == len(rows.places) else ""

@@ -13,7 +13,7 @@ from jaxbandit.montecarlo._progress import part_of, progress_bar
 from jaxbandit.montecarlo._random import Stream, float32_depth, scattered, threefry, uniform_from
 from jaxbandit.montecarlo._ring import Ring
 from jaxbandit.montecarlo._runner import rehearsal, run
-from jaxbandit.montecarlo._task import Outcome, backends_of
+from jaxbandit.montecarlo._task import Outcome, all_named_in, backends_of
 
 __all__ = [
     "Advance",
@@ -25,6 +25,7 @@ __all__ = [
     "Ring",
     "Stream",
     "Workload",
+    "all_named_in",
     "apart",
     "backends_of",
     "binomial",

@@ -32,8 +32,12 @@ class Outcome(NamedTuple):
 
 
 def backends_of(outcomes: Iterable[Outcome]) -> str:
-    names = {name for each in outcomes for name in each.backend.split(" and ") if name}
-    return " and ".join(sorted(names))
+    return all_named_in(each.backend for each in outcomes)
+
+
+def all_named_in(texts: Iterable[str]) -> str:
+    """Each name once and in order, from texts such as "cpu" and "cpu and gpu"."""
+    return " and ".join(sorted({name for text in texts for name in text.split(" and ") if name}))
 
 
 @dataclasses.dataclass

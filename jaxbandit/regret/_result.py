@@ -255,7 +255,7 @@ class RegretResult(Result):
         if self._has_fixed_arms:
             best = (self.total_reward + self.regret[:, -1]).values / self.data.attrs["horizon"]
             total = t * best - table.regret
-        if (bandit := self._bandit_if_known()) and self._has_fixed_arms:
+        if self._has_fixed_arms and (bandit := self._bandit_if_known()):
             feedback = Feedback.checked(
                 self.parameters.get("batch", 1), self.parameters.get("delay", 0)
             )
@@ -296,8 +296,9 @@ class RegretResult(Result):
 
     def _may_differ_from(self, other: Self) -> bool:
         one, another = self._given_bandit, other._given_bandit
-        if one is None or another is None or not super()._may_differ_from(other):
-            return super()._may_differ_from(other)
+        holds_code = super()._may_differ_from(other)
+        if one is None or another is None or not holds_code:
+            return holds_code
         if one._edition != another._edition and not np.allclose(one.stds, another.stds):
             raise ValueError("The bandits' functions differ: simulate again, with the same one")
         return one._edition != another._edition

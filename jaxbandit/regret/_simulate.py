@@ -118,7 +118,7 @@ def simulate(
     )
     unseen = [unseen_regret(bandit, job.policy, data.isel(policy=i)) for i, job in enumerate(jobs)]
     data["unseen_regret"] = "policy", unseen
-    methods = " and ".join(sorted({job.method for job in jobs}))
+    methods = montecarlo.all_named_in(job.method for job in jobs)
     data.attrs = provenance(RegretResult._study, plan, outcomes, methods, parameters)
     data.attrs["horizon"] = horizon
     result = RegretResult(data)

@@ -1,6 +1,5 @@
 """The base result, its file and the plot style. Internal: it may change between releases."""
 
-from jaxbandit._files import replacing, writable
 from jaxbandit.results._file import file_image, not_a_result, read_dataset
 from jaxbandit.results._intervals import (
     Comparison,
@@ -25,8 +24,6 @@ __all__ = [
     "paired",
     "provenance",
     "read_dataset",
-    "replacing",
     "spread_note",
     "unseen_share",
-    "writable",
 ]

@@ -1,11 +1,13 @@
 """Take some algorithms out of a result's dataset, and put several datasets together."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import xarray as xr
+
+from jaxbandit.montecarlo import all_named_in
 
 #: The dims that name algorithms, each with its entry in a result's parameters.
 SERIES = {"policy": "policies", "classifier": "classifiers", "procedure": "procedures"}
@@ -20,7 +22,7 @@ def chosen(data: xr.Dataset, dim: str, names: list[str]) -> xr.Dataset:
     part.attrs.pop("experiment", None)  # it would run the others too
     for name, field in (("method", "method"), ("backend", "device")):
         if field in part:
-            part.attrs[name] = _all_of(part[field].values.tolist())
+            part.attrs[name] = all_named_in(part[field].values.tolist())
     return part
 
 
@@ -48,10 +50,12 @@ def joined(datasets: Sequence[xr.Dataset], dim: str, optional: Mapping[str, str]
         for name, value in first.attrs.items()
         if all(np.array_equal(data.attrs.get(name, ()), value) for data in datasets)
     } | {
-        "method": _all_of(data.attrs["method"] for data in datasets),
-        "backend": _all_of(data.attrs["backend"] for data in datasets),
+        "method": all_named_in(data.attrs["method"] for data in datasets),
+        "backend": all_named_in(data.attrs["backend"] for data in datasets),
         "parameters": json.dumps(records[0] | {SERIES[dim]: algorithms}),
-        "versions": json.dumps({x: _all_of(each[x] for each in versions) for x in versions[0]}),
+        "versions": json.dumps(
+            {x: all_named_in(each[x] for each in versions) for x in versions[0]}
+        ),
     }
     return whole.assign_coords({dim: names})
 
@@ -85,7 +89,3 @@ def _are_same(first: np.ndarray, second: np.ndarray) -> bool:
     if first.shape == second.shape and first.dtype.kind == second.dtype.kind == "f":
         return np.allclose(first, second, 1e-11, 1e-11 * np.abs(first).max(initial=0), True)
     return np.array_equal(first, second)
-
-
-def _all_of(texts: Iterable[str]) -> str:
-    return " and ".join(sorted({part for text in texts for part in text.split(" and ")}))

@@ -50,11 +50,12 @@ def etc_regret_bernoulli(means: ArrayLike, m: int, horizon: ArrayLike) -> FloatO
     gaps, best = gaps_of(means), means.max()
     after = _steps_after_exploring(m, len(gaps), horizon)
     reach = _REACH * (math.sqrt(m * best * (1 - best)) + _REACH / 3)
-    wins = np.arange(max(0, int(m * best - reach)), min(m, int(m * best + reach)) + 1)[:, None]
+    least, most = max(0, int(m * best - reach)), min(m, int(m * best + reach))
+    wins = np.arange(least, most + 2)[:, None]
     # By the beta function, as scipy.stats takes a second to import.
-    at_most = np.where(wins < m, special.betaincc(wins + 1, np.maximum(m - wins, 1), means), 1)
-    fewer = np.where(wins > 0, special.betaincc(np.maximum(wins, 1), m - wins + 1, means), 0)
-    equal = np.maximum(at_most - fewer, 0)
+    below = special.betaincc(np.maximum(wins, 1), np.maximum(m - wins + 1, 1), means)
+    below = np.select([wins == 0, wins > m], [0, 1], below)
+    fewer, equal = below[:-1], np.maximum(np.diff(below, axis=0), 0)
     mean_gap = 0.0
     # The integrand is a polynomial of degree K − 1, for which this rule is exact.
     for u, weight in zip(*special.roots_sh_legendre(len(means) // 2 + 1), strict=True):

@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import jaxbandit as jb
+from jaxbandit._files import replacing
 from jaxbandit._parameters import describe
-from jaxbandit.results import replacing, spread_note
+from jaxbandit.results import spread_note
 from tests.support import ROOT
 
 

@@ -137,6 +137,7 @@ class Derived(Leaning):
 
 
 def test_a_users_policy_is_tuned_within_its_checks():
+    assert 1.99 < jb.tune(COINS, Leaning(), 10, steps=20).policy.lean <= 2
     with pytest.warns(UserWarning, match="idle was exactly 0"):
         tuned = jb.tune(COINS, Idle(), 10, steps=3, optimizer=optax.adam(1.5))
     assert tuned.history.lean_gradient[0] == pytest.approx(-10 * 0.4 / 4)
