@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING
 
+from jaxbandit._errors import InputError, InputTypeError, JaxbanditWarning
 from jaxbandit._version import __version__
 
 if TYPE_CHECKING:
@@ -26,6 +27,9 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Comparison",
+    "InputError",
+    "InputTypeError",
+    "JaxbanditWarning",
     "RegretResult",
     "Result",
     "Rollout",

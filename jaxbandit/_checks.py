@@ -15,6 +15,8 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from jaxbandit._errors import InputError, InputTypeError
+
 MAX_HORIZON = 10**12
 _UNSTORABLE = re.compile(r"[\0\ud800-\udfff]")
 
@@ -33,7 +35,7 @@ def _number(name: str, value: object) -> Any:
     if getattr(value, "ndim", None) == 0 and hasattr(value, "item"):
         value = value.item()
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
-        raise TypeError(f"{name} must be a number, got {reprlib.repr(value)}")
+        raise InputTypeError(f"{name} must be a number, got {reprlib.repr(value)}")
     return value
 
 
@@ -41,11 +43,11 @@ def integer(name: str, value: object, least: int = 1, most: int | None = None) -
     """`value` as an int in [least, most]. A whole float, such as 1e6, is accepted."""
     number = _number(name, value)
     if not isinstance(number, numbers.Integral) and not float(number).is_integer():
-        raise ValueError(f"{name} must be a whole number, got {number!r}")
+        raise InputError(f"{name} must be a whole number, got {number!r}")
     if number < least:
-        raise ValueError(f"{name} must be at least {least:,}, got {number!r}")
+        raise InputError(f"{name} must be at least {least:,}, got {number!r}")
     if most is not None and number > most:
-        raise ValueError(f"{name} must be at most {most:,}, got {number!r}: lower it")
+        raise InputError(f"{name} must be at most {most:,}, got {number!r}: lower it")
     return int(number)
 
 
@@ -61,17 +63,17 @@ def real(name: str, value: object, least: float = -math.inf, most: float = math.
     """`value` as a finite float in [least, most]."""
     value = float(_number(name, value))
     if not math.isfinite(value):
-        raise ValueError(f"{name} must be finite, got {value!r}")
+        raise InputError(f"{name} must be finite, got {value!r}")
     if not least <= value <= most:
         allowed = f"at least {least:g}" if most == math.inf else f"in [{least:g}, {most:g}]"
-        raise ValueError(f"{name} must be {allowed}, got {value!r}")
+        raise InputError(f"{name} must be {allowed}, got {value!r}")
     return value
 
 
 def positive(name: str, value: object) -> float:
     value = real(name, value)
     if value <= 0:
-        raise ValueError(f"{name} must be positive, got {value!r}")
+        raise InputError(f"{name} must be positive, got {value!r}")
     return value
 
 
@@ -79,7 +81,7 @@ def fraction(name: str, value: object) -> float:
     """`value` as a float strictly between 0 and 1."""
     value = real(name, value)
     if not 0 < value < 1:
-        raise ValueError(f"{name} must lie strictly between 0 and 1, got {value!r}")
+        raise InputError(f"{name} must lie strictly between 0 and 1, got {value!r}")
     return value
 
 
@@ -90,8 +92,15 @@ def share(name: str, value: object) -> float:
 
 def flag(name: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
-        raise TypeError(f"{name} must be True or False, got {reprlib.repr(value)}")
+        raise InputTypeError(f"{name} must be True or False, got {reprlib.repr(value)}")
     return bool(value)
+
+
+def empty_as(value: object) -> float | str | None:
+    """What an empty reward stands for: a number, "skip", or None if the user has not said."""
+    if isinstance(value, str) and value != "skip":
+        raise InputError(f'empty_as is {value!r}: give a number, such as 0, or "skip"')
+    return value if value is None or isinstance(value, str) else real("empty_as", value)
 
 
 def array(name: str, values: object, least: float = -math.inf, most: float = math.inf) -> Floats:
@@ -99,7 +108,7 @@ def array(name: str, values: object, least: float = -math.inf, most: float = mat
     try:
         result = np.array(values, dtype=np.float64)
     except (TypeError, ValueError):
-        raise TypeError(f"{name} must hold numbers only, got {reprlib.repr(values)}") from None
+        raise InputTypeError(f"{name} must hold numbers only, got {reprlib.repr(values)}") from None
     wrong = ~(np.isfinite(result) & (result >= least) & (result <= most))
     if wrong.any():
         place = np.unravel_index(wrong.argmax(), result.shape)
@@ -113,7 +122,7 @@ def vector(name: str, values: object, least: float = -math.inf, most: float = ma
     """Like `array`, for a list of at least one number."""
     result = array(name, values, least, most)
     if result.ndim != 1 or result.size == 0:
-        raise ValueError(
+        raise InputError(
             f"{name} must be a flat list of at least one number, got {reprlib.repr(values)}"
         )
     return result
@@ -132,7 +141,7 @@ def integers(
     result = array(name, values, least, min(most, 2**53))
     broken = result != np.floor(result)
     if broken.any():
-        raise ValueError(f"{name} must hold whole numbers, got {float(result[broken][0])!r}")
+        raise InputError(f"{name} must hold whole numbers, got {float(result[broken][0])!r}")
     return result.astype(np.int64)
 
 
@@ -141,7 +150,7 @@ def texts(name: str, values: object) -> list[str]:
     if values is None or isinstance(values, str):
         return [] if values is None else [values]
     if not isinstance(values, Iterable):
-        raise TypeError(f"{name} must be a list of names, got {reprlib.repr(values)}")
+        raise InputTypeError(f"{name} must be a list of names, got {reprlib.repr(values)}")
     return [str(value) for value in values]
 
 
@@ -149,12 +158,12 @@ def storable(name: str, labels: Iterable[object]) -> None:
     """Names that a result's file could not hold are refused before the study runs."""
     for label in labels:
         if isinstance(label, str) and _UNSTORABLE.search(label):
-            raise ValueError(
+            raise InputError(
                 f"{name} has the name {label!r}, which could not be saved, as it holds a null "
                 "character or a broken one: rename it"
             )
         if isinstance(label, int) and not -(2**63) <= label < 2**63:
-            raise ValueError(f"{name} has the number {label}, too large to save: give it as text")
+            raise InputError(f"{name} has the number {label}, too large to save: give it as text")
 
 
 def same_order(**given: object) -> None:
@@ -166,7 +175,7 @@ def same_order(**given: object) -> None:
     }
     for (first, one), (second, other) in itertools.combinations(indexes.items(), 2):
         if not one.equals(other) and set(one) == set(other):
-            raise ValueError(
+            raise InputError(
                 f"{first} and {second} have the same index in different orders: align them with "
                 f".loc, or pass {first}.to_numpy() to pair them by position"
             )
@@ -174,7 +183,7 @@ def same_order(**given: object) -> None:
 
 def choice(name: str, value: T, options: Collection[object]) -> T:
     if not any(value is option or value == option for option in options):
-        raise ValueError(f"{name} is {reprlib.repr(value)}. {alternatives(value, options)}")
+        raise InputError(f"{name} is {reprlib.repr(value)}. {alternatives(value, options)}")
     return value
 
 

@@ -7,6 +7,8 @@ import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
+from jaxbandit._errors import InputError
+
 PathLike = str | os.PathLike[str]
 
 
@@ -14,13 +16,33 @@ def writable(path: PathLike) -> Path:
     """Refuse a path that cannot be written, so that no work is done for nothing."""
     path = Path(path).expanduser()
     if path.exists() and not path.is_file():
-        raise ValueError(f"Cannot write {path}: it is a folder or a device. Give a file name.")
+        raise InputError(f"Cannot write {path}: it is a folder or a device. Give a file name.")
     if not path.parent.is_dir():
-        raise ValueError(f"Cannot write {path}: there is no folder {path.parent}. Create it first.")
+        raise InputError(f"Cannot write {path}: there is no folder {path.parent}. Create it first.")
     try:
         tempfile.TemporaryFile(dir=path.resolve().parent).close()
     except OSError as error:
-        raise ValueError(f"Cannot write {path}: {error.strerror}. Choose another folder.") from None
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another folder.") from None
+    return path
+
+
+def make_folder(path: PathLike) -> None:
+    try:
+        Path(path).expanduser().mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"Cannot make the folder {path}: {error.strerror}. Choose another one."
+        ) from None
+
+
+def readable(path: PathLike, what: str) -> Path:
+    """Refuse a path that is no file, or that cannot be opened. `what` should have been there."""
+    path = Path(path).expanduser()
+    if not os.path.isfile(path):  # noqa: PTH113 - unlike Path's, it takes any name
+        problem = "is not a regular file" if os.path.exists(path) else "does not exist"  # noqa: PTH110
+        raise InputError(f"{path} {problem}: give the path of {what}")
+    if not os.access(path, os.R_OK):
+        raise InputError(f"{path} may not be read: change its permissions, or give a copy")
     return path
 
 

@@ -1,5 +1,6 @@
 """Read any saved result."""
 
+from jaxbandit._errors import InputError
 from jaxbandit._files import PathLike
 from jaxbandit.results import Result, read_dataset
 from jaxbandit.sweeps import KINDS, SweepResult
@@ -12,10 +13,10 @@ def load(path: PathLike) -> Result:
 
     >>> load("missing.nc")
     Traceback (most recent call last):
-    ValueError: There is no file missing.nc: give the path of a saved result
+    jaxbandit._errors.InputError: There is no file missing.nc: give the path of a saved result
     """
     data = read_dataset(path)
     study = data.attrs["study"]
     if study not in _KINDS:
-        raise ValueError(f"{path} holds an unknown study, {study!r}: upgrade jaxbandit")
+        raise InputError(f"{path} holds an unknown study, {study!r}: upgrade jaxbandit")
     return _KINDS[study](data)

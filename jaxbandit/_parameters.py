@@ -10,6 +10,7 @@ import jax
 import numpy as np
 
 from jaxbandit import _checks
+from jaxbandit._errors import InputTypeError
 from jaxbandit._types import Json, PyTree
 
 #: The names of the traced fields, and the static fields with their values.
@@ -52,14 +53,16 @@ class Parameters(abc.ABC):  # noqa: B024 - its subclasses declare the abstract m
     def __init_subclass__(cls, **kwargs: object) -> None:
         super().__init_subclass__(**kwargs)
         if "__init__" in vars(cls):
-            raise TypeError(
+            raise InputTypeError(
                 f"{cls.__name__} defines __init__. Declare its parameters as annotated fields "
                 "instead (`c: float = 2.0`), and check them in __post_init__."
             )
         inherited = getattr(cls, "__dataclass_fields__", {})
         for name in inherited.keys() & vars(cls).keys() - inspect.get_annotations(cls).keys():
             # A dataclass would ignore this new default and run with the old one.
-            raise TypeError(f"{cls.__name__}.{name} needs an annotation, as in `{name}: float = 1`")
+            raise InputTypeError(
+                f"{cls.__name__}.{name} needs an annotation, as in `{name}: float = 1`"
+            )
         dataclasses.dataclass(frozen=True, repr=False)(cls)
         jax.tree_util.register_pytree_node(cls, cls._flatten, cls._unflatten)
 

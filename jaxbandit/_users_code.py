@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection
 
 import jax
 
+from jaxbandit._errors import InputTypeError
 from jaxbandit._parameters import Parameters
 from jaxbandit._types import PyTree
 
@@ -54,7 +55,7 @@ def overrides(value: object) -> list[str]:
 
 def refuse_overrides(value: object, reason: str, obeyed: Collection[str] = ()) -> None:
     if ignored := [name for name in overrides(value) if name not in obeyed]:
-        raise TypeError(
+        raise InputTypeError(
             f"{type(value).__name__} overrides {' and '.join(ignored)}, which would be ignored: "
             f"{reason}."
         )

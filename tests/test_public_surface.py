@@ -15,7 +15,7 @@ LIST = Path(__file__).with_name("public_surface.txt")
 def signature(item):
     if not callable(item) or inspect.isabstract(item):
         return ""
-    if inspect.isclass(item) and issubclass(item, jb.Result | int):
+    if inspect.isclass(item) and issubclass(item, jb.Result | int | Exception):
         return ""
     shown = [
         each.replace(annotation=each.empty)

@@ -18,6 +18,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._errors import InputError, InputTypeError
 from jaxbandit._types import Json, Operand
 from jaxbandit._users_code import refuse_overrides
 from jaxbandit.bandits._support import Support
@@ -63,10 +64,10 @@ class Bandit(abc.ABC):
         """`noise` is each arm's typical deviation, where `stds` may be infinite."""
         self._noise = stds if noise is None else noise
         if len(means) > _MOST_ARMS:
-            raise ValueError(f"A bandit has at most {_MOST_ARMS:,} arms, got {len(means):,}")
+            raise InputError(f"A bandit has at most {_MOST_ARMS:,} arms, got {len(means):,}")
         largest = max(np.abs(means).max(), self._noise.max())
         if not largest <= _LARGEST_REWARD:
-            raise ValueError(f"Rewards of size {largest:g} would overflow: use a larger unit")
+            raise InputError(f"Rewards of size {largest:g} would overflow: use a larger unit")
         self._means, self._stds = means, stds
         means.flags.writeable = stds.flags.writeable = False
         self._names = None if names is None else _arm_names(names, len(means))
@@ -108,6 +109,10 @@ class Bandit(abc.ABC):
 
     def _means_of(self, chunk: Chunk) -> Floats:
         return self.means[:, None]
+
+    def _segment_means(self, chunk: Chunk) -> Floats:
+        """Shape (segments, K, 1 or W). Only `Piecewise` has several segments."""
+        return self._means_of(chunk)[None]
 
     def _instance(self, key: Array, dtype: np.dtype) -> tuple[World, Array]:
         """One run's sampler and gaps. Unlike `_instances`, it works under a trace."""
@@ -204,19 +209,19 @@ def arm_parameters(**given: ArrayLike) -> list[Floats]:
     arrays = [_checks.vector(name, np.atleast_1d(values)) for name, values in given.items()]
     lengths = [len(array) for array in arrays if len(array) > 1]
     if len(set(lengths)) > 1:
-        raise ValueError(f"{' and '.join(given)} must have one entry for each arm, got {lengths}")
+        raise InputError(f"{' and '.join(given)} must have one entry for each arm, got {lengths}")
     return [np.resize(array, max(lengths, default=1)) for array in arrays]
 
 
 def _arm_names(names: Iterable[Any], n_arms: int) -> Any:
     if isinstance(names, str) or not isinstance(names, Iterable):
-        raise TypeError(f"names must be a list with a name for each arm, got {names!r}")
+        raise InputTypeError(f"names must be a list with a name for each arm, got {names!r}")
     given = list(names)
     if len(given) != n_arms:
-        raise ValueError(f"names has {len(given)} entries for {n_arms} arms: give one for each")
+        raise InputError(f"names has {len(given)} entries for {n_arms} arms: give one for each")
     numbered = all(isinstance(name, numbers.Integral) for name in given)
     result = tuple(int(name) if numbered else str(name) for name in given)
     name, count = collections.Counter(result).most_common(1)[0]
     if count > 1:
-        raise ValueError(f"names has {name!r} {count} times: give each arm its own name")
+        raise InputError(f"names has {name!r} {count} times: give each arm its own name")
     return result

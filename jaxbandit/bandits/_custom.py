@@ -1,6 +1,5 @@
 """A user's own reward law."""
 
-import warnings
 from collections.abc import Callable, Hashable, Iterable
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._errors import InputError, InputTypeError, warn
 from jaxbandit.bandits._bandit import Bandit
 from jaxbandit.bandits._piloted import PILOT, SUSPICIOUS, Piloted
 from jaxbandit.bandits._support import Support
@@ -32,7 +32,7 @@ class _CustomSampler(NamedTuple):
     def reward(self, noise: Stream, arm: Array) -> Array:
         reward = self.draw(noise.keys(), arm)
         if jnp.shape(reward):
-            raise ValueError(f"sampler must return one number, got shape {jnp.shape(reward)}")
+            raise InputError(f"sampler must return one number, got shape {jnp.shape(reward)}")
         return jnp.asarray(reward, float)
 
 
@@ -65,7 +65,7 @@ class Custom(Piloted):
         names: Iterable[Hashable] | None = None,
     ) -> None:
         if not callable(sampler):
-            raise TypeError(f"sampler must be a function of (key, arm), got {sampler!r}")
+            raise InputTypeError(f"sampler must be a function of (key, arm), got {sampler!r}")
         self._function, self._means, self._names = sampler, _checks.vector("means", means), names
         self._run_pilot()
 
@@ -93,18 +93,16 @@ class Custom(Piloted):
             # Draws that are all alike may only have missed a rare reward.
             spread = draws.std() if np.ptp(draws) else abs(mean) ** 0.5
             if miss > SUSPICIOUS * spread / len(draws) ** 0.5 and not _is_near(draws, mean):
-                warnings.warn(
+                warn(
                     f"means[{arm}] is {mean:g}, but the sampler's draws average {draws.mean():g}. "
-                    "Regret is computed from means, so check both.",
-                    stacklevel=4,
+                    "Regret is computed from means, so check both."
                 )
         if alike:
-            warnings.warn(
+            warn(
                 f"The first {_PILOT_DRAWS:,} draws of sampler(key, {alike[0]}) were all the same, "
                 f"but means[{alike[0]}] differs from them. If its reward is rare, `stds` and the "
                 "range of rewards are rough: set the policies' sigma or bound yourself. If not, "
-                "draw with jax.random and the key that it is given.",
-                stacklevel=4,
+                "draw with jax.random and the key that it is given."
             )
         lows, highs, whole = zip(*supports, strict=True)
         self._support = Support(min(lows), max(highs), all(whole))

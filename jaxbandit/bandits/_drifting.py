@@ -12,6 +12,7 @@ from jax.tree_util import Partial
 from numpy.typing import ArrayLike
 
 from jaxbandit._checks import Floats
+from jaxbandit._errors import InputError, InputTypeError
 from jaxbandit._types import PyTree
 from jaxbandit.bandits._bandit import Bandit
 from jaxbandit.bandits._changing import Paying, Scheduled
@@ -47,7 +48,7 @@ class _DriftingWorld(NamedTuple):
 def _means_at(means: Partial, t: Array) -> Array:
     values = jnp.asarray(means(t), float)
     if values.ndim != 1 or not values.size:
-        raise ValueError(f"means(t) must return one mean for each arm, got shape {values.shape}")
+        raise InputError(f"means(t) must return one mean for each arm, got shape {values.shape}")
     return values
 
 
@@ -75,7 +76,7 @@ class Drifting(Scheduled, Piloted):
         names: Iterable[Hashable] | None = None,
     ) -> None:
         if not callable(means):
-            raise TypeError(f"means must be a function of the step t, got {means!r}")
+            raise InputTypeError(f"means must be a function of the step t, got {means!r}")
         self._function = means if isinstance(means, Partial) else Partial(means)
         self._family = Family.checked(family, sigma)
         self._names, self._horizon = names, 1
@@ -103,7 +104,7 @@ class Drifting(Scheduled, Piloted):
         first = int(wrong.any(axis=0).argmax())
         if wrong.any():
             arm = int(wrong[:, first].argmax())
-            raise ValueError(
+            raise InputError(
                 f"means({steps[first]}) gives arm {arm} the mean {means[arm, first]:g}, which the "
                 f"{self._family.name} family forbids: clip it, lower the horizon, or change family"
             )

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._errors import InputError, InputTypeError
 from jaxbandit._types import AnyArray, Json
 from jaxbandit.bandits._bandit import Bandit, Stored, per_arm
 from jaxbandit.bandits._support import Support
@@ -55,10 +56,12 @@ class Empirical(Bandit):
 
     def __init__(self, samples: Iterable[ArrayLike] | Mapping[Any, ArrayLike]) -> None:
         if isinstance(samples, str) or not isinstance(samples, Iterable):
-            raise TypeError(f"samples must be a list or dict of arms' rewards, got {samples!r}")
+            raise InputTypeError(
+                f"samples must be a list or dict of arms' rewards, got {samples!r}"
+            )
         arms = dict(samples.items() if hasattr(samples, "items") else enumerate(samples))
         if not arms:
-            raise ValueError("samples is empty: give the observed rewards of at least one arm")
+            raise InputError("samples is empty: give the observed rewards of at least one arm")
         self._samples = tuple(_checks.vector(f"samples[{arm!r}]", arms[arm]) for arm in arms)
         with np.errstate(over="ignore", invalid="ignore"):  # the base class reports an overflow
             means, stds = np.array([_mean_and_std(sample) for sample in self._samples]).T

@@ -1,7 +1,6 @@
 """A user's own arms that change."""
 
 import abc
-import warnings
 from typing import NamedTuple
 
 import jax
@@ -10,6 +9,7 @@ import numpy as np
 from jax import Array, lax
 
 from jaxbandit import _checks
+from jaxbandit._errors import InputError, InputTypeError, warn
 from jaxbandit._parameters import Parameters
 from jaxbandit._types import PyTree
 from jaxbandit.bandits._bandit import Bandit
@@ -74,7 +74,7 @@ class _OwnWorld(NamedTuple):
     def expected(self, state: PyTree, t: Array) -> Array:
         means = self.own.expected(state, t)
         if means is None or jnp.asarray(means).ndim != 1:
-            raise ValueError(
+            raise InputError(
                 f"{type(self.own).__name__}.expected must return one mean for each arm, got {means}"
             )
         return jnp.asarray(means, float)
@@ -86,7 +86,7 @@ class _OwnWorld(NamedTuple):
     def _pulled(self, state: PyTree, t: Array, arm: Array, noise: Stream) -> tuple[PyTree, Array]:
         answer = self.own.pull(state, t, arm, noise.keys())
         if not (isinstance(answer, tuple) and len(answer) == 2 and np.shape(answer[1]) == ()):
-            raise TypeError(
+            raise InputTypeError(
                 f"{type(self.own).__name__}.pull must return the next state and one reward, "
                 f"got {answer}"
             )
@@ -142,10 +142,9 @@ class Hosted(Changing, Piloted):
         allowed = SUSPICIOUS * noise / surprises.size**0.5 + 1e-6 * np.abs(means).max()
         # Rewards that are all alike may only have missed a rare one.
         if abs(surprises.mean()) > allowed and np.ptp(rewards):
-            warnings.warn(
+            warn(
                 f"The rewards of {self!r} are {surprises.mean():+.3g} from its expected means, on "
-                "average. Regret is computed from expected, so check both.",
-                stacklevel=6,
+                "average. Regret is computed from expected, so check both."
             )
         self._support = Support.of(rewards)
         self._average(means[:, 0].T, np.full(means[:, 0].T.shape, noise), None, None)
@@ -165,7 +164,7 @@ def as_bandit(given: Bandit | Environment) -> Bandit:
     if isinstance(given, Environment):
         return Hosted(given)
     if not isinstance(given, Bandit):
-        raise TypeError(
+        raise InputTypeError(
             f"bandit must come from jaxbandit.bandits, such as Gaussian(means), got {given!r}"
         )
     return given

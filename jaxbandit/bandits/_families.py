@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._errors import InputError
 from jaxbandit._types import AnyArray
 from jaxbandit.bandits._bandit import Bandit
 from jaxbandit.bandits._bernoulli import Bernoulli, bernoulli_sampler
@@ -39,7 +40,7 @@ class Family(NamedTuple):
     def checked(cls, name: str, sigma: ArrayLike) -> "Family":
         family = cls(_checks.choice("family", name, _LAWS), _checks.array("sigma", sigma, least=0))
         if name != "gaussian" and (family.sigma != 1).any():
-            raise ValueError(
+            raise InputError(
                 f'sigma={sigma!s} would be ignored: leave it out, or use family="gaussian"'
             )
         return family
@@ -51,14 +52,14 @@ class Family(NamedTuple):
     def holding(self, means: Floats, what: str) -> Bandit:
         """One bandit with all these means, shape (K, any), in a row. `what` gave them."""
         if self.sigma.shape not in ((), means.shape[:1]):
-            raise ValueError(f"sigma must be one number, or one for each of {len(means)} arms")
+            raise InputError(f"sigma must be one number, or one for each of {len(means)} arms")
         law: Callable[..., Bandit] = self.law
         sigmas = [np.broadcast_to(self.sigma, means.T.shape).T.ravel()] * (law is Gaussian)
         try:
             return law(means.ravel(), *sigmas)
         except ValueError as error:
             fault = str(error).partition("] ")[2] or error
-            raise ValueError(
+            raise InputError(
                 f"{what} a mean that the {self.name} family forbids: it {fault}"
             ) from None
 

@@ -1,6 +1,5 @@
 """A fresh bandit for each run."""
 
-import warnings
 from collections.abc import Callable, Hashable, Iterable
 
 import jax
@@ -12,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._errors import InputError, InputTypeError, warn
 from jaxbandit._types import AnyArray
 from jaxbandit._users_code import holds_users_code
 from jaxbandit.bandits._bandit import Bandit, Instances
@@ -22,13 +22,13 @@ from jaxbandit.batching import PerRun
 from jaxbandit.montecarlo import Chunk, Stream, compiled, edition_of, on_host
 
 _PILOT_CHUNKS, _PILOT_WIDTH = 4, 256
-_INSTANCE_CHANNEL = 1  # the kernels take their streams from channel 0
+INSTANCE_CHANNEL = 1  # the kernels take their streams from channel 0
 
 
 @compiled
 def _draw(prior: Partial, chunk: Chunk) -> Array:
     return jax.vmap(lambda key: jnp.asarray(prior(key), jnp.float64))(
-        chunk.streams().at(0, _INSTANCE_CHANNEL).keys()
+        chunk.streams().at(0, INSTANCE_CHANNEL).keys()
     )
 
 
@@ -59,7 +59,7 @@ class FromPrior(Piloted):
         names: Iterable[Hashable] | None = None,
     ) -> None:
         if not callable(prior):
-            raise TypeError(f"prior must be a function from a key to the means, got {prior!r}")
+            raise InputTypeError(f"prior must be a function from a key to the means, got {prior!r}")
         self._prior = prior if isinstance(prior, Partial) else Partial(prior)
         self._family = Family.checked(family, _checks.real("sigma", sigma, least=0))
         self._names = names
@@ -89,11 +89,10 @@ class FromPrior(Piloted):
         self._support = self._extremes._support
         Bandit.__init__(self, pilot.mean(axis=1), self._mean_stds(pilot), self._names)
         if not np.ptp(pilot, axis=1).any():
-            warnings.warn(
+            warn(
                 f"prior gave the same means for {pilot.shape[1]:,} keys, so every run meets the "
                 "same instance. Draw with jax.random and the key that it is given: NumPy's "
-                "generators, or a fixed key, draw only once.",
-                stacklevel=4,
+                "generators, or a fixed key, draw only once."
             )
 
     def _arguments(self) -> dict[str, object]:
@@ -109,7 +108,7 @@ class FromPrior(Piloted):
     def _means_of(self, chunk: Chunk) -> Floats:
         means = np.asarray(_draw(self._prior, chunk))
         if means.ndim != 2 or not means.size:
-            raise ValueError(
+            raise InputError(
                 f"prior must return one mean for each arm, got shape {means.shape[1:]}"
             )
         return means.T

@@ -8,6 +8,7 @@ from jax import Array
 from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
+from jaxbandit._errors import InputError
 from jaxbandit._types import AnyArray, FloatOrArray
 from jaxbandit.bandits._bandit import Bandit, per_arm
 from jaxbandit.bandits._worlds import Sampler
@@ -46,7 +47,7 @@ class Gaussian(Bandit):
         _checks.same_order(means=means, sigma=sigma)
         means, sigma = _checks.vector("means", means), _checks.array("sigma", sigma, least=0)
         if sigma.shape not in ((), means.shape):
-            raise ValueError(
+            raise InputError(
                 f"sigma must be one number, or one for each of {len(means)} arms: {sigma}"
             )
         super().__init__(means, np.resize(sigma, len(means)), names)

@@ -4,6 +4,7 @@ from jaxbandit.bandits._bandit import per_arm
 from jaxbandit.bandits._changing import Changing
 from jaxbandit.bandits._environment import Hosted, as_bandit
 from jaxbandit.bandits._from_table import observe
+from jaxbandit.bandits._layouts import Choices
 from jaxbandit.bandits._observed import Observed
 from jaxbandit.bandits._piloted import PILOT, Piloted
 from jaxbandit.bandits._support import Support
@@ -12,6 +13,7 @@ from jaxbandit.bandits._worlds import MovingWorld, Sampler, Scene, ShowingWorld,
 __all__ = [
     "PILOT",
     "Changing",
+    "Choices",
     "Hosted",
     "MovingWorld",
     "Observed",

@@ -1,24 +1,26 @@
-"""The four layouts of a table of rewards. `reading` holds the options of `read_table`."""
+"""The four layouts of a table of rewards."""
 
+import functools
 import re
-import warnings
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from jaxbandit import tables
 from jaxbandit._checks import Floats
+from jaxbandit._errors import InputError, warn
+from jaxbandit.bandits import _readings
 from jaxbandit.bandits._bernoulli import Bernoulli
 from jaxbandit.bandits._empirical import Empirical
+from jaxbandit.bandits._evidence import Grouping, Rows
 from jaxbandit.bandits._gaussian import Gaussian
-from jaxbandit.bandits._observed import Observed
+from jaxbandit.bandits._observed import Observed, ObservedArms, with_means
 from jaxbandit.bandits._periods import Periods
-from jaxbandit.bandits._pooling import PERIOD, Rows, warn_of_changed_split, warn_of_running_totals
-from jaxbandit.tables import Source, Table, read_table
+from jaxbandit.tables import Codes, Groups, Kind, Source, Table, read_table
 
-_AVERAGE = re.compile(r"(?i)(^|[\W_])(mean|avg|average|rate|ctr|cvr|arpu)($|[\W_])")
-_SIZE = re.compile(r"(?i)n|count|visitors|users|sessions|impressions|trials|sample[ _]size")
+_AVERAGE = re.compile(r"\b(mean|avg|average|rate|ctr|cvr|arpu)\b")
 _FOR_SUMMARIES = (
     "For a summary, use --mean, --sd and --trials, or --successes and --trials (in Python, mean= "
     "and so on)."
@@ -26,180 +28,306 @@ _FOR_SUMMARIES = (
 _FOR_ZEROS = " If an empty cell means 0, use --empty-as 0 (in Python, empty_as=0)."
 
 
+class Choices(NamedTuple):
+    """How the user wants a table to be read. `reading` holds the options of `read_table`.
+
+    Only a caller that `weighs_evidence` needs the columns by which rows may come in groups.
+    """
+
+    reading: Mapping[str, object]
+    empty_as: float | str | None = None
+    pool: bool = False
+    cumulative: bool = False
+    minimise: bool = False
+    weighs_evidence: bool = True
+
+
 def from_log(
-    source: Source,
-    reading: Mapping[str, object],
-    empty_as: float | None,
-    arm: str,
-    reward: str,
-    period: str | None = None,
+    source: Source, choices: Choices, arm: str, reward: str, period: str | None = None
 ) -> Observed:
-    table = read_table(
-        source, labels=_named(arm, period), numbers=[reward], others=PERIOD, **reading
-    )
-    periods = table.others([arm, reward])
-    table = tables.without_totals(table, arm, table.numbers(reward)[:, None], periods)
-    rewards = _filled(table.numbers(reward), empty_as)
-    tables.warn_of_codes(table, reward, rewards, arm)
-    arms = table.groups(arm, ~np.isnan(rewards), reward, _advice(rewards))
-    rewards, sizes = rewards[arms.rows], np.bincount(arms.codes)
-    if len(table.cells) == len(sizes) > 1:
+    def is_telling(name: str, cells: Sequence[str]) -> bool:
+        is_group = choices.weighs_evidence and tables.names_a_group(name)
+        return is_group or (not (period or choices.pool) and tables.tells_time(name, cells))
+
+    keys = _named(arm, period)
+    read = functools.partial(read_table, source, numbers=[reward], **choices.reading)
+    table = tables.without_totals(read(labels=keys, others=is_telling), arm, [reward])
+    table = _without_coded_rows(table, arm, [reward])
+    rewards = _rewards(table, arm, reward, None, choices)
+    arms = table.groups(arm, ~np.isnan(rewards), reward, _advice(rewards, choices))
+    rows = Rows.single(arms.codes, rewards[arms.rows])
+    if len(table.cells) == len(arms.names) > 1:
         complaint = (
             f"{table.source} has one value of {reward!r} for each arm, so their noise is unknown. "
             f"A log needs a row for each observation. {_FOR_SUMMARIES}"
         )
-        if not np.isin(rewards, (0, 1)).all():
-            raise ValueError(complaint)
-        warnings.warn(complaint, stacklevel=4)  # 0s and 1s are no averages, only very few
-    if _AVERAGE.search(reward) and (size := next(filter(_SIZE.fullmatch, table.columns), None)):
-        warnings.warn(
-            f"Each row of {table.source} is taken for one pull, but {reward!r} looks like an "
-            f"average over {size!r}, which is far less noisy. {_FOR_SUMMARIES}",
-            stacklevel=4,
+        if not _are_coins(rows.means):
+            raise InputError(complaint)
+        warn(complaint)  # 0s and 1s are no averages, only very few
+    if not choices.pool and (trials := tables.column_of_trials(table, arm, reward, read)):
+        _refuse_if_rates_disagree(
+            table, arms, rows, read(labels=keys, others=True), trials, choices
         )
-    rows = Rows(table, arms, np.ones(len(rewards)), rewards)
-    warn_of_changed_split(rows, [] if period else periods)
-    # NumPy sorts small integers in linear time.
-    order = np.argsort(arms.codes.astype(np.min_scalar_type(len(sizes))), kind="stable")
-    samples = np.split(rewards[order], np.cumsum(sizes)[:-1])
-    return _by_period(_resampled(arms.names, samples), rows, period)
+    size = next(filter(tables.names_trials, table.columns), None)
+    if size and _AVERAGE.search(tables.words_of(reward)):
+        warn(
+            f"Each row of {table.source} is taken for one pull, but {reward!r} looks like an "
+            f"average over {size!r}, which is far less noisy. {_FOR_SUMMARIES}"
+        )
+    others = table.others([*keys, reward])
+    times = [name for name in others if tables.tells_time(name, table.first_cells(name))]
+    # A time that some rows lack, such as that of a purchase, may follow from the reward.
+    strata = _strata(table, arms, [name for name in times if _is_complete(table, arms, name)])
+    return _observed(
+        _resampled(arms.names, rows), table, arms, rows, others, strata, period, choices
+    )
 
 
 def from_counts(
     source: Source,
-    reading: Mapping[str, object],
-    empty_as: float | None,
+    choices: Choices,
     arm: str,
     successes: str,
     trials: str,
     period: str | None = None,
 ) -> Observed:
-    def counts(table: Table) -> tuple[Floats, Floats]:
-        wins, tries = _filled(table.counts(successes), empty_as), table.counts(trials)
-        table.refuse(wins > tries, successes, f"is more than its {trials!r}. Are the two swapped?")
-        return wins, tries
-
-    if empty_as is not None and (empty_as < 0 or not empty_as.is_integer()):
-        raise ValueError(f"empty_as must be a count of successes, such as 0, got {empty_as:g}")
-    table = read_table(
-        source, labels=_named(arm, period), numbers=[successes, trials], others=True, **reading
-    )
-    table = tables.without_total_counts(table.settled_by(counts), arm, [successes, trials])
-    wins, tries = counts(table)
-    table.refuse((wins > 0) & np.isnan(tries), trials, "has successes beside it. Fill it in.")
+    figures, empty_as = [successes, trials], choices.empty_as
+    if isinstance(empty_as, float) and (empty_as < 0 or not empty_as.is_integer()):
+        raise InputError(f"empty_as must be a count of successes, such as 0, got {empty_as:g}")
+    keys = _named(arm, period)
+    table = read_table(source, labels=keys, numbers=figures, others=True, **choices.reading)
+    table = _without_coded_rows(tables.as_counts(table, arm, *figures), arm, [], figures)
+    tries = table.numbers(trials)
+    tables.require_successes(table, successes, trials, table.numbers(successes), tries)
+    wins = _rewards(table, arm, successes, tries, choices)
+    tables.require_successes(table, successes, trials, wins, tries)
     usable, lacking = ~np.isnan(wins) & (tries > 0), f"{successes} or no {trials}"
-    advice = _FOR_ZEROS if (np.isnan(wins) & (tries > 0)).any() else ""
-    arms = table.groups(arm, usable, lacking, advice)
-    wins, tries = wins[usable], tries[usable]
-    rows = Rows(table, arms, tries, wins / tries)
-    _warn_of_pooling(rows, arm, [successes, trials], wins, period)
-    sizes = np.bincount(arms.codes, tries)
-    bandit = Bernoulli(np.bincount(arms.codes, wins) / sizes, names=arms.names)
-    return _by_period(Observed(bandit, sizes), rows, period)
+    is_open = choices.empty_as is None and (np.isnan(wins) & (tries > 0)).any()
+    arms = table.groups(arm, usable, lacking, _FOR_ZEROS if is_open else "")
+    rows = Rows.counted(arms.codes, tries[usable], wins[usable] / tries[usable])
+    if _are_running_totals(table, arms, rows, True, figures, choices):
+        rows = _readings.increments(rows)
+    sizes = np.bincount(rows.arms, rows.trials)
+    rates = np.bincount(rows.arms, np.rint(rows.trials * rows.means)) / sizes
+    others = table.others([*keys, *figures])
+    bandit, strata = Bernoulli(rates, names=arms.names), _strata_of_sums(table, arms, others)
+    return _observed(bandit, table, arms, rows, others, strata, period, choices)
 
 
 def from_summaries(
     source: Source,
-    reading: Mapping[str, object],
+    choices: Choices,
     arm: str,
     mean: str,
     sd: str,
     trials: str,
     period: str | None = None,
 ) -> Observed:
-    table = read_table(
-        source, labels=_named(arm, period), numbers=[mean, sd, trials], others=True, **reading
-    )
-    table = table.settled_by(lambda each: (each.counts(trials), *map(each.numbers, (mean, sd))))
-    table = tables.without_total_counts(table, arm, [trials])
-    means, sds, counts = table.numbers(mean), table.numbers(sd), table.counts(trials)
+    def require_possible(table: Table) -> None:
+        table.require_counts(trials, abs(table.numbers(trials)))
+        table.numbers(mean), table.numbers(sd)
+
+    keys, figures = _named(arm, period), [mean, sd, trials]
+    table = read_table(source, labels=keys, numbers=figures, others=True, **choices.reading)
+    table = tables.without_totals(table.settled_by(require_possible), arm, [trials], counted=True)
+    table = _without_coded_rows(table, arm, [mean], [sd, trials])
+    means, sds, counts = map(table.numbers, figures)
+    table.require_counts(trials, counts)
     given = ~np.isnan(means)
     table.refuse(sds < 0, sd, "is negative, so it is no standard deviation.")
     table.refuse(given & np.isnan(counts), trials, "has a mean beside it. Fill it in.")
     table.refuse(given & np.isnan(sds) & (counts > 1), sd, "has a mean beside it. Fill it in.")
     arms = table.groups(arm, given & (counts > 0), f"{mean} or no {trials}")
     means, sds, counts = (column[arms.rows] for column in (means, np.nan_to_num(sds), counts))
-    rows = Rows(table, arms, counts, means, sds**2)
-    _warn_of_pooling(rows, arm, [mean, sd, trials], counts, period)
-    sizes = np.bincount(arms.codes, counts)
-    if sizes.min() < 2:
-        raise ValueError(
-            f"Arm {arms.names[sizes.argmin()]!r} has one trial, so its noise is unknown: delete it"
+    rows = Rows(arms.codes, counts, means, (counts - 1) * sds**2)
+    if _are_running_totals(table, arms, rows, False, figures, choices):
+        rows = _readings.increments(rows)
+    cells = rows.cells()
+    if cells.sizes.min() < 2:
+        raise InputError(
+            f"Arm {arms.names[cells.sizes.argmin()]!r} has one trial, so its noise is unknown: "
+            "delete it"
         )
-    # Weights that are exactly 1 leave the figures of an arm with one row as they were written.
-    pooled = np.bincount(arms.codes, counts / sizes[arms.codes] * means)
-    freedom = sizes[arms.codes] - 1
-    shares = (counts - 1) / freedom * sds**2 + counts / freedom * (means - pooled[arms.codes]) ** 2
-    stds = np.sqrt(np.bincount(arms.codes, shares))
-    return _by_period(Observed(Gaussian(pooled, stds, names=arms.names), sizes), rows, period)
+    # Weights that are exactly 1 leave the mean of an arm with one row as it was written.
+    pooled = np.bincount(rows.arms, rows.trials / cells.sizes[0, rows.arms] * rows.means)
+    bandit = Gaussian(pooled, np.sqrt(cells.variances), names=arms.names)
+    others = table.others([*keys, *figures])
+    strata = _strata_of_sums(table, arms, others)
+    return _observed(bandit, table, arms, rows, others, strata, period, choices)
 
 
-def from_columns(source: Source, reading: Mapping[str, object]) -> Observed:
-    table = tables.without_closing_totals(read_table(source, others=True, **reading))
-    samples, left_out = {}, []
-    for place, name in enumerate(table.columns):
-        if tables.is_blank(table.cells[place]).all():
-            left_out += [f"{name!r} (empty)"] if name else []
-        elif reason := tables.reason_in_name(name) or (PERIOD.fullmatch(name) and "a time"):
-            left_out.append(f"{name!r} ({reason})")
-        elif (values := tables.numbers_unless_text(table, name)) is None:
-            left_out.append(f"{name!r} (text)")
-        elif len(values) > 2 and values[0] in (0, 1) and (np.diff(values) == 1).all():
-            left_out.append(f"{name!r} (a counter)")
-        else:
-            tables.warn_of_codes(table, name, values)
-            samples[name] = _column_of_rewards(table, name, values)
-    if not samples:
-        raise ValueError(f"{table.source} has no column of numbers: left out {', '.join(left_out)}")
+def from_columns(source: Source, choices: Choices) -> Observed:
+    table = tables.without_totals(read_table(source, others=True, **choices.reading))
+    periods = [name for name in table.others([]) if tables.is_period(name)]
+    periods = [name for name in periods if " " not in tables.words_of(name)]  # not "day care"
+    columns, kinds = tables.data_columns(table, periods, also=[Kind.SERIAL])
+    kinds |= dict.fromkeys(periods, Kind.TIME)
+    left_out = ", ".join(f"{name!r} ({kind})" for name, kind in kinds.items())
+    if not columns:
+        raise InputError(f"{table.source} has no column of numbers: left out {left_out}")
     if left_out:
-        warnings.warn(f"These columns are not arms: {', '.join(left_out)}.", stacklevel=4)
-    if max(map(len, samples.values())) == 1:
-        raise ValueError(f"{table.source} has one row, so the noise is unknown. {_FOR_SUMMARIES}")
-    return _resampled(list(samples), list(samples.values()))
+        warn(f"These columns are not arms: {left_out}.")
+    rows = _stacked(table, columns, choices)
+    if np.bincount(rows.arms).max() == 1:
+        raise InputError(f"{table.source} has one row, so the noise is unknown. {_FOR_SUMMARIES}")
+    bandit, cells = _resampled(list(columns), rows), rows.cells()
+    return Observed(bandit, cells.sizes[0], cells.p_value(isinstance(bandit, Bernoulli)))
 
 
-def _column_of_rewards(table: Table, name: str, values: Floats) -> Floats:
-    """Columns may differ in length, so only the gaps within one are worth a word."""
-    given = pd.notna(values)
-    if not given.any():
-        raise ValueError(f"{table.source}, column {name!r} has no number: delete it")
-    if gaps := int(np.count_nonzero(~given[: np.flatnonzero(given)[-1]])):
-        warnings.warn(
-            f"Skipped {gaps:,} empty cell{'s' * (gaps > 1)} of column {name!r} in {table.source}. "
-            "If an empty cell means 0, fill them in.",
-            stacklevel=5,
-        )
-    return values[given]
-
-
-def _resampled(names: Sequence[str], samples: Sequence[Floats]) -> Observed:
-    sizes = np.array([len(sample) for sample in samples])
-    if all(((sample == 0) | (sample == 1)).all() for sample in samples):
-        return Observed(Bernoulli([sample.mean() for sample in samples], names=names), sizes)
-    return Observed(Empirical(dict(zip(names, samples, strict=True))), sizes)
-
-
-def _warn_of_pooling(
-    rows: Rows, arm: str, figures: list[str], sums: Floats, period: str | None
+def _refuse_if_rates_disagree(
+    table: Table, arms: Groups, rows: Rows, whole: Table, trials: str, choices: Choices
 ) -> None:
-    others = rows.table.others([arm, *figures])
-    if not warn_of_running_totals(rows, sums, figures, others) and period is None:
-        warn_of_changed_split(rows, others, or_by_turn=True)
+    """Each row's reward is a count of successes, so an arm with more `trials` may seem better."""
+    sizes = pd.Series(whole.numbers(trials), whole.cells.index)[table.cells.index[arms.rows]]
+    sums, sign = np.bincount(rows.arms, rows.means), -1 if choices.minimise else 1
+    by_row, by_trial = (
+        arms.names[np.argmax(sign * sums / np.maximum(np.bincount(rows.arms, weights), 1))]
+        for weights in (rows.trials, sizes.fillna(0))
+    )
+    if by_row != by_trial:
+        raise InputError(
+            f"The rewards in {table.source} look like counts of successes. {by_row!r} leads for "
+            f"each row, but {by_trial!r} for each of its {trials!r}. For that, give --successes "
+            "and --trials. If a row is one observation, give --pool (in Python, pool=True)."
+        )
+
+
+def _stacked(table: Table, columns: Mapping[str, Floats], choices: Choices) -> Rows:
+    """Columns may differ in length, so only the gaps within one are empty rewards."""
+    samples = []
+    for name, values in columns.items():
+        within = np.arange(len(values)) <= np.flatnonzero(~np.isnan(values))[-1]
+        is_code = ~np.isnan(values) & np.isnan(tables.without_codes(table, name, values))
+        samples.append(values[within & ~is_code])
+    arms = np.repeat(np.arange(len(samples)), [len(sample) for sample in samples])
+    rows = Rows.single(arms, _filled(np.concatenate(samples), choices))
+    gaps = np.isnan(rows.means)
+    if choices.empty_as is None and gaps.any():
+        are_coins = _are_coins(rows.means[~gaps])
+        _readings.refuse_telling_blanks(table.source, [*columns], rows, are_coins, choices.minimise)
+        warn(
+            f"Skipped {gaps.sum():,} empty cell{'s' * int(gaps.sum() > 1)} of {table.source}, the "
+            f"first in column {[*columns][arms[gaps.argmax()]]!r}.{_FOR_ZEROS}"
+        )
+    return rows.only(~gaps)
+
+
+def _without_coded_rows(
+    table: Table, arm: str, amounts: Sequence[str], counts: Sequence[str] = ()
+) -> Table:
+    """A code for no data is no blank that could mean 0, so its row is simply left out."""
+    for name in (*amounts, *counts):
+        values = table.numbers(name)
+        known = tables.without_codes(table, name, values, arm, are_counts=name in counts)
+        table = table.only(np.isnan(known) == np.isnan(values))
+    return table
+
+
+def _rewards(
+    table: Table, arm: str, column: str, trials: Floats | None, choices: Choices
+) -> Floats:
+    """A column of rewards, or of the successes in `trials`, with NaN in the rows to skip."""
+    values = table.numbers(column)
+    if choices.empty_as is None and np.isnan(values).any():
+        codes, names = table.checked_labels(arm)
+        counts = np.ones(len(values)) if trials is None else trials
+        usable = (np.array(names) != "")[codes] & (counts > 0)
+        arms, means = codes[usable].astype(np.intp), values[usable] / counts[usable]
+        if trials is None:
+            rows, are_coins = Rows.single(arms, means), _are_coins(means[~np.isnan(means)])
+        else:
+            rows, are_coins = Rows.counted(arms, counts[usable], means), True
+        where = f"Column {column!r} of {table.source}"
+        _readings.refuse_telling_blanks(where, names, rows, are_coins, choices.minimise)
+    return _filled(values, choices)
+
+
+def _filled(values: Floats, choices: Choices) -> Floats:
+    fill = choices.empty_as
+    return np.where(np.isnan(values), fill, values) if isinstance(fill, float) else values
+
+
+def _advice(rewards: Floats, choices: Choices) -> str:
+    """Programs often leave a reward of 0 empty. Then many cells are, or none holds a 0."""
+    share = np.isnan(rewards).mean()
+    is_likely = share > 0.5 or (share > 0.1 and not (rewards == 0).any())
+    return _FOR_ZEROS if is_likely and choices.empty_as is None else ""
+
+
+def _are_coins(rewards: Floats) -> bool:
+    return bool(((rewards == 0) | (rewards == 1)).all())
+
+
+def _resampled(names: Sequence[str], rows: Rows) -> ObservedArms:
+    sizes = np.bincount(rows.arms)
+    if _are_coins(rows.means):
+        return Bernoulli(np.bincount(rows.arms, rows.means) / sizes, names=names)
+    # NumPy sorts small integers in linear time.
+    order = np.argsort(rows.arms.astype(np.min_scalar_type(len(sizes))), kind="stable")
+    return Empirical(
+        dict(zip(names, np.split(rows.means[order], sizes.cumsum()[:-1]), strict=True))
+    )
+
+
+def _are_running_totals(
+    table: Table, arms: Groups, rows: Rows, are_coins: bool, figures: list[str], choices: Choices
+) -> bool:
+    if not choices.cumulative:
+        return not choices.pool and _readings.look_like_running_totals(
+            table, arms, rows, are_coins, choices.minimise, figures
+        )
+    added, wrong = _readings.increments(rows), np.zeros(len(arms.rows), bool)
+    wrong[arms.rows] = are_coins & (np.rint(added.trials * added.means) < 0)
+    table.refuse(wrong, figures[0], "is less than in an earlier row, so it is no running total.")
+    return True
+
+
+def _is_complete(table: Table, arms: Groups, column: str) -> bool:
+    codes, texts = table.labels(column)
+    return not np.isin(texts, tables.MISSING)[codes[arms.rows]].any()
+
+
+def _strata(table: Table, arms: Groups, columns: Sequence[str]) -> dict[str | None, Codes]:
+    return {name: tables.days(table, name)[0][arms.rows] for name in columns}
+
+
+def _strata_of_sums(table: Table, arms: Groups, columns: list[str]) -> dict[str | None, Codes]:
+    """Any column may say what a row sums up. With none, an arm's rows may still be in order."""
+    strata = _strata(table, arms, sorted(columns, key=lambda name: not tables.is_period(name)))
+    if np.ptp(np.bincount(arms.codes)) == 0:
+        strata[None] = pd.Series(0, arms.codes).groupby(level=0).cumcount().to_numpy()
+    return strata
+
+
+def _observed(
+    bandit: ObservedArms,
+    table: Table,
+    arms: Groups,
+    rows: Rows,
+    others: Sequence[str],
+    strata: Mapping[str | None, Codes],
+    period: str | None,
+    choices: Choices,
+) -> Observed:
+    """`bandit` is what the rows add up to."""
+    groupings = (
+        Grouping.of(rows, name, tables.group_codes(table, name)[arms.rows])
+        for name in others
+        if choices.weighs_evidence and tables.names_a_group(name)
+    )
+    grouping = max(groupings, key=lambda each: each.inflation, default=Grouping())
+    if period is not None:
+        return Observed.by_period(bandit, Periods.of(table, period, arms, rows), grouping)
+    cells, are_coins = rows.cells(), isinstance(bandit, Bernoulli)
+    sizes = cells.sizes[0]
+    if not choices.pool and (
+        fair := _readings.within_strata(
+            table.source, arms.names, rows, strata, are_coins, choices.minimise
+        )
+    ):
+        bandit, cells = with_means(bandit, fair.means), fair.cells
+    return Observed(bandit, sizes, cells.p_value_of_lasting_gaps(are_coins, grouping), grouping)
 
 
 def _named(arm: str, period: str | None) -> list[str]:
     return [arm] if period is None else [arm, period]
-
-
-def _by_period(observed: Observed, rows: Rows, period: str | None) -> Observed:
-    return observed if period is None else observed.by(Periods.of(rows, period))
-
-
-def _filled(values: Floats, empty_as: float | None) -> Floats:
-    return values if empty_as is None else np.where(np.isnan(values), empty_as, values)
-
-
-def _advice(rewards: Floats) -> str:
-    """Programs often leave a reward of 0 empty. Then many cells are, or none holds a 0."""
-    share = np.isnan(rewards).mean()
-    return _FOR_ZEROS if share > 0.5 or (share > 0.1 and not (rewards == 0).any()) else ""

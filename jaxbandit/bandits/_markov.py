@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._errors import InputError
 from jaxbandit._types import AnyArray, Operand
 from jaxbandit.bandits._bandit import per_arm
 from jaxbandit.bandits._changing import Changing
@@ -78,7 +79,7 @@ class Markov(Changing):
         shape = self._transitions.shape[:2]
         given = _checks.array("rewards", np.arange(shape[1]) if rewards is None else rewards)
         if given.shape not in (shape, shape[1:]):
-            raise ValueError(f"rewards has shape {given.shape}: give {shape[1:]}, or {shape}")
+            raise InputError(f"rewards has shape {given.shape}: give {shape[1:]}, or {shape}")
         self._rewards = np.broadcast_to(given, shape)
         self._laws = np.array([_stationary(*each) for each in enumerate(self._transitions)])
         means = (self._laws * self._rewards).sum(axis=1, keepdims=True)
@@ -104,13 +105,13 @@ class Markov(Changing):
 def _checked_transitions(transitions: ArrayLike) -> Floats:
     chances = _checks.array("transitions", transitions, 0, 1)
     if chances.ndim != 3 or not chances.size or chances.shape[1] != chances.shape[2]:
-        raise ValueError(
+        raise InputError(
             f"transitions has shape {chances.shape}: give a square matrix for each arm, (K, S, S)"
         )
     _checks.integer("The number of states", chances.shape[1], least=2, most=_MOST_STATES)
     totals = chances.sum(axis=2, keepdims=True)
     for arm, state, _ in np.argwhere(np.abs(totals - 1) > 1e-6)[:1]:
-        raise ValueError(
+        raise InputError(
             f"transitions[{arm}][{state}] adds up to {totals[arm, state, 0]:g}: "
             "each row must sum to 1"
         )
@@ -124,7 +125,7 @@ def _stationary(arm: int, transitions: Floats) -> Floats:
     rates = transitions - np.diag(transitions.diagonal())
     laws = null_space((rates - np.diag(rates.sum(axis=1))).T, 1e-14)
     if laws.shape[1] != 1:
-        raise ValueError(
+        raise InputError(
             f"transitions[{arm}] has more than one stationary law, so the arm has no mean: let "
             "some state be reachable from all the others"
         )

@@ -10,17 +10,18 @@ from numpy.typing import ArrayLike, NDArray
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
-from jaxbandit._types import AnyArray, PyTree
+from jaxbandit._errors import InputError
+from jaxbandit._types import AnyArray, Operand, PyTree
 from jaxbandit.bandits._bandit import Bandit, per_arm
 from jaxbandit.bandits._changing import Paying, Scheduled
 from jaxbandit.bandits._families import Family
-from jaxbandit.montecarlo import Stream
+from jaxbandit.montecarlo import Chunk, Stream
 
 
 class _PiecewiseWorld(NamedTuple):
     """Its state is the number of the segment."""
 
-    means: AnyArray
+    means: Operand
     ends: AnyArray
     paying: Paying
 
@@ -61,13 +62,13 @@ class Piecewise(Scheduled):
     ) -> None:
         table = self._table = _checks.array("means", means)
         if table.ndim != 2 or not table.size:
-            raise ValueError(
+            raise InputError(
                 f"means has shape {table.shape}: give a row for each segment, as in "
                 "[[0.3, 0.9], [0.7, 0.1]]"
             )
         self._lengths = _checks.integers("lengths", lengths, 1, _checks.MAX_HORIZON)
         if self._lengths.shape != table.shape[:1]:
-            raise ValueError(
+            raise InputError(
                 f"lengths has {self._lengths.size} entries, and means has {len(table)} segments: "
                 "give one length for each row of means"
             )
@@ -95,15 +96,20 @@ class Piecewise(Scheduled):
         return True
 
     def _for_horizon(self, horizon: int) -> Bandit:
+        lengths = self._lengths_within(horizon)
+        return Piecewise(self._table[: len(lengths)], lengths, *self._family, names=self.names)
+
+    def _lengths_within(self, horizon: int) -> NDArray[np.int64]:
         if horizon > (total := int(self._lengths.sum())):
-            raise ValueError(
+            raise InputError(
                 f"horizon is {horizon:,}, but the lengths add up to {total:,}: lower it, or "
                 "lengthen the last segment"
             )
         lengths = np.diff(np.minimum(self._lengths.cumsum(), horizon), prepend=0)
-        return Piecewise(
-            self._table[lengths > 0], lengths[lengths > 0], *self._family, names=self.names
-        )
+        return lengths[lengths > 0]
+
+    def _segment_means(self, chunk: Chunk) -> Floats:
+        return self._table[..., None]
 
     def _arguments(self) -> dict[str, object]:
         arguments = {"means": self._table.tolist(), "lengths": self._lengths.tolist()}

@@ -15,6 +15,7 @@ from jax.tree_util import Partial
 from scipy import special
 
 from jaxbandit._checks import Floats
+from jaxbandit._errors import InputError
 from jaxbandit._types import AnyArray, Operand, PyTree
 from jaxbandit.bandits._bandit import Bandit, Instances, Stored, per_arm
 from jaxbandit.bandits._bernoulli import Bernoulli
@@ -30,12 +31,15 @@ from jaxbandit.montecarlo import Chunk, Stream
 _GRID = 64
 
 
-def posterior(bandit: Bernoulli | Empirical | Gaussian, sizes: np.ndarray) -> Bandit:
+def posterior(
+    bandit: Bernoulli | Empirical | Gaussian, sizes: np.ndarray, inflation: float
+) -> Bandit:
+    """The variance of each mean is `inflation` times what independent observations would give."""
     if isinstance(bandit, Bernoulli):
-        wins = np.rint(bandit.means * sizes)
-        prior = Partial(_draw_rates, *_beta_grid(wins, sizes - wins), wins, sizes - wins)
+        wins, losses = (each * sizes / inflation for each in (bandit.means, 1 - bandit.means))
+        prior = Partial(_draw_rates, *_beta_grid(wins, losses), wins, losses)
         return FromPrior(prior, "bernoulli", names=bandit.names)
-    return ShiftedEmpirical(bandit, sizes)
+    return ShiftedEmpirical(bandit, sizes, inflation)
 
 
 def _beta_grid(wins: Floats, losses: Floats) -> tuple[Floats, Floats, Floats]:
@@ -53,18 +57,18 @@ def _beta_grid(wins: Floats, losses: Floats) -> tuple[Floats, Floats, Floats]:
     records, repeats = np.unique(np.stack([wins, losses], axis=1), axis=0, return_counts=True)
     for (won, lost), times in zip(records, repeats, strict=True):
         logits += times * (special.betaln(a + won, b + lost) - special.betaln(a, b))
-    return _cumulative(logits.ravel()), a.ravel(), b.ravel()
+    return cumulative(logits.ravel()), a.ravel(), b.ravel()
 
 
 def _draw_rates(
-    cumulative: Array, a: Array, b: Array, wins: Array, losses: Array, key: Array
+    chances: Array, a: Array, b: Array, wins: Array, losses: Array, key: Array
 ) -> Array:
     stream = Stream.from_key(key)
-    point = _grid_point(cumulative, stream)
+    point = grid_point(chances, stream)
     return beta_draws(stream.at(1), a[point] + wins, b[point] + losses)
 
 
-def _normal_grid(means: Floats, errors: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+def normal_grid(means: Floats, errors: Floats) -> tuple[Floats, Floats, Floats, Floats]:
     """Normal laws of the means, under a prior flat in their centre and in their spread."""
     spreads = np.geomspace(
         np.sqrt(errors.min()) / 100, 3 * (np.ptp(means) + np.sqrt(errors.max())), 4 * _GRID
@@ -74,28 +78,28 @@ def _normal_grid(means: Floats, errors: Floats) -> tuple[Floats, Floats, Floats,
     centres = weights @ means / total
     misfit = (weights * (means - centres[:, None]) ** 2 - np.log(weights)).sum(axis=1)
     return (
-        _cumulative(np.log(spreads) - (misfit + np.log(total)) / 2),
+        cumulative(np.log(spreads) - (misfit + np.log(total)) / 2),
         spreads,
         centres,
         total**-0.5,
     )
 
 
-def _draw_means(grid: tuple[Array, ...], means: Array, errors: Array, key: Array) -> Array:
+def draw_means(grid: tuple[Array, ...], means: Array, errors: Array, key: Array) -> Array:
     stream = Stream.from_key(key)
-    spread, centre, doubt = (values[_grid_point(grid[0], stream)] for values in grid[1:])
+    spread, centre, doubt = (values[grid_point(grid[0], stream)] for values in grid[1:])
     centre += doubt * stream.normal(1, 0, doubt.dtype)
     trust = spread**2 / (spread**2 + errors)
     noise = stream.normal(jnp.arange(len(means)), 1, doubt.dtype)
     return centre + trust * (means - centre) + jnp.sqrt(trust * errors) * noise
 
 
-def _cumulative(logits: Floats) -> Floats:
+def cumulative(logits: Floats) -> Floats:
     return special.softmax(logits).cumsum()[:-1]
 
 
-def _grid_point(cumulative: Array, stream: Stream) -> Array:
-    return jnp.searchsorted(cumulative, stream.uniform(0, 0, cumulative.dtype))
+def grid_point(chances: Array, stream: Stream) -> Array:
+    return jnp.searchsorted(chances, stream.uniform(0, 0, chances.dtype))
 
 
 class _ShiftedSampler(NamedTuple):
@@ -112,17 +116,18 @@ class _ShiftedSampler(NamedTuple):
 class ShiftedEmpirical(FromPrior):
     """An arm pays as it was observed to, moved so that its mean is the one drawn for the run."""
 
-    def __init__(self, observed: Empirical | Gaussian, sizes: np.ndarray) -> None:
+    def __init__(self, observed: Empirical | Gaussian, sizes: np.ndarray, inflation: float) -> None:
         self._observed = observed
         squares, freedom = sizes * observed.stds**2, sizes - 1
         if not squares.any():
-            raise ValueError(
-                "A posterior needs repeated observations that vary within some arm: use the "
-                "observed truth"
+            raise InputError(
+                "No arm's rewards vary, so their noise is unknown. If they have none, give --truth "
+                'observed (in Python, truth="observed").'
             )
         # A small sample's own variance is unreliable, so it leans on the pooled one.
         errors = (squares + 2 * squares.sum() / freedom.sum()) / (freedom + 2) / sizes
-        prior = Partial(_draw_means, _normal_grid(observed.means, errors), observed.means, errors)
+        errors *= inflation
+        prior = Partial(draw_means, normal_grid(observed.means, errors), observed.means, errors)
         super().__init__(prior, "gaussian", observed.stds.max(), names=observed.names)
         self._support = Support()
 

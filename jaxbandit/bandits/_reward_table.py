@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._errors import InputError
 from jaxbandit._types import AnyArray, Json
 from jaxbandit.bandits._bandit import Bandit, Stored, per_arm
 from jaxbandit.bandits._support import Support
@@ -47,7 +48,7 @@ class RewardTable(Bandit):
     def __init__(self, rewards: ArrayLike, *, names: Iterable[Hashable] | None = None) -> None:
         table = self._table = _checks.array("rewards", rewards)
         if table.ndim != 2 or not table.size:
-            raise ValueError(f"rewards must have shape (steps, arms), got shape {table.shape}")
+            raise InputError(f"rewards must have shape (steps, arms), got shape {table.shape}")
         self._support = Support.of(table)
         names = getattr(rewards, "columns", None) if names is None else names
         super().__init__(table.mean(axis=0), table.std(axis=0), names)
@@ -70,7 +71,7 @@ class RewardTable(Bandit):
 
     def _for_horizon(self, horizon: int) -> Bandit:
         if horizon > len(self._table):
-            raise ValueError(
+            raise InputError(
                 f"horizon is {horizon:,}, but the table has {len(self._table):,} rows: lower it"
             )
         return RewardTable(self._table[:horizon], names=self.names)

@@ -10,6 +10,7 @@ from jax import Array
 from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
+from jaxbandit._errors import InputError
 from jaxbandit._types import AnyArray
 from jaxbandit.bandits._bandit import Bandit, arm_parameters, per_arm
 from jaxbandit.bandits._worlds import Sampler
@@ -54,7 +55,7 @@ class StudentT(Bandit):
     ) -> None:
         means, self._df, scale = arm_parameters(means=means, df=df, scale=scale)
         if self._df.min() <= 1:
-            raise ValueError(f"df must exceed 1 for the arms to have means, got {self._df.min():g}")
+            raise InputError(f"df must exceed 1 for the arms to have means, got {self._df.min():g}")
         self._scale = _checks.positives("scale", scale)
         finite = self._df > 2
         noise = scale * np.sqrt(self._df / np.where(finite, self._df - 2, self._df))

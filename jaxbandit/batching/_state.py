@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxbandit._errors import InputError, InputTypeError
 from jaxbandit._types import PyTree
 
 _Tree = TypeVar("_Tree")
@@ -23,7 +24,7 @@ def settled_state(state: PyTree, advance: Callable[[PyTree], PyTree], method: st
         after = jax.eval_shape(advance, state)
         forms: list[object] = [jax.tree.structure(state), jax.tree.structure(after)]
         if forms[0] != forms[1]:
-            raise TypeError(
+            raise InputTypeError(
                 f"{method} must return a state of the form that init gives, {forms[0]}, but "
                 f"returned {forms[1]}"
             )
@@ -38,7 +39,7 @@ def as_dtypes_of(model: _Tree, state: PyTree) -> _Tree:
 
 def _widened(method: str, old: Array, new: jax.ShapeDtypeStruct) -> Array:
     if old.shape != new.shape:
-        raise ValueError(
+        raise InputError(
             f"{method} changes an array of its state from shape {old.shape} to {new.shape}. Give "
             "it its full shape in init."
         )

@@ -14,6 +14,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
+from jaxbandit._errors import InputError, InputTypeError
 from jaxbandit._types import AnyArray
 
 _LARGEST = 1e140  # squares, and sums of them, stay finite
@@ -31,12 +32,12 @@ def points(x: ArrayLike, dim: int | None = None) -> AnyArray:
     else:
         x = _checks.array("x", x, -_LARGEST, _LARGEST)
     if dim is None and (x.ndim != 2 or x.size == 0):
-        raise ValueError(
+        raise InputError(
             f"x has shape {x.shape}: give a row for each point and a column for each feature, "
             "as x.reshape(-1, 1) does for a single feature"
         )
     if dim is not None and x.shape[-1:] != (dim,):
-        raise ValueError(f"x has shape {x.shape}, but needs {dim} features on its last axis")
+        raise InputError(f"x has shape {x.shape}, but needs {dim} features on its last axis")
     return x
 
 
@@ -45,17 +46,17 @@ def labels(y: Any, n_points: int, n_groups: int | None) -> tuple[AnyArray, tuple
     traced = _checks.is_traced(y)
     y = jnp.asarray(y) if traced else y
     if np.shape(y) != (n_points,):
-        raise ValueError(f"y has shape {np.shape(y)}: give a label for each of {n_points} points")
+        raise InputError(f"y has shape {np.shape(y)}: give a label for each of {n_points} points")
     if n_groups is not None:
         k = _checks.integer("n_groups", n_groups, least=2)
         return y if traced else _checks.integers("y", y, 0, k - 1), tuple(range(k))
     if traced:
-        raise TypeError("y is traced, so its classes cannot be counted: give fit n_groups")
+        raise InputTypeError("y is traced, so its classes cannot be counted: give fit n_groups")
     codes, found = pd.factorize(pd.Series(np.asarray(y, object)), sort=True)
     if codes.min() < 0:
-        raise ValueError(f"y[{codes.argmin()}] is missing: label that point, or leave it out")
+        raise InputError(f"y[{codes.argmin()}] is missing: label that point, or leave it out")
     if len(found) < 2:
-        raise ValueError(
+        raise InputError(
             f"y holds the single class {reprlib.repr(found[0])}: give points of at least two "
             "classes, or give n_groups"
         )

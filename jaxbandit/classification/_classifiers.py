@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
+from jaxbandit._errors import InputError, InputTypeError
 from jaxbandit._parameters import Parameters, static
 from jaxbandit._types import AnyArray
 from jaxbandit.classification._arrays import labels, namespace, points
@@ -60,17 +61,17 @@ class Classifier(Parameters):
         ['low', 'high']
         """
         if not isinstance(model, Model):
-            raise TypeError(f"model must be what fit returned, got a {type(model).__name__}")
+            raise InputTypeError(f"model must be what fit returned, got a {type(model).__name__}")
         values, _ = scores(model, x)
         xp, best = namespace(values), values.argmax(axis=-1)
         classes = model.classes or tuple(range(values.shape[-1]))
         undecided = ~xp.isfinite(values.max(axis=-1))
         if xp is not np:
             if any(isinstance(label, str) for label in classes):
-                raise TypeError(f"a trace cannot hold the labels {classes}: fit with numbers")
+                raise InputTypeError(f"a trace cannot hold the labels {classes}: fit with numbers")
             return xp.asarray([*classes, min(-1, min(classes) - 1)])[xp.where(undecided, -1, best)]
         if undecided.any():
-            raise ValueError("model gives no class a finite score: fit it again, on rescaled x")
+            raise InputError("model gives no class a finite score: fit it again, on rescaled x")
         return np.asarray(classes, object if len(set(map(type, classes))) > 1 else None)[best]
 
     @abc.abstractmethod
@@ -103,7 +104,7 @@ class Bayes(Classifier):
 
     def __post_init__(self) -> None:
         if not isinstance(self.mixture, Mixture | None):
-            raise TypeError(f"mixture must be a Mixture, got {self.mixture!r}")
+            raise InputTypeError(f"mixture must be a Mixture, got {self.mixture!r}")
 
     def fit(
         self, x: ArrayLike | None = None, y: ArrayLike | None = None, n_groups: int | None = None
@@ -119,7 +120,7 @@ class Bayes(Classifier):
 
     def _known(self) -> Mixture:
         if self.mixture is None:
-            raise ValueError("outside simulate, Bayes needs the true law: write Bayes(mixture)")
+            raise InputError("outside simulate, Bayes needs the true law: write Bayes(mixture)")
         return self.mixture
 
     def _estimate(self, statistics: Statistics, xp: ModuleType) -> Model:
@@ -127,7 +128,7 @@ class Bayes(Classifier):
 
     def _check_shape(self, n_groups: int, dim: int) -> None:
         if self.mixture is not None and self.mixture.centers.shape != (n_groups, dim):
-            raise ValueError(
+            raise InputError(
                 f"Bayes has a mixture of {self.mixture.n_groups} classes and {self.mixture.dim} "
                 f"features, but there are {n_groups} and {dim}: give it the mixture of these points"
             )
@@ -151,7 +152,7 @@ class SymmetricPlugIn(Classifier):
 
     def _check_shape(self, n_groups: int, dim: int) -> None:
         if n_groups != 2:
-            raise ValueError(f"SymmetricPlugIn needs 2 classes, got {n_groups}: use NearestMean")
+            raise InputError(f"SymmetricPlugIn needs 2 classes, got {n_groups}: use NearestMean")
 
 
 class NearestMean(Classifier):
@@ -193,7 +194,7 @@ class GaussianMLE(Classifier):
             classes, statistics.counts, statistics.scatter, strict=True
         ):
             if count > 0 and scatter == 0:
-                raise ValueError(
+                raise InputError(
                     f"class {label!r} of y has no two distinct points, so its variance cannot be "
                     "estimated: add points, or use NearestMean"
                 )

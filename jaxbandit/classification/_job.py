@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxbandit._errors import InputError
 from jaxbandit._types import AnyArray
 from jaxbandit.classification import _draws
 from jaxbandit.classification._classifiers import Classifier
@@ -70,7 +71,7 @@ class RiskJob(Job):
             risks = [self._risk(state, n) for n in self.n_train[state.sizes_done :][:effort]]
         rows = np.stack(risks)
         if not np.isfinite(rows).all():
-            raise ValueError("mixture's lengths overflow: bring its centres and sigmas closer")
+            raise InputError("mixture's lengths overflow: bring its centres and sigmas closer")
         done = state.sizes_done + len(rows)
         return Advance(
             state._replace(sizes_done=done), done / len(self.n_train), len(rows), {"risk": rows}

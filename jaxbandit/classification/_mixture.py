@@ -10,6 +10,7 @@ from scipy import special
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._errors import InputError
 from jaxbandit.classification._model import Model, scores
 from jaxbandit.montecarlo import require_memory
 from jaxbandit.theory._internal import probabilities
@@ -34,14 +35,14 @@ class Mixture:
         _checks.same_order(sigma=sigma, weights=weights, centers=centers)
         self._centers = _checks.array("centers", centers, -_WIDEST, _WIDEST)
         if self._centers.ndim != 2 or len(self._centers) < 2 or self._centers.size == 0:
-            raise ValueError(
+            raise InputError(
                 f"centers has shape {self._centers.shape}: give a row for each of at least two "
                 "classes, such as [[-1.0], [1.0]]"
             )
         k = len(self._centers)
         sigmas = _checks.array("sigma", sigma)
         if not ((sigmas >= 1 / _WIDEST) & (sigmas <= _WIDEST)).all():
-            raise ValueError(
+            raise InputError(
                 f"sigma must be positive, from 1e-100 to 1e100, got {reprlib.repr(sigma)}"
             )
         self._sigmas = _per_class("sigma", np.full(k, sigmas) if sigmas.ndim == 0 else sigmas, k)
@@ -51,7 +52,7 @@ class Mixture:
             shares = given  # so that 0.6 is not shown as 0.6000000000000001
         self._weights = _per_class("weights", shares, k)
         if not shares.all():
-            raise ValueError(f"weights[{shares.argmin()}] is 0: leave that class out")
+            raise InputError(f"weights[{shares.argmin()}] is 0: leave that class out")
         self._layout: tuple[str, dict[str, object]] | None = None
 
     @classmethod
@@ -87,7 +88,7 @@ class Mixture:
         k, dim = _checks.integer("n_groups", n_groups, least=2), _checks.integer("dim", dim)
         length = _checks.real("separation", separation, 0)
         if dim < k - 1:
-            raise ValueError(f"{k} equidistant centres need dim of at least {k - 1}, got {dim}")
+            raise InputError(f"{k} equidistant centres need dim of at least {k - 1}, got {dim}")
         require_memory(32 * k * k, f"A simplex of n_groups={k:,}", "lower n_groups")
         mixture = cls(_padded(helmert(k).T * math.sqrt(2) * length, dim), sigma, weights)
         mixture._layout = "simplex", {"n_groups": k, "dim": dim, "separation": length}
@@ -179,7 +180,7 @@ class Mixture:
 
 def _per_class(name: str, values: Floats, n_groups: int) -> Floats:
     if values.shape != (n_groups,):
-        raise ValueError(
+        raise InputError(
             f"{name} has shape {values.shape}: give one for each of {n_groups} classes"
         )
     values.flags.writeable = False

@@ -9,6 +9,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from jaxbandit import _checks, montecarlo
+from jaxbandit._errors import InputError, InputTypeError
 from jaxbandit._files import PathLike
 from jaxbandit._named import named
 from jaxbandit._types import DeviceLike
@@ -102,16 +103,16 @@ def simulate(
 
 def _check_mixture(mixture: Mixture) -> None:
     if not isinstance(mixture, Mixture):
-        raise TypeError(
+        raise InputTypeError(
             "mixture must be a Mixture, such as Mixture.symmetric(dim, separation), "
             f"got {reprlib.repr(mixture)}"
         )
     refuse_overrides(mixture, "a simulation draws from the Gaussian law of its arguments")
     if mixture.n_groups > _MOST_CLASSES:
-        raise ValueError(f"mixture has {mixture.n_groups} classes: give at most {_MOST_CLASSES}")
+        raise InputError(f"mixture has {mixture.n_groups} classes: give at most {_MOST_CLASSES}")
     span = max(mixture._distances.max(), mixture._sigmas.max()) / mixture._sigmas.min()
     if span > _FARTHEST:
-        raise ValueError(
+        raise InputError(
             f"mixture spans {span:.3g} times its least sigma, and float64 resolves "
             f"{_FARTHEST:g}: raise sigma, or bring the centres closer"
         )
@@ -130,7 +131,7 @@ def _check_classifier(classifier: Classifier, mixture: Mixture, n: int, balanced
     refuse_overrides(classifier, reason)
     classifier._check_shape(mixture.n_groups, mixture.dim)
     if n < (least := classifier._least_points(mixture.n_groups, balanced)):
-        raise ValueError(
+        raise InputError(
             f"{classifier!r} needs n_train of at least {least} for {mixture.n_groups} classes, "
             f"got {n}: raise it"
         )
@@ -139,4 +140,4 @@ def _check_classifier(classifier: Classifier, mixture: Mixture, n: int, balanced
         np.array_equal(getattr(own, name), getattr(mixture, name))
         for name in ("centers", "sigma", "weights")
     ):
-        raise ValueError("classifiers holds the Bayes rule of another mixture: write Bayes()")
+        raise InputError("classifiers holds the Bayes rule of another mixture: write Bayes()")

@@ -16,6 +16,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
+from jaxbandit._errors import InputError
 from jaxbandit._version import __version__
 from jaxbandit.cli import _cache
 from jaxbandit.cli._cluster import cluster
@@ -30,7 +31,7 @@ from jaxbandit.cli._show import show
 from jaxbandit.cli._size import size
 from jaxbandit.cli._verify import verify
 
-_INTERRUPTED = 130
+_FAILED, _BAD_INPUT, _INTERRUPTED = 1, 2, 130
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 _app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -69,7 +70,7 @@ def _collect_less_garbage() -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
-    """Run a command and exit: with 0, with 2 after bad input, or with 130 after Ctrl-C."""
+    """Exit with 0, with 2 after bad input, or with 130 after Ctrl-C. A bug keeps its traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # a redirected one may be in cp1252
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -78,8 +79,10 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
             status = _app(arguments, prog_name="jaxbandit", standalone_mode=False)
     except typer.TyperException as error:
         _fail(f"{getattr(error, 'format_message', error.__str__)()} (see --help)")
-    except (ValueError, TypeError, OSError) as error:
+    except InputError as error:
         _fail(str(error))
+    except OSError as error:  # such as a full disk
+        _fail(str(error), _FAILED)
     if status == _INTERRUPTED and arguments is None:
         sys.stdout.flush()
         os._exit(status)  # an orderly exit would wait for threads that are still compiling
@@ -88,13 +91,11 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
 
 def _show_warning(said: set[str], message: Warning | str, *details: object, **more: object) -> None:
     """Once each, as an experiment is rehearsed before it runs."""
-    if _cache.has_failed(str(message)):
-        _cache.clear()
-    elif str(message) not in said:
+    if str(message) not in said:
         said.add(str(message))
         say(f"Warning: {message}", error=True)
 
 
-def _fail(message: str) -> NoReturn:
+def _fail(message: str, status: int = _BAD_INPUT) -> NoReturn:
     say(f"Error: {' '.join(message.splitlines())}", error=True)
-    sys.exit(2)
+    sys.exit(status)

@@ -4,9 +4,9 @@ It is set through the environment, which JAX reads when it is imported. So `--he
 JAX, and a program that imports jaxbandit is left alone.
 """
 
+import contextlib
 import os
-import shutil
-from pathlib import Path
+import warnings
 
 import platformdirs
 
@@ -15,27 +15,14 @@ _FOLDER = "JAX_COMPILATION_CACHE_DIR"
 
 
 def switch_on() -> None:
-    """Unless the user has a cache of their own, or the folder cannot be made."""
+    """Unless the user has a cache of their own."""
     if _FOLDER in os.environ:
         return
-    try:
-        _folder().mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds code that will be run
-    except OSError:
-        return
-    os.environ[_FOLDER] = str(_folder())
-    os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(MOST_BYTES))
-    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
-
-
-def has_failed(warning: str) -> bool:
-    """Whether JAX could not read or write our cache. It then compiles as if there were none."""
-    return "persistent compilation cache" in warning and os.environ.get(_FOLDER) == str(_folder())
-
-
-def clear() -> None:
-    """JAX never replaces an entry, so one that a full disk has cut short would fail for ever."""
-    shutil.rmtree(_folder(), ignore_errors=True)
-
-
-def _folder() -> Path:
-    return platformdirs.user_cache_path("jaxbandit", appauthor=False) / "compiled"
+    folder = platformdirs.user_cache_path("jaxbandit", appauthor=False) / "compiled"
+    with contextlib.suppress(OSError):  # no command needs it
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds code that will be run
+        os.environ[_FOLDER] = str(folder)
+        os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(MOST_BYTES))
+        os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+    # JAX compiles whatever it cannot read from the cache.
+    warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")

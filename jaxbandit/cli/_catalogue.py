@@ -22,6 +22,7 @@ from jaxbandit import (
     identification,
     policies,
 )
+from jaxbandit._errors import InputError
 from jaxbandit.regret import simulate
 from jaxbandit.results import Result
 
@@ -57,7 +58,7 @@ def _drifting(
     """A file holds no function, so the means move in straight lines between their `times`."""
     table, steps = _checks.array("means", means), _checks.vector("times", times, least=0)
     if table.ndim != 2 or len(table) != len(steps) or (np.diff(steps) <= 0).any():
-        raise ValueError("means must have a row for each of times, and times must increase")
+        raise InputError("means must have a row for each of times, and times must increase")
     return bandits.Drifting(Partial(_between, steps, table), family, sigma, names=names)
 
 

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from jaxbandit import _checks
+from jaxbandit._errors import InputError
 from jaxbandit.cli._options import Decimal, Encoding, Plot, Sheet, TableFile, whole_number
 from jaxbandit.cli._output import check_outputs, save_plot, save_table
 
@@ -113,5 +114,5 @@ def _asked_groups(text: str) -> int | None:
     try:
         number = whole_number(text)
     except ValueError:
-        raise ValueError(f"--groups is {text!r}: give a whole number, or auto") from None
+        raise InputError(f"--groups is {text!r}: give a whole number, or auto") from None
     return _checks.integer("--groups", number, least=2)

@@ -57,7 +57,7 @@ def _flattened(arms: MeasuredArms, found: Assignment) -> tuple[Floats, tuple[str
         return np.column_stack([own, np.arange(arms.n_arms) + 1]), (arms.features[0], "item")
     if arms.dim == 2:
         return own, (arms.features[0], arms.features[1])
-    points = arms.means - arms.means.mean(axis=0)
+    points = (arms.means - arms.means.mean(axis=0)) * found.weights
     axes = spreading_axes(points, found.labels)
     names = [", ".join(np.take(arms.features, np.argsort(-abs(axis))[:2])) for axis in axes]
     return points @ axes.T, (f"first axis, led by {names[0]}", f"second axis, led by {names[1]}")

@@ -34,14 +34,16 @@ def say_whether_groups_exist(count: GroupCount, asked: int | None, n_items: int)
         few = f" With only {n_items} items, just very clear groups would show."
         anyway = f" The {asked} groups below only cut that cloud into parts."
         say_paragraph(
-            f"The data show no groups: the items could be one Gaussian cloud ({chance})."
+            f"The data show no groups: the items could be one cloud ({chance})."
             + few * (n_items < _FEW_ITEMS)
             + anyway * bool(asked)
         )
         return
     say_paragraph(
-        f"The data show groups: the items are more clustered than one Gaussian cloud ({chance})."
-        + f" The number that fits best is {count.n_groups}." * (asked != count.n_groups)
+        "The data show groups: the items are more clustered than one cloud would be, even a skewed "
+        f"or flat one ({chance})."
+        + f" The number that fits best is {count.n_groups}."
+        * (asked != count.n_groups)
     )
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from jaxbandit._files import writable
+from jaxbandit._files import make_folder, writable
 from jaxbandit.cli._output import save_plot, say
 
 
@@ -13,7 +13,7 @@ def demo(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the files.")] = Path(),
 ) -> None:
     """Compare three policies on a small bandit, and write demo.png and demo.nc."""
-    out.expanduser().mkdir(parents=True, exist_ok=True)
+    make_folder(out)
     figure, saved = writable(out / "demo.png"), writable(out / "demo.nc")
 
     from jaxbandit.bandits import Gaussian

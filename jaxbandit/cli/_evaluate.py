@@ -6,7 +6,17 @@ from typing import Annotated, Any
 import typer
 
 from jaxbandit import _checks
-from jaxbandit.cli._options import Decimal, Encoding, Minimise, Plot, Sheet
+from jaxbandit.cli._options import (
+    Decimal,
+    EmptyAs,
+    Encoding,
+    Minimise,
+    Plot,
+    Sheet,
+    Successes,
+    Trials,
+    empty_option,
+)
 from jaxbandit.cli._output import check_outputs, save_plot, save_table
 
 
@@ -16,13 +26,19 @@ def evaluate(
     ],
     *,
     arm: Annotated[str, typer.Option(metavar="COL", help="The arm that was chosen.")],
-    reward: Annotated[str, typer.Option(metavar="COL", help="What it paid.")],
+    reward: Annotated[str | None, typer.Option(metavar="COL", help="What it paid.")] = None,
+    successes: Successes = None,
+    trials: Trials = None,
     probability: Annotated[
         str | None, typer.Option(metavar="COL", help="The chance with which it was chosen.")
     ] = None,
     uniform: Annotated[
         bool, typer.Option("--uniform", help="Instead: every arm was always equally likely.")
     ] = False,
+    period: Annotated[
+        str | None,
+        typer.Option(metavar="COL", help="Instead: the split was set for each of these periods."),
+    ] = None,
     always: Annotated[
         list[str] | None,
         typer.Option(metavar="ARM", help="Judge always choosing this arm. Can be repeated."),
@@ -40,9 +56,7 @@ def evaluate(
             metavar="COL", help="A column that was known before the choice. Can be repeated."
         ),
     ] = None,
-    empty_as: Annotated[
-        float | None, typer.Option(metavar="X", help="The value of an empty reward.")
-    ] = None,
+    empty_as: EmptyAs = None,
     level: Annotated[float, typer.Option(metavar="L", help="Of the intervals.")] = 0.95,
     minimise: Minimise = False,
     out: Annotated[
@@ -53,7 +67,7 @@ def evaluate(
     encoding: Encoding = None,
     sheet: Sheet = None,
 ) -> None:
-    """What would another policy have earned? LOG has a row for each past decision."""
+    """What would another policy have earned? LOG has past decisions, or counts of them."""
     level = _checks.fraction("--level", level)
     check_outputs(file, out, plot)
 
@@ -68,8 +82,11 @@ def evaluate(
         reward,
         probability,
         uniform=uniform,
+        period=period,
+        successes=successes,
+        trials=trials,
         context=context,
-        empty_as=empty_as,
+        empty_as=empty_option(empty_as),
         decimal=decimal,
         encoding=encoding,
         sheet=sheet,
@@ -78,17 +95,17 @@ def evaluate(
     targets |= {f"following {name}": log.column(name) for name in choices or ()}
     if even or not targets:
         targets["even traffic"] = dict.fromkeys(log.arms, 1 / len(log.arms))
-    jointly = 1 - (1 - level) / len(targets)  # Bonferroni's rule, as a reader picks the best
+    verdict = report.Verdict.of(log, targets, level, minimise)
     tables = {name: log._estimates(target, None, level) for name, target in targets.items()}
-    gains = {name: log.compare(target, level=jointly) for name, target in targets.items()}
 
-    arms = log.summary()
-    logged = float(arms.rows @ arms.mean_reward / len(log))
-    report.introduce(log, reward, logged)
+    arms, measure = log.summary(), reward or f"{successes} per trial"
+    decisions = int(arms.rows.sum())
+    logged = float(arms.rows @ arms.mean_reward / decisions)
+    report.conclude(verdict, measure)
+    report.introduce(log, decisions, measure, logged)
     for name, table in tables.items():
-        report.tabulate(name, table, level, len(log))
-    report.conclude(gains, reward, level, minimise)
+        report.tabulate(name, table, level, decisions)
     if out is not None:
         save_table(pd.concat(tables, names=["policy"]).reset_index(), out)
     if plot is not None:
-        save_plot(lambda ax: report.draw(ax, tables, reward, logged, level), plot)
+        save_plot(lambda ax: report.draw(ax, tables, measure, logged, level), plot)

@@ -10,6 +10,7 @@ from typing import Any
 
 from jaxbandit import _checks, montecarlo
 from jaxbandit._builder import built
+from jaxbandit._errors import InputError
 from jaxbandit.cli._catalogue import STUDIES, Part
 from jaxbandit.results import Result
 from jaxbandit.sweeps import checked_axes, points, sweep
@@ -41,9 +42,9 @@ class Experiment:
             try:
                 with montecarlo.rehearsal():
                     study(**point)
-            except (ValueError, TypeError) as error:
+            except InputError as error:
                 where = f", at {point}" if point else ""
-                raise ValueError(f"{self._path.name}{where}: {error}") from None
+                raise InputError(f"{self._path.name}{where}: {error}") from None
         result = sweep(study, axes) if axes else study()
         result.data.attrs["experiment"] = self._text
         return result
@@ -51,7 +52,7 @@ class Experiment:
     def _simulate(self, settings: dict[str, Any], options: Mapping[str, Any]) -> Result:
         if "study" not in settings:
             _refuse_near_miss("study", settings, "")
-            raise ValueError(f"the key study is missing. {_checks.alternatives('', STUDIES)}")
+            raise InputError(f"the key study is missing. {_checks.alternatives('', STUDIES)}")
         simulate, parts = STUDIES[_checks.choice("study", settings.pop("study"), STUDIES)]
         _check_keys(simulate, settings, "")
         for key, part in parts.items():
@@ -75,10 +76,10 @@ class Experiment:
 
     def _one(self, key: str, table: Any, part: Part) -> Any:
         if not isinstance(table, dict):
-            raise ValueError(f"{key} must be a table with a type, got {table!r}")
+            raise InputError(f"{key} must be a table with a type, got {table!r}")
         if "type" not in table:
             _refuse_near_miss("type", table, f"{key}.")
-            raise ValueError(
+            raise InputError(
                 f"the key {key}.type is missing. {_checks.alternatives('', part.types)}"
             )
 
@@ -91,8 +92,8 @@ class Experiment:
                     arguments[name] = self._beside(arguments[name])
             try:
                 return build(**arguments)
-            except (ValueError, TypeError) as error:
-                raise ValueError(f"in [{place}], {error}") from None
+            except InputError as error:
+                raise InputError(f"in [{place}], {error}") from None
 
         signature = json.dumps([key, table], default=str)
         if signature not in self._built:  # so that a sweep reads a data file once
@@ -105,18 +106,18 @@ class Experiment:
 
 def _read(path: Path) -> tuple[str, dict[str, Any]]:
     if not path.is_file():
-        raise ValueError(f"There is no file {path}: give the path of an experiment file")
+        raise InputError(f"There is no file {path}: give the path of an experiment file")
     if path.stat().st_size > _MAX_BYTES:
-        raise ValueError(f"{path.name} is over the limit of 1 MB: put its data in a table file")
+        raise InputError(f"{path.name} is over the limit of 1 MB: put its data in a table file")
     try:
         text = path.read_text("utf-8-sig")
         return text, tomllib.loads(text)
     except UnicodeError:
-        raise ValueError(
+        raise InputError(
             f"{path.name} is not UTF-8 text, as TOML must be: save it as UTF-8"
         ) from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise ValueError(f"{path.name} is not valid TOML: {error}") from None
+        raise InputError(f"{path.name} is not valid TOML: {error}") from None
 
 
 def _check_keys(function: Callable[..., Any], given: Collection[str], prefix: str) -> None:
@@ -129,22 +130,22 @@ def _check_keys(function: Callable[..., Any], given: Collection[str], prefix: st
                 if known
                 else "It takes none."
             )
-            raise ValueError(f"the key {prefix}{name} is unknown. {choices}")
+            raise InputError(f"the key {prefix}{name} is unknown. {choices}")
     for name in known:
         if parameters[name].default is inspect.Parameter.empty and name not in given:
-            raise ValueError(f"the key {prefix}{name} is missing: add it")
+            raise InputError(f"the key {prefix}{name} is missing: add it")
 
 
 def _refuse_near_miss(wanted: str, table: Collection[str], prefix: str) -> None:
     if (near := _checks.near_miss(wanted, table)) is not None:
-        raise ValueError(f"the key {prefix}{near} is unknown. Did you mean {wanted!r}?")
+        raise InputError(f"the key {prefix}{near} is unknown. Did you mean {wanted!r}?")
 
 
 def _dotted(table: Any, prefix: str = "") -> dict[str, Any]:
     """TOML nests a dotted key unless it is quoted. Both spellings name the same axis."""
     if not isinstance(table, dict):
         if not prefix:
-            raise ValueError(f"sweep must be a table of lists, got {table!r}")
+            raise InputError(f"sweep must be a table of lists, got {table!r}")
         return {prefix[:-1]: table}
     return {
         key: values
@@ -166,10 +167,10 @@ def _with_values(settings: dict[str, Any], point: Mapping[str, Any]) -> dict[str
 
 def _step(node: Any, name: str, key: str) -> Any:
     if not isinstance(node, dict | list):
-        raise ValueError(f"the sweep key {key} goes on past a plain value, at {name!r}")
+        raise InputError(f"the sweep key {key} goes on past a plain value, at {name!r}")
     places = {str(place): place for place in (node if isinstance(node, dict) else range(len(node)))}
     if name not in places:
-        raise ValueError(
+        raise InputError(
             f"the sweep key {key} has no {name!r} to follow. {_checks.alternatives(name, places)}"
         )
     return places[name]

@@ -1,9 +1,11 @@
 """Options that several commands take."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
+
+from jaxbandit._errors import InputError
 
 TableFile = Annotated[Path, typer.Argument(metavar="FILE", help="A CSV, .xlsx or Parquet file.")]
 Arm = Annotated[str | None, typer.Option(metavar="COL", help="The column that names the arms.")]
@@ -22,9 +24,13 @@ Deviation = Annotated[
 ]
 Wide = Annotated[bool, typer.Option("--wide", help="Each column holds the rewards of one arm.")]
 EmptyAs = Annotated[
-    float | None,
-    typer.Option(metavar="X", help="The value of an empty reward. By default it is skipped."),
+    str | None,
+    typer.Option(metavar="X|skip", help="The value of an empty reward, or skip to leave it out."),
 ]
+Pool = Annotated[
+    bool, typer.Option("--pool", help="Add up an arm's rows, even if the split of traffic changed.")
+]
+Cumulative = Annotated[bool, typer.Option("--cumulative", help="The rows hold running totals.")]
 Minimise = Annotated[
     bool, typer.Option("--minimise", "--minimize", help="Lower values are better.")
 ]
@@ -45,12 +51,21 @@ Plot = Annotated[
 ]
 
 
+def empty_option(text: str | None) -> float | Literal["skip"] | None:
+    if text is None or text.strip().lower() == "skip":
+        return None if text is None else "skip"
+    try:
+        return float(text)
+    except ValueError:
+        raise InputError(f"--empty-as is {text!r}: give a number, such as 0, or skip") from None
+
+
 def delay_option(text: str) -> int | list[float]:
     """Accepts 3000, and 0.5,0.3,0.2."""
     try:
         return [float(each) for each in text.split(",")] if "," in text else whole_number(text)
     except ValueError:
-        raise ValueError(
+        raise InputError(
             f"--delay is {text!r}: give a number of pulls, or probabilities such as 0.5,0.3,0.2"
         ) from None
 

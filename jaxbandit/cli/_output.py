@@ -1,5 +1,6 @@
 """What commands print, and the files that they write."""
 
+import math
 import re
 import textwrap
 from collections.abc import Callable, Sequence
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from jaxbandit import _checks
+from jaxbandit._errors import InputError
 from jaxbandit._files import replacing, writable
 
 if TYPE_CHECKING:
@@ -39,13 +41,23 @@ def say_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     say(laid_out(header, [list(map(_printable, row)) for row in rows]))
 
 
+def decimals(size: float, significant: int) -> int:
+    """How many it takes to show that many digits of a number of this size."""
+    return max(0, significant - 1 - math.floor(math.log10(size))) if size > 0 else 0
+
+
+def percent(chance: float) -> str:
+    """A chance that was estimated is never shown as impossible, or as certain."""
+    return "under 1%" if chance < 0.01 else "over 99%" if chance > 0.99 else f"{chance:.0%}"
+
+
 def check_outputs(source: Path, out: Path | None = None, plot: Path | None = None) -> None:
     """Refuse, before any work, outputs that cannot be written or that would destroy a file."""
     if plot is not None:
         _checks.choice("The ending of --plot", plot.suffix.lower(), _PLOT_SUFFIXES)
     paths = [writable(path).resolve() for path in (out, plot) if path is not None]
     if len({source.expanduser().resolve(), *paths}) <= len(paths):
-        raise ValueError("An output would overwrite the input or the other output: rename it")
+        raise InputError("An output would overwrite the input or the other output: rename it")
 
 
 def save_table(rows: "pd.DataFrame", path: Path) -> None:

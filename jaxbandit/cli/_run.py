@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from jaxbandit._errors import InputError
 from jaxbandit.cli._options import Plot
 from jaxbandit.cli._output import check_outputs, save_plot, say
 
@@ -57,7 +58,11 @@ def _cluster(address: str | None) -> Iterator[dict[str, Any]]:
         return
     from distributed import Client
 
-    with Client(address, timeout=10) as client:
+    try:
+        client = Client(address, timeout=10)
+    except (OSError, ValueError) as error:
+        raise InputError(f"--scheduler {address} cannot be reached ({error}): check it") from None
+    with client:
         # A batch queue may not have started any worker yet.
         yield {
             "executor": client.get_executor(),

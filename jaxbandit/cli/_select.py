@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from jaxbandit import _checks
+from jaxbandit._errors import InputError
 from jaxbandit.cli._options import Decimal, Encoding, Sheet, TableFile
 from jaxbandit.cli._output import check_outputs, save_table
 
@@ -46,6 +47,19 @@ def select(
     value: Annotated[
         str | None, typer.Option(metavar="COL", help="With --model: the loss, score or prediction.")
     ] = None,
+    group: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COL",
+            help="Examples that share this column's value go together, as a source's.",
+        ),
+    ] = None,
+    independent: Annotated[
+        bool,
+        typer.Option(
+            "--independent", help="The examples come in no groups, whatever it looks like."
+        ),
+    ] = False,
     delta: Annotated[
         float, typer.Option(metavar="D", help="The chance that the intervals, or a bound, fail.")
     ] = 0.05,
@@ -62,41 +76,36 @@ def select(
 ) -> None:
     """Which model is the best? FILE has a column per model, and a row per validation example."""
     if losses + scores + (label is not None) != 1:
-        raise ValueError(
+        raise InputError(
             "Give either --losses or --scores, if the cells are those, or --label COL, if they are "
             "predictions. Predictions of 0 and 1 look just like losses."
         )
     if metric is not None and label is None:
-        raise ValueError("--metric judges predictions: give --label COL too, or leave it out")
+        raise InputError("--metric judges predictions: give --label COL too, or leave it out")
     if model is None and (example or value):
-        raise ValueError("--example and --value are for a long table: give --model COL too")
+        raise InputError("--example and --value are for a long table: give --model COL too")
+    if group is not None and independent:
+        raise InputError(
+            "--independent says that there are no groups: give it or --group, not both"
+        )
     delta = _checks.fraction("--delta", delta)
     check_outputs(file, out)
 
-    from jaxbandit import holdout
     from jaxbandit.cli import _select_report as report
     from jaxbandit.holdout._internal import (
         METRICS,
-        OF_CLASSES,
         Long,
         ModelTable,
         Scale,
         checked_metric,
-        chosen_from,
+        chosen_in,
     )
 
-    metric = checked_metric(metric)
-    named, long = [*filter(None, [label]), *(ignore or ())], None
-    if model is not None:
-        long = Long(model, example, value)
-    table = ModelTable.read(file, named, long, decimal=decimal, encoding=encoding, sheet=sheet)
-    if label is None:
-        scale = Scale.checked(scores, ends or (0, 1))
-        choice, heading = chosen_from(table, scale), f"mean {scale.noun}"
-    else:
-        predictions, labels = table.predictions(label, are_classes=metric in OF_CLASSES)
-        choice = holdout.select_from_predictions(predictions, labels, metric=metric, range=ends)
-        heading = METRICS[metric or "error"]
+    metric, long = checked_metric(metric), None if model is None else Long(model, example, value)
+    reading = {"decimal": decimal, "encoding": encoding, "sheet": sheet}
+    table = ModelTable.read(file, ignore or (), long, label, group, independent, **reading)
+    choice = chosen_in(table, scores, ends, label, metric, independent)
+    heading = METRICS[metric or "error"] if label else f"mean {Scale(scores).noun}"
 
     ranking = choice.ranking(delta)
     report.conclude(choice, ranking, delta)

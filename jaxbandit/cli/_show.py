@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from jaxbandit._errors import InputError
 from jaxbandit.cli._options import Plot
 from jaxbandit.cli._output import check_outputs, save_plot, save_table, say
 
@@ -28,7 +29,7 @@ def show(
     """Print a saved result, and how it was made."""
     check_outputs(file, csv, plot)
     if field and csv is None:
-        raise ValueError("--field chooses what to export: add --csv FILE.csv")
+        raise InputError("--field chooses what to export: add --csv FILE.csv")
 
     from jaxbandit._load import load
     from jaxbandit.cli import _show_report as report
@@ -43,7 +44,7 @@ def show(
     elif "experiment" in result.data.attrs:
         say(result.data.attrs["experiment"].removesuffix("\n"))
     else:
-        raise ValueError(f"{file} was not made from an experiment file: leave out --experiment")
+        raise InputError(f"{file} was not made from an experiment file: leave out --experiment")
     if csv is not None:
         save_table(report.tidy(result, field).reset_index(), csv)
     if plot is not None:

@@ -6,6 +6,7 @@ import textwrap
 import pandas as pd
 
 from jaxbandit import _checks
+from jaxbandit._errors import InputError
 from jaxbandit.cli._output import say
 from jaxbandit.results import Result
 
@@ -30,5 +31,5 @@ def tidy(result: Result, fields: list[str] | None) -> pd.DataFrame:
         return result.summary()
     data = result.data[[_checks.choice("--field", name, result.data.data_vars) for name in fields]]
     if any(set(each.dims) != set(data.dims) for each in data.values()):
-        raise ValueError(f"The fields {fields} have different dims: export them one at a time")
+        raise InputError(f"The fields {fields} have different dims: export them one at a time")
     return data.to_dataframe(dim_order=data[fields[0]].dims).dropna(how="all")

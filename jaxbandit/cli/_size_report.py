@@ -1,12 +1,15 @@
 """What `jaxbandit size` prints and draws."""
 
+import math
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from jaxbandit import theory
+from jaxbandit._errors import InputError
 from jaxbandit.bandits import Bandit, Bernoulli
 from jaxbandit.bandits._internal import Observed
-from jaxbandit.cli._output import say, say_table
+from jaxbandit.cli._output import say, say_paragraph, say_table
 from jaxbandit.identification import (
     IdentificationResult,
     Procedure,
@@ -20,6 +23,7 @@ from jaxbandit.results import exact_interval, style
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_NOTABLE_INFLATION = 1.2  # of the variance, by rows that come in groups
 _FEWEST_EVENTS = 10  # of each outcome in an arm, for the normal approximation
 _FEWEST_AMOUNTS = 30
 
@@ -35,34 +39,85 @@ class FixedTest(NamedTuple):
         return self.each * self.n_arms
 
 
-def describe_doubt(observed: Observed) -> None:
-    say("\nThe sizes below treat these observed means as the truth.")
-    if rivals := observed.rivals():
-        names = observed.bandit.names
-        say(
-            f"But the data cannot tell {names[observed.bandit.means.argmax()]!r} from "
-            f"{names[rivals[0]]!r} (95% level), so the true gap may be far smaller.\n"
-            "Half the gap needs four times the size."
-        )
-    say()
+class Plan(NamedTuple):
+    """The fixed tests: of each arm against a control, if there is one, and of the best arm against
+    each other, unless the best tie. Rows that come in groups multiply the sizes by `inflation`.
+    """
+
+    for_the_control: FixedTest | None
+    for_the_best: FixedTest | None
+    control: int | None
+    inflation: float
+
+    @classmethod
+    def of(
+        cls, bandit: Bandit, alpha: float, power: float, control: int | None, inflation: float = 1
+    ) -> "Plan":
+        stds = None if isinstance(bandit, Bernoulli) else bandit.stds
+
+        def sized(control: int | None) -> FixedTest:
+            each = theory.fixed_sample_size(
+                bandit.means, stds, alpha=alpha, power=power, control=control
+            )
+            return FixedTest(math.ceil(inflation * each), bandit.n_arms, alpha, power)
+
+        is_tied = np.count_nonzero(bandit.gaps == 0) > 1
+        if control is None and is_tied and bandit.gaps.any():
+            raise InputError(
+                "The best arms tie, so no test can tell them apart. To compare each arm with a "
+                "control, name it with --control."
+            )
+        first = None if control is None else sized(control)
+        return cls(first, None if first and is_tied else sized(None), control, inflation)
+
+    @property
+    def is_inflated(self) -> bool:
+        return self.inflation > _NOTABLE_INFLATION
+
+    @property
+    def main(self) -> FixedTest:
+        test = self.for_the_control or self.for_the_best
+        assert test is not None
+        return test
 
 
-def describe_fixed(test: FixedTest, bandit: Bandit, unit: str) -> None:
+def describe_fixed(plan: Plan, bandit: Bandit, unit: str, control_name: str) -> None:
+    test, best, means = plan.main, plan.for_the_best, bandit.means
     say(f"A fixed test needs {test.each:,} {unit} an arm, {test.total:,} in all.")
     say(f"It is two-sided at the {_percent(test.alpha)} level, with power {_percent(test.power)}.")
+    reference = int(means.argmax()) if plan.control is None else plan.control
     if (others := test.n_arms - 1) > 1:
-        say(
-            f"By Bonferroni's correction, each of the best arm's {others:,} comparisons has the "
-            f"level {_percent(test.alpha / others)}.\nThe hardest of them sets the size, and has "
-            "that power."
+        whom = "the best arm" if plan.control is None else f"the control, which is {control_name}"
+        say_paragraph(
+            f"It compares {others:,} arms with {whom}. By Bonferroni's correction, each comparison "
+            f"has the level {_percent(test.alpha / others)}. The hardest of them sets the size, "
+            "and has that power."
         )
+    if np.count_nonzero(means == means[reference]) > 1:
+        say("An arm that equals the control has no gap to find, and does not set the size.")
+    if best and best != test:
+        say(f"To single out the best arm takes {best.each:,} an arm, {best.total:,} in all.")
     if isinstance(bandit, Bernoulli):
-        close = np.sort(bandit.means)[-2:]
+        close = means[np.argsort(np.abs(means - means[reference]))[:2]]
         is_rough = test.each * np.minimum(close, 1 - close).min() < _FEWEST_EVENTS
     else:
         is_rough = test.each < _FEWEST_AMOUNTS
     if is_rough:
         say("So small a sample strains the normal approximation: take this size as a floor.")
+
+
+def describe_doubt(observed: Observed) -> None:
+    say("\nThe sizes treat the observed means as the truth.")
+    names, (column, _, inflation) = observed.bandit.names, observed.grouping
+    if rivals := observed.rivals():
+        say_paragraph(
+            f"But the data cannot tell {names[observed.bandit.means.argmax()]!r} from "
+            f"{names[rivals[0]]!r} (95% level), so the true gap may be far smaller."
+        )
+    say("Half the gap needs four times the size.")
+    if inflation > _NOTABLE_INFLATION:
+        say(f"Rows with the same {column} go together, so sizes are {inflation:.2g} times larger.")
+    say()
 
 
 def tabulate(result: IdentificationResult, test: FixedTest) -> None:
@@ -78,9 +133,8 @@ def tabulate(result: IdentificationResult, test: FixedTest) -> None:
         )
         shares = 1 - row.error - row.capped, row.error, row.capped
         rows.append((str(name), *times, *(f"{abs(x):.1%}" for x in shares)))
-    say(
-        "\nSizes in all, from {runs:,} simulated runs, seed {seed}:\n".format_map(result.data.attrs)
-    )
+    heading = "\nSizes in all to find the best arm, from {runs:,} simulated runs, seed {seed}:\n"
+    say(heading.format_map(result.data.attrs))
     say_table(("test", "median", "90% stop by", "right", "wrong", "undecided"), rows)
     say(
         "\nThe sequential test splits the traffic evenly, and the adaptive one sends it where the "

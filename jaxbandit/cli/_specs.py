@@ -5,6 +5,7 @@ import inspect
 from typing import Any
 
 from jaxbandit import _checks
+from jaxbandit._errors import InputError
 from jaxbandit.bandits import Bandit
 from jaxbandit.policies import Policy
 from jaxbandit.policies._internal import ForgettingPolicy, built_in_policies, family_of, noise_scale
@@ -23,7 +24,7 @@ def parse_policy(spec: str, defaults: dict[str, Any]) -> Policy:
     kinds = built_in_policies()
     kind = next((kinds[known] for known in kinds if _key(known) == _key(name)), None)
     if kind is None:
-        raise ValueError(f"--policy {name!r} is unknown. {_checks.alternatives(name, kinds)}")
+        raise InputError(f"--policy {name!r} is unknown. {_checks.alternatives(name, kinds)}")
     signature = inspect.signature(kind)
     usage = f"{kind.__name__}({', '.join(f'{key}=...' for key in signature.parameters)})"
     try:
@@ -37,11 +38,11 @@ def parse_policy(spec: str, defaults: dict[str, Any]) -> Policy:
             *(_value(each, defaults) for each in call.args), **keywords
         ).arguments
     except (SyntaxError, RecursionError):
-        raise ValueError(
+        raise InputError(
             f"Cannot read --policy {spec!r}: write {usage}, with plain values"
         ) from None
     except TypeError as error:
-        raise ValueError(f"--policy {spec!r}: {error}. Write {usage}") from None
+        raise InputError(f"--policy {spec!r}: {error}. Write {usage}") from None
     if issubclass(kind, ForgettingPolicy):  # their sigma is the width of the rewards' range
         defaults = {} if defaults.get("family") == "bernoulli" else {"sigma": 2 * defaults["sigma"]}
     arguments = {key: defaults[key] for key in defaults.keys() & signature.parameters} | given

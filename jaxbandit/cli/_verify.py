@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from jaxbandit._files import replacing, writable
+from jaxbandit._files import make_folder, replacing, writable
 from jaxbandit.cli._output import say
 
 
@@ -15,7 +15,7 @@ def verify(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the report.")] = Path(),
 ) -> None:
     """Check every statement of the two sources, and write verify.html. A failure exits with 1."""
-    out.expanduser().mkdir(parents=True, exist_ok=True)
+    make_folder(out)
     report = writable(out / "verify.html")
 
     from jaxbandit import verify as checking

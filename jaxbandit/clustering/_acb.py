@@ -12,6 +12,7 @@ from jax.typing import ArrayLike
 from scipy import optimize, special
 
 from jaxbandit import _checks
+from jaxbandit._errors import InputError
 from jaxbandit._parameters import later, static
 from jaxbandit.clustering._procedure import MAX_BUDGET, Procedure, Status, nearest, when
 from jaxbandit.montecarlo import Stream
@@ -94,7 +95,7 @@ class ACB(Procedure):
             for ratio in (groups / n_arms, n_arms / groups)
         )
         if not of_a_representative * n_arms <= MAX_BUDGET:
-            raise ValueError(f"{self!r} would need over 10¹² pulls: raise separation")
+            raise InputError(f"{self!r} would need over 10¹² pulls: raise separation")
         longest = max(math.ceil(4 * scale * (special.chdtri(dim, risk / groups) - dim)), 1)
         shortest = min(math.ceil(groups * share * longest / -math.log(risk)), longest)
         return Sizes(

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._errors import InputError
 from jaxbandit._types import Operand
 from jaxbandit.clustering._noise import normal_rows
 from jaxbandit.montecarlo import Stream, chi_square, require_memory
@@ -85,7 +86,7 @@ class Arms(abc.ABC):
 def checked_labels(labels: ArrayLike, n_groups: int) -> NDArray[np.int64]:
     checked = _checks.integers("labels", labels, 0, n_groups - 1)
     if checked.ndim != 1 or len(checked) < 2:
-        raise ValueError(
+        raise InputError(
             f"labels has shape {checked.shape}: give a flat list, for two arms or more"
         )
     checked.flags.writeable = False
@@ -128,7 +129,7 @@ class GaussianArms(Arms):
     def __init__(self, centers: ArrayLike, labels: ArrayLike, sigma: ArrayLike = 1.0) -> None:
         self._centers = _checks.array("centers", centers, -LARGEST, LARGEST)
         if self._centers.ndim != 2 or 0 in self._centers.shape:
-            raise ValueError(
+            raise InputError(
                 f"centers has shape {self._centers.shape}: give a row for each group, "
                 "as in [[0, 0], [3, 4]]"
             )
@@ -137,7 +138,7 @@ class GaussianArms(Arms):
         noise = _checked_sigma(sigma, self.n_arms, self.dim)
         self.sigma, self._uneven = float(noise.max()), noise if np.ptp(noise) else None
         if np.abs(self._centers).max() > 1e12 * self.sigma:
-            raise ValueError(
+            raise InputError(
                 f"sigma is {sigma!r}, which rounding would lose beside centers as large as "
                 f"{np.abs(self._centers).max():g}: subtract their offset, or raise sigma"
             )
@@ -159,7 +160,7 @@ class GaussianArms(Arms):
         n_groups = _checks.integer("n_groups", n_groups, least=2)
         n_arms = _checks.integer("n_arms", n_arms, least=n_groups)
         if (dim := _checks.integer("dim", dim)) < n_groups - 1:
-            raise ValueError(
+            raise InputError(
                 f"dim is {dim}, and {n_groups} equidistant centres need {n_groups - 1}: raise dim"
             )
         require_memory(32 * (n_arms + n_groups * dim), "The arms", "lower n_arms or dim")
@@ -224,7 +225,7 @@ def _checked_sigma(sigma: ArrayLike, n_arms: int, dim: int) -> Floats:
     if noise.ndim == 1 and n_arms != dim:
         noise = noise[:, None] if len(noise) == n_arms else noise[None]
     if noise.ndim != 2 or len(noise) not in (1, n_arms) or noise.shape[1] not in (1, dim):
-        raise ValueError(
+        raise InputError(
             f"sigma has shape {np.shape(sigma)}: give one number, ({n_arms}, 1) for each arm, "
             f"(1, {dim}) for each feature, or ({n_arms}, {dim})"
         )
@@ -234,10 +235,10 @@ def _checked_sigma(sigma: ArrayLike, n_arms: int, dim: int) -> Floats:
 def _sizes(n_arms: int, n_groups: int, weights: ArrayLike | None) -> NDArray[np.int64]:
     shares = np.ones(n_groups) if weights is None else _checks.vector("weights", weights, 0)
     if len(shares) != n_groups or not shares.all():
-        raise ValueError(f"weights is {weights!r}: give {n_groups} positive numbers")
+        raise InputError(f"weights is {weights!r}: give {n_groups} positive numbers")
     exact = n_arms * shares / shares.sum()
     sizes = np.floor(exact).astype(np.int64)
     sizes[np.argsort(sizes - exact, kind="stable")[: n_arms - sizes.sum()]] += 1
     if not sizes.all():
-        raise ValueError(f"weights {weights!r} leave a group of {n_arms} arms empty: raise n_arms")
+        raise InputError(f"weights {weights!r} leave a group of {n_arms} arms empty: raise n_arms")
     return sizes

@@ -1,7 +1,6 @@
 """Group measured items, and say which of them to measure again."""
 
 import dataclasses
-import warnings
 from typing import Literal
 
 import jax.numpy as jnp
@@ -13,8 +12,10 @@ from scipy import special
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
-from jaxbandit.clustering._group_count import count_groups
+from jaxbandit._errors import InputError, warn
+from jaxbandit.clustering._group_count import count_groups, feature_weights
 from jaxbandit.clustering._kmeans import embed, kmeans, lloyd, one_hot
+from jaxbandit.clustering._markers import misfit
 from jaxbandit.clustering._measured import MeasuredArms, check_measured
 from jaxbandit.montecarlo import Chunk, compiled, pinned_settings
 
@@ -36,7 +37,8 @@ class Assignment:
 
     `means` has a row for each group and a column for each feature, in the table's own units.
     `separating` has the share of each feature's variance that lies between the groups, the largest
-    first. With one group there is no boundary, so the margins and their errors are NaN.
+    first. `weights` multiply the features, and are above 1 for any that shows groups by itself.
+    With one group there is no boundary, so the margins and their errors are NaN.
     """
 
     items: list[str]
@@ -48,6 +50,7 @@ class Assignment:
     noise_share: float
     means: pd.DataFrame = dataclasses.field(default_factory=pd.DataFrame, kw_only=True)
     separating: pd.Series = dataclasses.field(default_factory=pd.Series, kw_only=True)
+    weights: Floats | float = dataclasses.field(default=1.0, kw_only=True)
 
     def table(self) -> pd.DataFrame:
         """A row for each item."""
@@ -113,7 +116,8 @@ class Assignment:
 def assign(arms: MeasuredArms, n_groups: int | Literal["auto"], seed: int = 0) -> Assignment:
     """Group the items of `from_table` by k-means on their means: the best of many starts.
 
-    With "auto", `count_groups` gives the number of groups, which may be 1.
+    With "auto", `count_groups` gives the number of groups, which may be 1. If some feature shows
+    groups by itself, k-means is also run with more weight on it, and the better fit is kept.
 
     >>> from jaxbandit import clustering
     >>> rows = pd.DataFrame({"vial": list("aabbcc"), "pH": [6.9, 7.1, 3.8, 4.2, 6.0, 6.6]})
@@ -128,20 +132,18 @@ def assign(arms: MeasuredArms, n_groups: int | Literal["auto"], seed: int = 0) -
     if n_groups == 1:
         return _as_one_group(arms)
     if n_groups > (distinct := len(np.unique(arms.means, axis=0))):
-        raise ValueError(
+        raise InputError(
             f"{n_groups} groups were asked for, and the items have only {distinct} distinct "
             "means: ask for fewer"
         )
-    points = arms.means - arms.means.mean(axis=0)
-    with pinned_settings():
-        found = np.asarray(_partition(points, Chunk(np.uint64(seed), 0, 1), n_groups))
-    labels = pd.factorize(found)[0].astype(np.int64)
+    labels, weights = _grouped(arms, n_groups, seed)
+    points = (arms.means - arms.means.mean(axis=0)) * weights
     if labels.max() + 1 < n_groups:
-        warnings.warn(f"Only {labels.max() + 1} of {n_groups} groups have items.", stacklevel=2)
+        warn(f"Only {labels.max() + 1} of {n_groups} groups have items.")
     centers = np.array([points[labels == k].mean(axis=0) for k in range(labels.max() + 1)])
     rivals, depths, normals = _boundaries(points, centers, labels)
 
-    residuals, deviations = points - centers[labels], arms._deviations()
+    residuals, deviations = points - centers[labels], arms._deviations() * weights
     owners, repeats = np.repeat(np.arange(arms.n_arms), arms.counts), arms.counts - 1
     spread, noise = np.empty((2, arms.n_arms))
     for pair in np.unique(np.column_stack([labels, rivals]), axis=0):
@@ -157,8 +159,18 @@ def assign(arms: MeasuredArms, n_groups: int | Literal["auto"], seed: int = 0) -
     spread = np.maximum(np.maximum(spread, noise.mean()), 1e-24 * points.var())
     share = float(noise.mean() / spread.mean()) if repeats.any() else np.nan
     margins, errors = np.maximum(depths, 0) / np.sqrt(spread), np.sqrt(noise / spread)
-    described = _described(arms, labels)
-    return Assignment(arms.items, labels, rivals, margins, errors, arms.counts, share, **described)
+    found = labels, rivals, margins, errors, arms.counts, share
+    return Assignment(arms.items, *found, weights=weights, **_described(arms, labels))
+
+
+def _grouped(arms: MeasuredArms, n_groups: int, seed: int) -> tuple[NDArray[np.int64], Floats]:
+    """The labels, and the weights of the features under which they were found."""
+    points, weights, fits = arms.means - arms.means.mean(axis=0), feature_weights(arms, seed), []
+    for each in [weights, np.ones(arms.dim)] if (weights > 1).any() else [weights]:
+        with pinned_settings():
+            found = np.asarray(_partition(points * each, Chunk(np.uint64(seed), 0, 1), n_groups))
+        fits.append((pd.factorize(found)[0].astype(np.int64), each))
+    return min(fits, key=lambda fit: misfit(points, fit[0]))
 
 
 def _as_one_group(arms: MeasuredArms) -> Assignment:

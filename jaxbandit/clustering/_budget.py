@@ -4,6 +4,7 @@ import dataclasses
 from typing import Any, NamedTuple
 
 from jaxbandit import _checks
+from jaxbandit._errors import InputError, InputTypeError
 from jaxbandit.clustering._adaptive_margin import AdaptiveMargin
 from jaxbandit.clustering._arms import Arms
 from jaxbandit.clustering._procedure import MAX_BUDGET, Procedure
@@ -59,7 +60,9 @@ def budget_for(
     most = _checks.integer("most", most, least, MAX_BUDGET)
     chosen: Any = AdaptiveMargin(arms.n_groups, least) if procedure is None else procedure
     if not (isinstance(procedure, Procedure | None) and "budget" in chosen._fields()):
-        raise TypeError(f"procedure must have a budget, as AdaptiveMargin has, got {procedure!r}")
+        raise InputTypeError(
+            f"procedure must have a budget, as AdaptiveMargin has, got {procedure!r}"
+        )
 
     def measured(budget: int, seed: int = seed) -> Budget:
         spending = dataclasses.replace(chosen, budget=budget)
@@ -67,7 +70,7 @@ def budget_for(
         # Runs that misplace nothing are doubtful only by the rare arm that a further one might.
         high = row.high if row.error else row.high / arms.n_arms
         if row.error == 0 and high > error:
-            raise ValueError(
+            raise InputError(
                 f"No arm was misplaced at a budget of {budget:,}, but {runs:,} runs cannot show an "
                 f"error as low as {error:g}: raise runs to {int(1.1 * runs * high / error):,}"
             )
@@ -76,7 +79,7 @@ def budget_for(
     too_few = enough = least
     while (found := measured(enough)).high > error:
         if enough == most:
-            raise ValueError(
+            raise InputError(
                 f"The error is still {found.error:.3g} (up to {found.high:.3g}) at a budget of "
                 f"{most:,}. If it is falling, raise most. If not, some arms lie nearer to another "
                 "group than to their own, and no budget will reach it."

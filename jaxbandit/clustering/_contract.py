@@ -6,6 +6,7 @@ import numpy as np
 from jax import Array
 from numpy.typing import ArrayLike
 
+from jaxbandit._errors import InputError, InputTypeError
 from jaxbandit._types import PyTree
 from jaxbandit._users_code import holds_users_code, overrides
 from jaxbandit.clustering._procedure import MAX_ROUNDS, Procedure
@@ -31,7 +32,7 @@ def check_procedure(procedure: Procedure, n_arms: int, dim: int) -> None:
     """Refuse, without compiling, sizes that the procedure rules out and answers of a wrong kind."""
     replaced = overrides(procedure)
     if "request" in replaced and "update" not in replaced and procedure._counts_own_requests:
-        raise TypeError(
+        raise InputTypeError(
             f"{type(procedure).__name__} overrides request, but the update that it inherits would "
             "divide the sums by the pulls of the original request: override update too."
         )
@@ -45,7 +46,7 @@ def check_procedure(procedure: Procedure, n_arms: int, dim: int) -> None:
     for (name, (shape, kinds)), answer in zip(expected.items(), found, strict=True):
         if answer.shape != shape or answer.dtype.kind not in kinds:
             wanted = "a boolean" if kinds == "b" else "integers"
-            raise TypeError(
+            raise InputTypeError(
                 f"{type(procedure).__name__}.{name} returned {answer.dtype} of shape "
                 f"{answer.shape}: return {wanted} of shape {shape}"
             )
@@ -57,13 +58,13 @@ def check_progress(
     """For runs whose `least` request of an arm was this, and that have come this far."""
     budget = getattr(procedure, "budget", None)
     if np.min(least) < 0:
-        raise ValueError(
+        raise InputError(
             f"{procedure!r} requested {np.min(least)} pulls of an arm: ask for 0 or more"
         )
     if budget is not None and np.max(spent) > budget:
-        raise ValueError(
+        raise InputError(
             f"{procedure!r} requested {np.max(spent):,} pulls in all, which is over its budget: "
             "mend its request or its done"
         )
     if np.max(rounds) > MAX_ROUNDS:
-        raise ValueError(f"{procedure!r} was not done after {MAX_ROUNDS:,} rounds: mend its done")
+        raise InputError(f"{procedure!r} was not done after {MAX_ROUNDS:,} rounds: mend its done")

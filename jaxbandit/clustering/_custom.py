@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._errors import InputError, InputTypeError
 from jaxbandit._parameters import describe
 from jaxbandit.clustering._arms import LARGEST, Arms, checked_labels
 from jaxbandit.montecarlo import Stream, compiled, edition_of, on_host, require_memory, under
@@ -28,7 +29,7 @@ class _CustomSampler(NamedTuple):
     def draw(self, stream: Stream, arm: Array) -> Array:
         value = jnp.asarray(self.sample(stream.keys(), arm.astype(jnp.int32)), float)
         if value.ndim > 1 or not value.size:
-            raise ValueError(f"sampler must return one vector, got shape {value.shape}")
+            raise InputError(f"sampler must return one vector, got shape {value.shape}")
         return value.reshape(-1)
 
     def pull(self, stream: Stream, order: Array, counts: Array) -> tuple[Array, Array]:
@@ -76,11 +77,11 @@ class CustomArms(Arms):
         centers: ArrayLike | None = None,
     ) -> None:
         if not callable(sampler):
-            raise TypeError(f"sampler must be a function of (key, arm), got {sampler!r}")
+            raise InputTypeError(f"sampler must be a function of (key, arm), got {sampler!r}")
         self._function, self._labels = sampler, checked_labels(labels, np.size(labels))
         sizes, self.n_arms = np.bincount(self._labels), len(self._labels)
         if not sizes.all():
-            raise ValueError(f"labels has no {sizes.argmin()}: number the groups 0, 1, 2 and so on")
+            raise InputError(f"labels has no {sizes.argmin()}: number the groups 0, 1, 2 and so on")
         self._given_centers = None if centers is None else _checks.array("centers", centers)
         self._learn()
 
@@ -111,7 +112,7 @@ class CustomArms(Arms):
         estimated = np.stack([np.bincount(self._labels, column) / sizes for column in means.T], 1)
         self._centers = estimated if self._given_centers is None else self._given_centers
         if self._centers.shape != estimated.shape:
-            raise ValueError(
+            raise InputError(
                 f"centers has shape {self._centers.shape}: give (n_groups, dim) = {estimated.shape}"
             )
 
@@ -126,7 +127,7 @@ class CustomArms(Arms):
             halves = [_pull(sampler, each, arms, np.full(self.n_arms, pulls)) for each in streams]
         (first, squares), (second, more) = jax.device_get(halves)
         if not (sound := squares + more < LARGEST**2).all():
-            raise ValueError(
+            raise InputError(
                 f"sampler(key, {sound.argmin()}) gave NaN or too large a value: mend it"
             )
         means = (first + second) / (2 * pulls)

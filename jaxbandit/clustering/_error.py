@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from jaxbandit._errors import InputError
+
 
 def misplaced(labels: ArrayLike, truth: ArrayLike) -> NDArray[np.bool_]:
     """Which arms are in the wrong group, once the groups are matched one to one at best.
@@ -15,7 +17,7 @@ def misplaced(labels: ArrayLike, truth: ArrayLike) -> NDArray[np.bool_]:
     """
     labels, truth = np.asarray(labels), np.asarray(truth)
     if labels.ndim != 1 or labels.shape != truth.shape or not len(labels):
-        raise ValueError(
+        raise InputError(
             f"labels has shape {labels.shape} and truth {truth.shape}: give two flat, equal lists"
         )
     found, true = (np.unique(each, return_inverse=True)[1] for each in (labels, truth))

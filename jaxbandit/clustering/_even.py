@@ -9,6 +9,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxbandit import _checks
+from jaxbandit._errors import InputError
 from jaxbandit._parameters import static
 from jaxbandit._types import Operand
 from jaxbandit.clustering._arms import Arms
@@ -96,7 +97,7 @@ class KnownCenters(_Even):
     def init(self, n_arms: int, dim: int, key: Array) -> _State:
         if self.centers is None or self.centers.shape[1:] != (dim,):
             got = None if self.centers is None else f"shape {self.centers.shape}"
-            raise ValueError(f"KnownCenters needs centers of shape (n_groups, {dim}), got {got}")
+            raise InputError(f"KnownCenters needs centers of shape (n_groups, {dim}), got {got}")
         return super().init(n_arms, dim, key)
 
     def update(self, state: _State, sums: ArrayLike, squares: ArrayLike) -> _State:

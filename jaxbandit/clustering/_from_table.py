@@ -1,16 +1,16 @@
 """Arms from a table with a row for each measurement."""
 
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from jaxbandit import _checks, tables
+from jaxbandit._errors import InputError, warn
 from jaxbandit.clustering._arms import LARGEST
 from jaxbandit.clustering._long import warn_if_long, widened
 from jaxbandit.clustering._measured import MeasuredArms
-from jaxbandit.tables import Groups, Source, Table, find_column, read_table
+from jaxbandit.tables import Groups, Kind, Source, Table, find_column, read_table
 
 
 def from_table(
@@ -55,9 +55,9 @@ def from_table(
     names = [item] if group is None else [item, group]
     asked, ignored = _listed(() if features is None else features), _listed(ignore)
     if features is not None and not asked:
-        raise ValueError("features is empty: name at least one column, or leave it out")
+        raise InputError("features is empty: name at least one column, or leave it out")
     if asked and ignored:
-        raise ValueError("Give either the features to use or those to ignore, and not both")
+        raise InputError("Give either the features to use or those to ignore, and not both")
     reading = {"decimal": decimal, "encoding": encoding, "sheet": sheet}
     if variable is None and value is None:
         table = read_table(
@@ -65,10 +65,10 @@ def from_table(
         )
         table, values, left_out = _from_wide(table, names + ignored, asked)
     elif variable is None or value is None:
-        raise ValueError("A long table needs both --variable and --value (variable= and value=)")
+        raise InputError("A long table needs both --variable and --value (variable= and value=)")
     else:
         table = read_table(source, labels=[*names, variable], numbers=[value], **reading)
-        table, values = widened(_without_totals(table, names, [value]), item, variable, value)
+        table, values = widened(tables.without_totals(table, item, [value]), item, variable, value)
         values, left_out = _chosen_variables(table, item, values, asked, ignored)
     codes, every_item = table.labels(item)
 
@@ -78,12 +78,11 @@ def from_table(
     lacking = " or ".join(map(str, gaps)) if 0 < len(gaps) <= 3 else "value of some feature"
     items = table.groups(item, usable, lacking)
     if len(items.names) < 2:
-        raise ValueError(f"Column {item!r} names one usable item only: there is nothing to group")
+        raise InputError(f"Column {item!r} names one usable item only: there is nothing to group")
     if empty := int(values[usable].isna().sum().sum()):
-        warnings.warn(
+        warn(
             f"Filled {empty:,} empty cell{'s' * (empty > 1)} of {table.source} with the item's own "
-            "mean of that column.",
-            stacklevel=2,
+            "mean of that column."
         )
     rows = filled[usable].to_numpy(np.float64)
     offsets = rows.mean(axis=0) * standardize
@@ -111,7 +110,8 @@ def _from_wide(
     table: Table, named: Sequence[str], asked: Sequence[str]
 ) -> tuple[Table, pd.DataFrame, dict[str, str]]:
     """The item's column is the first that is `named`."""
-    table, item = _without_totals(table, named, asked), named[0]
+    item = named[0]
+    table = tables.without_totals(table, item, asked, ignored=named[1:])
     codes = table.labels(item)[0]
     left_out: dict[str, str] = {}
     if asked:
@@ -123,7 +123,7 @@ def _from_wide(
         values[name] = tables.without_codes(table, name, values[name].to_numpy(), item)
         tables.warn_of_stray_values(table, name, values[name].to_numpy(), item)
     texts = [
-        name for name in table.others(named) if left_out.get(name) in ("text", "an identifier")
+        name for name in table.others(named) if left_out.get(name) in (Kind.TEXT, Kind.IDENTIFIER)
     ]
     warn_if_long(table, texts, values, codes)
     return table, values, left_out
@@ -137,54 +137,23 @@ def _chosen_variables(
     if asked:
         return values[list(dict.fromkeys(named))], {}
     if not set(names) - set(named):
-        raise ValueError(f"Every variable of {table.source} is ignored: keep one")
+        raise InputError(f"Every variable of {table.source} is ignored: keep one")
     return _complete(values.drop(columns=named), table.labels(item)[0])
-
-
-def _without_totals(table: Table, named: Sequence[str], asked: Sequence[str]) -> Table:
-    columns: dict[str, np.ndarray | None] = {name: table.numbers(name) for name in asked}
-    for name in () if asked else table.others(named):
-        try:
-            columns[name] = None if tables.reason_in_name(name) else table.numbers(name)
-        except ValueError:  # it may be the word "Total" that is no number
-            columns[name] = None
-    numbers = [values for values in columns.values() if values is not None]
-    if not numbers:
-        return table
-    texts = [name for name, values in columns.items() if values is None]
-    return tables.without_totals(table, named[0], np.column_stack(numbers), texts)
 
 
 def _measurements(
     table: Table, named: Sequence[str], codes: np.ndarray
 ) -> tuple[pd.DataFrame, dict[str, str]]:
     """The columns that look like measurements, and why each of the others does not."""
-    taken = {find_column(table.columns, name, table.source) for name in named}
-    columns, left_out = {}, {}
-    for place, name in enumerate(table.columns):
-        if place in taken:
-            continue
-        if reason := tables.reason_in_name(name):
-            left_out[name or f"column {place + 1}"] = reason
-        elif (values := tables.numbers_unless_text(table, name)) is None:
-            left_out[name] = "text"
-        elif reason := _unfit(pd.Series(values), codes):
-            left_out[name] = reason
-        else:
-            columns[name] = values
+    columns, kinds = tables.data_columns(table, named, codes)
     if not columns:
-        reasons = "".join(f"; {name!r} is {why}" for name, why in list(left_out.items())[:10])
-        raise ValueError(
+        reasons = "".join(f"; {name!r} is {kind}" for name, kind in list(kinds.items())[:10])
+        raise InputError(
             f"{table.source} has no column that looks like a measurement{reasons}. "
             "Name them with --features (in Python, features=)."
         )
-    frame = pd.DataFrame(columns)
-    # A table may be sorted by its only measurement.
-    ordered = {name: why for name in frame if (why := tables.reason_in_order(frame[name].dropna()))}
-    if len(ordered) < len(columns):
-        frame, left_out = frame.drop(columns=list(ordered)), left_out | ordered
-    frame, incomplete = _complete(frame, codes)
-    return frame, left_out | incomplete
+    frame, incomplete = _complete(pd.DataFrame(columns), codes)
+    return frame, {name: kind.value for name, kind in kinds.items()} | incomplete
 
 
 def _complete(frame: pd.DataFrame, codes: np.ndarray) -> tuple[pd.DataFrame, dict[str, str]]:
@@ -194,23 +163,6 @@ def _complete(frame: pd.DataFrame, codes: np.ndarray) -> tuple[pd.DataFrame, dic
         return frame, {}  # no column is complete, so it is items that must go
     left_out = dict.fromkeys(absent.index[absent > 0], "empty for some items")
     return frame.loc[:, absent == 0], left_out
-
-
-def _unfit(values: pd.Series, codes: np.ndarray) -> str:
-    codes, values = codes[values.notna()], values.dropna()
-    if values.nunique() <= 1:
-        return "constant" if len(values) else "empty"
-    if (values % 1 != 0).any():
-        return ""
-    by_item = values.groupby(codes)
-    sizes, distinct, span = by_item.size(), by_item.nunique(), by_item.max() - by_item.min() + 1
-    repeated = sizes > 1
-    if repeated.any() and (distinct == 1).all():
-        return "an identifier"
-    # A counter has no repeats, and few gaps, within each item or else over the whole table.
-    if repeated.any() and (distinct == sizes).all() and sizes.sum() >= 0.75 * span.sum():
-        return "a counter"
-    return "a counter" if tables.is_counter(values) else ""
 
 
 def _true_groups(table: Table, column: str, items: Groups) -> list[str]:

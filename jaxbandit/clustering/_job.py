@@ -12,6 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxbandit._errors import InputError
 from jaxbandit._types import AnyArray, PyTree
 from jaxbandit._users_code import is_ours
 from jaxbandit.clustering._arms import Arms, Sampler
@@ -222,7 +223,7 @@ class ClusteringJob(Job):
         progress, left = _advance_kernel(*state.inputs, state.progress, effort, state.layout)
         pulls, rounds, least, is_spoilt = map(np.asarray, progress.records.tally)
         if is_spoilt.any():
-            raise ValueError(
+            raise InputError(
                 f"A measurement of {self.arms!r} was NaN or infinite: mend the sampler"
             )
         check_progress(self.procedure, least, pulls.sum(axis=1), rounds)

@@ -1,7 +1,6 @@
 """`run`: one procedure on a user's instrument."""
 
 import dataclasses
-import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -10,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._errors import InputError, InputTypeError, warn
 from jaxbandit.clustering import _plots
 from jaxbandit.clustering._arms import LARGEST
 from jaxbandit.clustering._contract import check_procedure, check_progress, procedure_edition
@@ -75,9 +75,11 @@ def run(
     array([0, 1, 0])
     """
     if not isinstance(procedure, Procedure):
-        raise TypeError(f"procedure must be one such as AdaptiveMargin(...), got {procedure!r}")
+        raise InputTypeError(
+            f"procedure must be one such as AdaptiveMargin(...), got {procedure!r}"
+        )
     if not callable(measure):
-        raise TypeError(f"measure must be a function of (arm, count), got {measure!r}")
+        raise InputTypeError(f"measure must be a function of (arm, count), got {measure!r}")
     n_arms, dim = _checks.integer("n_arms", n_arms, least=2), _checks.integer("dim", dim)
     seed = _checks.seed(seed)
     require_memory(96 * n_arms * dim, "The run", "lower n_arms or dim")
@@ -103,7 +105,7 @@ def run(
     with pinned_settings(), under(edition):
         labels, code = map(np.asarray, _conclude(procedure, state))
     if status := Status(int(code)):
-        warnings.warn(f"{procedure!r} {COMPLAINTS[status]}.", stacklevel=2)
+        warn(f"{procedure!r} {COMPLAINTS[status]}.")
     pulls = np.array(history, np.int64).reshape(-1, n_arms)
     seen = pulls.sum(axis=0)[:, None]
     return Run(labels.astype(np.int64), status, totals / np.where(seen, seen, np.nan), pulls)
@@ -120,7 +122,7 @@ def _measured(
             call = f"measure({arm}, {count})"
             values = _checks.array(call, measure(arm, count), -LARGEST, LARGEST)
             if values.shape != (count, dim) and not (dim == 1 and values.shape == (count,)):
-                raise ValueError(
+                raise InputError(
                     f"{call} returned shape {values.shape}: return (count, dim) = {(count, dim)}"
                 )
             sums[arm] += values.sum(axis=0)

@@ -2,13 +2,13 @@
 
 import dataclasses
 import re
-import warnings
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
 from jaxbandit import tables
+from jaxbandit._errors import warn
 from jaxbandit.clustering._arms import LARGEST
 from jaxbandit.montecarlo import require_memory
 from jaxbandit.tables import Table
@@ -54,10 +54,9 @@ def warn_if_long(table: Table, texts: list[str], values: pd.DataFrame, items: np
             chance = special.betainc(max(freedom - levels, 1) / 2, levels / 2, max(1 - share, 0))
             is_named_so = _VARIABLE.search(name) and _VALUE.search(feature)
             if is_named_so or (share > _MOSTLY and chance < _RARE):
-                warnings.warn(
+                warn(
                     f"An item's values of {feature!r} are averaged over different kinds of "
                     f"{name!r}. If each kind is a feature of its own, give --variable {name} "
-                    f"--value {feature} (in Python, variable= and value=).",
-                    stacklevel=3,
+                    f"--value {feature} (in Python, variable= and value=)."
                 )
                 return

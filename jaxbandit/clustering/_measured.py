@@ -10,6 +10,7 @@ from jax import Array, lax
 from numpy.typing import NDArray
 
 from jaxbandit._checks import Floats
+from jaxbandit._errors import InputError, InputTypeError
 from jaxbandit._types import AnyArray
 from jaxbandit.clustering._arms import Arms, Sampler
 from jaxbandit.montecarlo import Stream, binomial
@@ -83,7 +84,7 @@ class MeasuredArms(Arms):
     def labels(self) -> NDArray[np.int64]:
         """Each item's true group, numbered in the sorted order of the groups' names."""
         if self._groups is None:
-            raise ValueError(
+            raise InputError(
                 "These arms have no true groups to measure an error against: name their column "
                 "with from_table(..., group=), or find groups with clustering.assign"
             )
@@ -118,4 +119,4 @@ class MeasuredArms(Arms):
 
 def check_measured(arms: MeasuredArms) -> None:
     if not isinstance(arms, MeasuredArms):
-        raise TypeError(f"arms must come from clustering.from_table, got {arms!r}")
+        raise InputTypeError(f"arms must come from clustering.from_table, got {arms!r}")

@@ -8,6 +8,7 @@ import numpy as np
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._errors import InputError
 from jaxbandit.clustering._error import misplaced
 from jaxbandit.results import style
 
@@ -46,7 +47,7 @@ def plot_error(
             }[against]
             series[names.get(name, name)].append((x, row["error"], row["low"], row["high"]))
     if not series:
-        raise ValueError("results is empty: give a list of what clustering.simulate returned")
+        raise InputError("results is empty: give a list of what clustering.simulate returned")
     title = f"Mean error, with {100 * level:g}% confidence intervals"
     ax = style.axes(ax, _AXES[against], "share of arms misplaced", title)
     handles = []

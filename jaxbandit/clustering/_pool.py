@@ -6,6 +6,8 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxbandit._errors import InputError
+
 
 class Scatter(NamedTuple):
     """Squared deviations of pulls from their own arm's mean, and their degrees of freedom."""
@@ -66,5 +68,5 @@ class Pool(NamedTuple):
 
 def checked_sums(sums: ArrayLike, like: Array) -> Array:
     if jnp.shape(sums) != like.shape:
-        raise ValueError(f"sums has shape {jnp.shape(sums)}: give (n_arms, dim) = {like.shape}")
+        raise InputError(f"sums has shape {jnp.shape(sums)}: give (n_arms, dim) = {like.shape}")
     return jnp.asarray(sums, like.dtype)

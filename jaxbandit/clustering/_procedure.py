@@ -10,6 +10,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jaxbandit import _checks
+from jaxbandit._errors import InputError
 from jaxbandit._parameters import Parameters
 from jaxbandit._types import PyTree
 from jaxbandit.clustering._arms import Arms
@@ -109,9 +110,9 @@ class Procedure(Parameters):
         n_groups, budget = getattr(self, "n_groups", 1), getattr(self, "budget", None)
         name, least = type(self).__name__, pulls_per_arm * n_arms
         if n_groups > n_arms:
-            raise ValueError(f"{name} has n_groups={n_groups} for {n_arms} arms: lower n_groups")
+            raise InputError(f"{name} has n_groups={n_groups} for {n_arms} arms: lower n_groups")
         if budget is not None and not _checks.is_traced(budget) and budget < least:
-            raise ValueError(
+            raise InputError(
                 f"{name} has budget={budget:,} for {n_arms:,} arms. The budget counts the pulls "
                 f"of all the arms together: raise it to at least {least:,}."
             )

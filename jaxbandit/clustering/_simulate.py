@@ -1,6 +1,5 @@
 """`simulate`: check a clustering study, run it, and gather its fields."""
 
-import warnings
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
 
@@ -8,6 +7,7 @@ import numpy as np
 import xarray as xr
 
 from jaxbandit import montecarlo
+from jaxbandit._errors import InputTypeError, warn
 from jaxbandit._files import PathLike
 from jaxbandit._named import named
 from jaxbandit._types import DeviceLike
@@ -64,10 +64,9 @@ def simulate(
 
     for name, statuses in zip(chosen, kept("status"), strict=True):
         if count := np.count_nonzero(statuses == Status.NOISIER_THAN_SIGMA):
-            warnings.warn(
+            warn(
                 f"In {count:,} of {plan.runs:,} runs, {name} "
-                f"{COMPLAINTS[Status.NOISIER_THAN_SIGMA]}.",
-                stacklevel=2,
+                f"{COMPLAINTS[Status.NOISIER_THAN_SIGMA]}."
             )
     per_run, per_arm = ("procedure", "run"), ("procedure", "arm")
     flags = {
@@ -99,7 +98,9 @@ def simulate(
 
 def checked_arms(arms: Arms) -> Arms:
     if not isinstance(arms, Arms):
-        raise TypeError(f"arms must be GaussianArms, CustomArms or from from_table, got {arms!r}")
+        raise InputTypeError(
+            f"arms must be GaussianArms, CustomArms or from from_table, got {arms!r}"
+        )
     reason = "a simulation draws from the arms' own law. To use an instrument, call clustering.run"
     refuse_overrides(arms, reason, obeyed=["labels", "centers"])
     return arms._for_study()

@@ -1,25 +1,25 @@
 """A table's columns as features that suit a linear model."""
 
 import collections
-import re
-import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
-from jaxbandit.contextual._names import Name, sorted_labels
+from jaxbandit._errors import InputError, warn
 from jaxbandit.montecarlo import require_memory
 from jaxbandit.tables import (
+    Kind,
+    Name,
     Spellings,
     Table,
     find_column,
-    numbers_unless_text,
-    reason_in_name,
-    reason_in_order,
+    judged,
+    sorted_labels,
     warn_of_stray_values,
     warn_of_twins,
     without_codes,
@@ -27,10 +27,9 @@ from jaxbandit.tables import (
 
 MOST_FEATURES = 2000
 _FEWEST_TO_JUDGE = 20  # rows, or distinct values
+_FEWEST_COUNTED = 12  # rows: fewer may rise by one each by chance
 _MOSTLY = 0.8
 _NARROWEST = 0.01  # a range of which a ridge of 1 would hide the effect for 10⁴ rounds
-_DATE = re.compile(r"\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2\d{2,4}|\d\d?:\d\d")
-_AMOUNT = re.compile(r"[-+<>~$€£ ]*[.,]?\d")
 
 
 class _Column(NamedTuple):
@@ -50,11 +49,17 @@ class _Column(NamedTuple):
 
 
 class Features(NamedTuple):
-    """`values` is (rows, d), with a name for each feature."""
+    """`matrix` is (rows, d), with a name for each feature. Many levels leave it mostly zeros."""
 
-    values: Floats
+    matrix: sparse.csr_array
     names: list[str]
     columns: list[_Column]
+
+    @property
+    def values(self) -> Floats:
+        rows, dim = self.matrix.shape
+        require_memory(16 * rows * dim, f"{rows:,} rows of {dim:,} features", "use fewer of either")
+        return self.matrix.toarray()
 
     def warn_of_copies(self, outcome: np.ndarray, name: str) -> None:
         """Of a column that is the outcome under other names, and so gives the answer away."""
@@ -65,10 +70,9 @@ class Features(NamedTuple):
         for column in self.columns:
             mapped = column.values[first]
             if len(set(mapped)) == len(mapped) and (mapped[codes] == column.values).all():
-                warnings.warn(
+                warn(
                     f"Column {column.name!r} gives {name} away in every row. If it is not known "
-                    "before the choice, leave it out of the features.",
-                    stacklevel=3,
+                    "before the choice, leave it out of the features."
                 )
 
 
@@ -89,74 +93,66 @@ def read_features(
         skipped = [f"{name!r} (the name of {n} columns)" for name, n in counts.items() if n > 1]
     for name in names:
         is_code = find_column(table.columns, name, table.source) in coded
-        numbers = None if is_code else numbers_unless_text(table, name)
+        kind, numbers = (Kind.TEXT, None) if is_code else judged(table, name)
         if numbers is None:
             column = _Column(name, *sorted_labels(*table.checked_labels(name)))
         else:
             column = _Column(name, numbers)
-        if reason := _reason_to_skip(column, are_named or is_code):
+        if reason := _reason_to_skip(column, kind, are_named or is_code):
             skipped.append(f"{name!r} ({reason})")
         elif numbers is not None:
             columns.append(_scaled(table, column, scale))
         else:
             columns.append(column)
             warn_of_twins(name, [str(level) for level in column.levels or () if level != ""])
-            if not is_code:
+            if not is_code and kind in (Kind.TEXT, Kind.MIXED):
                 _warn_of_amounts(table, column)
     if skipped:
-        warnings.warn(
+        warn(
             f"Left out of the features of {table.source}: {', '.join(skipped)}. To choose the "
-            "columns yourself, name them.",
-            stacklevel=3,
+            "columns yourself, name them."
         )
     if not columns:
-        raise ValueError(f"{table.source} has no column of features: add some, or name them")
+        raise InputError(f"{table.source} has no column of features: add some, or name them")
     lacks_constant = not any(column.spans_a_constant for column in columns)
     every = [_Column("constant", np.ones(len(table.cells)))] * lacks_constant + columns
     return Features(_matrix(every), [name for each in every for name in each.names], columns)
 
 
-def _reason_to_skip(column: _Column, is_named: bool) -> str:
-    rows = len(column.values)
-    if column.levels is None and np.isnan(column.values).all():
-        return "empty"
+def _reason_to_skip(column: _Column, kind: Kind, is_named: bool) -> str:
+    if kind is Kind.EMPTY and column.levels is None:
+        return kind
     if is_named:
         return ""
     if column.levels is None:
-        return reason_in_name(column.name) or reason_in_order(pd.Series(column.values))
+        is_chance = kind is Kind.COUNTER and len(column.values) < _FEWEST_COUNTED
+        return "" if kind is Kind.DATA or is_chance else kind
     if len(column.levels) < _FEWEST_TO_JUDGE:  # a few shops or days can have a feature each
         return ""
-    if _mostly_begin(_DATE, column.levels):
-        return "a time"
-    is_unique = len(column.levels) >= _MOSTLY * rows
-    return reason_in_name(column.name) or "a different text in nearly every row" * is_unique
-
-
-def _mostly_begin(pattern: re.Pattern[str], levels: Sequence[Name]) -> bool:
-    return sum(bool(pattern.match(str(level))) for level in levels) >= _MOSTLY * len(levels)
+    if kind in (Kind.IDENTIFIER, Kind.TIME):
+        return kind
+    is_unique = len(column.levels) >= _MOSTLY * len(column.values)
+    return "a different text in nearly every row" * is_unique
 
 
 def _warn_of_amounts(table: Table, column: _Column) -> None:
-    levels = column.levels or []
-    if len(levels) >= _FEWEST_TO_JUDGE and _mostly_begin(_AMOUNT, levels):
-        words = np.isinf(Spellings(map(str, levels)).read(table.decimal or "."))
-        odd = next((x for x in levels if x and not _AMOUNT.match(str(x))), levels[words.argmax()])
-        warnings.warn(
-            f"Column {column.name!r} of {table.source} has text such as {odd!r}, so each of its "
-            f"{len(levels):,} values is a feature. If it holds amounts, leave only numbers and "
-            "empty cells in it.",
-            stacklevel=4,
+    levels = [str(level) for level in column.levels or () if level != ""]
+    spellings = Spellings(levels)
+    if len(levels) >= _FEWEST_TO_JUDGE and spellings.begin_as_numbers.mean() >= _MOSTLY:
+        warn(
+            f"Column {column.name!r} of {table.source} has text such as "
+            f"{levels[spellings.are_numbers.argmin()]!r}, so each of its {len(levels):,} values is "
+            "a feature. If it holds amounts, leave only numbers and empty cells in it."
         )
 
 
 def _scaled(table: Table, column: _Column, scale: float | None) -> _Column:
-    values = without_codes(table, column.name, column.values, None)
-    warn_of_stray_values(table, column.name, values, None)
+    values = without_codes(table, column.name, column.values)
+    warn_of_stray_values(table, column.name, values)
     if (empty := np.isnan(values)).any():
-        warnings.warn(
+        warn(
             f"{table.source}, {table.places(empty)}, column {column.name!r}: an empty cell gets "
-            "the column's mean.",
-            stacklevel=4,
+            "the column's mean."
         )
         values = np.where(empty, values[~empty].mean(), values)
     if scale is not None:
@@ -166,20 +162,20 @@ def _scaled(table: Table, column: _Column, scale: float | None) -> _Column:
     return column._replace(values=values)
 
 
-def _matrix(columns: Sequence[_Column]) -> Floats:
+def _matrix(columns: Sequence[_Column]) -> sparse.csr_array:
     sizes = [1 if column.levels is None else len(column.levels) for column in columns]
     rows, dim = len(columns[0].values), sum(sizes)
     if dim > MOST_FEATURES:
         widest = columns[int(np.argmax(sizes))].name
-        raise ValueError(
+        raise InputError(
             f"The columns make {dim:,} features, over the limit of {MOST_FEATURES:,}, and "
             f"{widest!r} alone makes {max(sizes):,}: leave some out, or merge their rare values"
         )
-    require_memory(16 * rows * dim, f"{rows:,} rows of {dim:,} features", "use fewer of either")
-    matrix = np.zeros((rows, dim))
-    for column, first in zip(columns, np.cumsum([0, *sizes]), strict=False):
+    entries, places = np.ones((rows, len(columns))), np.tile(np.cumsum([0, *sizes[:-1]]), (rows, 1))
+    for number, column in enumerate(columns):
         if column.levels is None:
-            matrix[:, first] = column.values
+            entries[:, number] = column.values
         else:
-            matrix[np.arange(rows), first + column.values] = 1
-    return matrix
+            places[:, number] += column.values
+    starts = len(columns) * np.arange(rows + 1)
+    return sparse.csr_array((entries.ravel(), places.ravel(), starts), (rows, dim))

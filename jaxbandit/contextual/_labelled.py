@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -13,13 +12,22 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._errors import InputError, InputTypeError, warn
 from jaxbandit._types import Operand
 from jaxbandit.bandits._internal import Scene, Support, per_arm
 from jaxbandit.contextual._features import read_features
-from jaxbandit.contextual._names import Name, plain, sorted_labels, unnamed_rows, without_total
 from jaxbandit.contextual._world import World
 from jaxbandit.montecarlo import Stream, apart
-from jaxbandit.tables import Source, labels_of, read_table
+from jaxbandit.tables import (
+    Name,
+    Source,
+    labels_of,
+    plain,
+    read_table,
+    sorted_labels,
+    unnamed_rows,
+    without_totals,
+)
 
 _FEW_CLASSES, _MOST_CLASSES = 20, 1000
 _MOST_OUTCOMES = 10**7  # classes × arms × equally likely rewards
@@ -82,24 +90,24 @@ class Labelled(World):
         self._features = _checks.array("features", features)
         shape = self._features.shape
         if len(shape) != 2 or not self._features.size or np.shape(labels) != shape[:1]:
-            raise ValueError(
+            raise InputError(
                 f"features has shape {shape}, and labels {np.shape(labels)}: give a row of "
                 "features and one label for each example"
             )
         codes, names = labels_of(labels)
         if "" in (names[code] for code in np.unique(codes)):
             row = (codes == names.index("")).argmax()
-            raise ValueError(f"labels[{row}] is empty: fill it in, or drop its row")
+            raise InputError(f"labels[{row}] is empty: fill it in, or drop its row")
         self._classes, classes = sorted_labels(codes, names)
         if not 2 <= len(classes) <= _MOST_CLASSES:
             held = f"{len(classes):,} distinct values" if classes[1:] else f"only {classes[0]!r}"
-            raise ValueError(
+            raise InputError(
                 f"The labels have {held}, and a bandit takes 2 to {_MOST_CLASSES:,} classes: give "
                 "the column of classes, not one of amounts"
             )
         self._columns = tuple(map(str, range(shape[1]) if columns is None else columns))
         if len(self._columns) != shape[1]:
-            raise ValueError(f"columns must name each of the {shape[1]} features")
+            raise InputError(f"columns must name each of the {shape[1]} features")
         self._context_shape, self._payoffs = shape[1:], payoffs
         self._measure(self._features)
         self._outcomes = np.eye(len(classes))[..., None]
@@ -138,21 +146,21 @@ class Labelled(World):
 def _outcomes(payoffs: Payoffs, classes: Sequence[Name]) -> Floats:
     rows = list(payoffs.values()) if isinstance(payoffs, Mapping) else []
     if not (rows and all(isinstance(row, Mapping) for row in rows)):
-        raise TypeError(f"payoffs must be {{arm: {{class: reward}}}}, got {payoffs!r}")
+        raise InputTypeError(f"payoffs must be {{arm: {{class: reward}}}}, got {payoffs!r}")
     names, cells = list(map(str, classes)), []
     for arm, rewards in payoffs.items():
         given = {str(c) if str(c) in names else plain(str(c)): c for c in rewards}
         for name in given:
             _checks.choice(f"A class of payoffs[{arm!r}]", name, names)
         if missing := [name for name in names if name not in given]:
-            raise ValueError(f"payoffs[{arm!r}] has no reward for class {missing[0]!r}: add one")
+            raise InputError(f"payoffs[{arm!r}] has no reward for class {missing[0]!r}: add one")
         cells += [
             _checks.vector(f"payoffs[{arm!r}][{name!r}]", np.atleast_1d(rewards[given[name]]))
             for name in names
         ]
     length = math.lcm(*map(len, cells))
     if length * len(cells) > _MOST_OUTCOMES:
-        raise ValueError("payoffs has too many rewards: give its lists one length")
+        raise InputError("payoffs has too many rewards: give its lists one length")
     table = np.array([np.resize(cell, length) for cell in cells])
     return table.reshape(len(payoffs), len(names), length).swapaxes(0, 1)
 
@@ -197,22 +205,21 @@ def from_table(
     table = read_table(
         source, labels=wanted, others=True, decimal=decimal, encoding=encoding, sheet=sheet
     )
-    table = without_total(table, label)
+    table = without_totals(table, label)
     if (is_unlabelled := unnamed_rows(table, label)).all():
-        raise ValueError(f"{table.source} has no usable row: every row has no {label}")
+        raise InputError(f"{table.source} has no usable row: every row has no {label}")
     if is_unlabelled.any():
         where = table.places(is_unlabelled)
-        warnings.warn(f"Skipped {where} of {table.source}, with no {label}.", stacklevel=2)
+        warn(f"Skipped {where} of {table.source}, with no {label}.")
     table = table.only(~is_unlabelled)
     groups = table.groups(label, np.ones(len(table.cells), bool), label)
     columns = table.others(wanted) if features is None else _checks.texts("features", features)
     found = read_features(table, columns, categories, scale, are_named=features is not None)
     found.warn_of_copies(groups.codes, repr(label))
     if _MOST_CLASSES >= len(groups.names) > max(len(groups.codes) / 2, _FEW_CLASSES):
-        warnings.warn(
+        warn(
             f"Column {label!r} has {len(groups.names):,} values in {len(groups.codes):,} rows, and "
-            "each becomes an arm. If it holds amounts or identifiers, give the column of classes.",
-            stacklevel=2,
+            "each becomes an arm. If it holds amounts or identifiers, give the column of classes."
         )
     labels = np.array(groups.names)[groups.codes]
     return Labelled(found.values, labels, payoffs=payoffs, columns=found.names)

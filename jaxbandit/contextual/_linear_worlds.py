@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-import warnings
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -15,6 +14,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._errors import InputError, InputTypeError, warn
 from jaxbandit._types import Operand
 from jaxbandit.bandits._internal import PILOT, Piloted, Scene, Support, per_arm
 from jaxbandit.contextual._scoring import normals
@@ -85,7 +85,7 @@ class _Linear(World, Piloted):
         names: Iterable[Any] | None,
     ) -> None:
         if draw is not None and not callable(draw):
-            raise TypeError(
+            raise InputTypeError(
                 f"{self._function_name} must be a function of a key, got {type(draw).__name__}. "
                 "To draw rows of an array, write lambda key: jax.random.choice(key, rows)."
             )
@@ -93,10 +93,10 @@ class _Linear(World, Piloted):
         self._sigma = _checks.real("sigma", sigma, least=0)
         self._family = _checks.choice("family", family, ("gaussian", "logistic"))
         if family == "logistic" and self._sigma != 0.5:
-            raise ValueError(f"sigma={sigma} would be ignored, as logistic rewards are 0 or 1")
+            raise InputError(f"sigma={sigma} would be ignored, as logistic rewards are 0 or 1")
         self._intercept, self._names = _checks.flag("intercept", intercept), names
         if self._theta.shape[-1] == self._intercept:
-            raise ValueError("With intercept=True, give at least two coefficients")
+            raise InputError("With intercept=True, give at least two coefficients")
 
     def _given_shape(self) -> tuple[int, ...] | None:
         """Of what the user's function returns."""
@@ -110,7 +110,7 @@ class _Linear(World, Piloted):
         self._context_shape = (*arms, self._theta.shape[-1])
         self._drawn_shape = (*arms, self.dim - self._intercept)
         if self._given_shape() not in (None, self._drawn_shape):
-            raise ValueError(
+            raise InputError(
                 f"{self._function_name}(key) has shape {self._given_shape()}, and the coefficients "
                 f"have shape {self._theta.shape}: it must return shape {self._drawn_shape}"
             )
@@ -128,13 +128,12 @@ class _Linear(World, Piloted):
         scenes = _pilot(self._sampler(np.float64), Chunk(PILOT, 0, rounds))
         contexts, means = np.asarray(scenes.context), np.asarray(scenes.means).T
         if not np.isfinite(contexts).all():
-            raise ValueError(f"{self._function_name}(key) gave a NaN or an infinity: mend it")
+            raise InputError(f"{self._function_name}(key) gave a NaN or an infinity: mend it")
         if not np.ptp(contexts, axis=0).any():
-            warnings.warn(
+            warn(
                 f"{self._function_name}(key) was the same for {rounds:,} keys, so every round has "
                 "the same context. If it should vary, draw with jax.random and the key that it is "
-                "given: NumPy's generators, or a fixed key, draw only once.",
-                stacklevel=5,
+                "given: NumPy's generators, or a fixed key, draw only once."
             )
         self._measure(contexts)
         is_logistic = self._family == "logistic"
@@ -222,7 +221,7 @@ class Disjoint(_Linear):
     ) -> None:
         self._theta = _checks.array("thetas", thetas)
         if self._theta.ndim != 2 or not self._theta.size:
-            raise ValueError(
+            raise InputError(
                 f"thetas must have a row of coefficients for each arm, got shape "
                 f"{self._theta.shape}. For one θ that all the arms share, use Shared."
             )

@@ -3,6 +3,7 @@
 from jax import Array
 
 from jaxbandit import _checks
+from jaxbandit._errors import InputTypeError
 from jaxbandit._users_code import overrides
 from jaxbandit.contextual._ridge import Ridge, RidgePolicy
 from jaxbandit.contextual._scoring import normals, stream_of
@@ -31,7 +32,7 @@ class LinTS(RidgePolicy):
         stream = stream_of(self, key)
         if self._shares(context):
             if "widths" in overrides(self):
-                raise TypeError(
+                raise InputTypeError(
                     f"{type(self).__name__} overrides widths, which would be ignored: a model that "
                     "the arms share draws one θ for them all. Override scores instead."
                 )

@@ -1,29 +1,30 @@
 """A log of past decisions, and what other policies would have earned in it."""
 
 import functools
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from jaxbandit import _checks, montecarlo
-from jaxbandit._checks import Floats
+from jaxbandit._errors import InputError, warn
 from jaxbandit._files import PathLike
 from jaxbandit._named import named
 from jaxbandit._types import DeviceLike
+from jaxbandit.contextual import _plausibility
 from jaxbandit.contextual._estimates import Weighted
-from jaxbandit.contextual._names import Name
+from jaxbandit.contextual._features import Features
 from jaxbandit.contextual._replay import replayed
 from jaxbandit.contextual._replay_result import ReplayResult
 from jaxbandit.contextual._reward_model import GivenModel, Predicted, RewardModel, reward_model
-from jaxbandit.contextual._rows import read_rows
+from jaxbandit.contextual._rows import Columns, read_rows
 from jaxbandit.contextual._target import Given, as_target
 from jaxbandit.policies import Policy
 from jaxbandit.policies._internal import AnyPolicy, ContextualPolicy
 from jaxbandit.results import Comparison
-from jaxbandit.tables import Source
+from jaxbandit.tables import Name, Source
 
 
 class Log:
@@ -34,10 +35,14 @@ class Log:
         probability: The column of the chance with which that arm was chosen. Percentages need
             their % sign.
         uniform: True, in place of `probability`, if every arm was always equally likely.
+        period: In place of both: a column such as the date. An arm's chance is then its share of
+            the decisions in that period and `context`, which is right if nothing else swayed them.
+        successes, trials: In place of `reward`, for a table whose rows hold counts of decisions.
         context: The columns that were known before the choice. The reward model and contextual
             policies use them, coded and scaled as by `from_table`.
         categories: Those of them whose numbers are only codes.
-        empty_as: The value of an empty reward, which is otherwise an error.
+        empty_as: The value of an empty reward, or "skip" to leave its row out. By default it is an
+            error.
         decimal, encoding, sheet: As for `bandits.from_table`.
 
     >>> import pandas as pd
@@ -51,36 +56,50 @@ class Log:
         self,
         source: Source,
         arm: str,
-        reward: str,
+        reward: str | None = None,
         probability: str | None = None,
         *,
         uniform: bool = False,
+        period: str | None = None,
+        successes: str | None = None,
+        trials: str | None = None,
         context: Sequence[str] | None = None,
         categories: Sequence[str] = (),
-        empty_as: float | None = None,
+        empty_as: float | Literal["skip"] | None = None,
         decimal: str | None = None,
         encoding: str | None = None,
         sheet: str | None = None,
     ) -> None:
-        if _checks.flag("uniform", uniform) == (probability is not None):
-            raise ValueError(
+        if _checks.flag("uniform", uniform) + (probability is not None) + (period is not None) != 1:
+            raise InputError(
                 "Give either the column of the chance with which each arm was chosen, as "
-                "--probability (in Python, probability=), or --uniform (uniform=True) if every arm "
-                "was always equally likely"
+                "--probability, or --uniform if every arm was always equally likely, or --period "
+                "COL if the split was set for each period (in Python, probability=, uniform=True "
+                "or period=)"
             )
+        paid = successes if reward is None else reward
+        if paid is None or (reward is None) != (trials is not None) or (reward and successes):
+            raise InputError(
+                "Give either --reward, for a row for each decision, or --successes and --trials, "
+                "for a table of counts (in Python, reward=, or successes= and trials=)"
+            )
+        self._categories = _checks.texts("categories", categories)
+        context = _checks.texts("context", context)
+        columns = Columns(arm, paid, trials, probability, period)
         options = {"decimal": decimal, "encoding": encoding, "sheet": sheet}
-        self._rows = rows = read_rows(source, options, arm, reward, probability, empty_as)
-        if uniform and (reason := rows.unevenness()):
-            raise ValueError(
+        self._rows = rows = read_rows(source, options, columns, _checks.empty_as(empty_as), context)
+        if uniform and (reason := _plausibility.unevenness(rows)):
+            raise InputError(
                 f"{rows.table.source} is not uniform: {reason}. Give its probabilities."
             )
-        if misfit := rows.misfit_of_chances():
-            warnings.warn(misfit, stacklevel=2)
-        self._categories = _checks.texts("categories", categories)
-        self._context = _checks.texts("context", context)
-        self._features: Floats | None = None
-        if self._context:
-            self._features = rows.features(self._context, self._categories).values
+        if probability is not None and (reason := _plausibility.contradiction(rows)):
+            raise InputError(
+                f"The arms in {rows.table.source} contradict column {probability!r}: {reason}. "
+                "Give the chances with which the arms were really chosen, and all the rows."
+            )
+        if probability is not None and (misfit := _plausibility.misfit_of_chances(rows)):
+            warn(misfit)
+        self._features = rows.features(context, self._categories) if context else None
 
     @property
     def arms(self) -> tuple[Name, ...]:
@@ -88,15 +107,15 @@ class Log:
         return tuple(self._rows.arms)
 
     def __len__(self) -> int:
-        return len(self._rows.places)
+        return len(self._rows.index)
 
     def __repr__(self) -> str:
         return f"Log({len(self):,} rows, {len(self.arms):,} arms)"
 
     def summary(self) -> pd.DataFrame:
-        """For each arm, its number of `rows` and their `mean_reward`, with no weighting."""
+        """For each arm, its number of `rows`, or of trials, and their plain `mean_reward`."""
         rows = self._rows
-        means = np.bincount(rows.places, rows.rewards) / rows.counts
+        means = np.bincount(rows.places, rows.repeats * rows.rewards) / rows.counts
         index = pd.Index(rows.arms, name="arm")
         return pd.DataFrame({"rows": rows.counts, "mean_reward": means}, index)
 
@@ -126,7 +145,7 @@ class Log:
         """
         table = self._estimates(target, model, _checks.fraction("level", level))
         if doubt := table.note["dr"]:
-            warnings.warn(f"{self._rows.table.source}: {doubt}.", stacklevel=2)
+            warn(f"{self._rows.table.source}: {doubt}.")
         return table
 
     def compare(
@@ -178,34 +197,36 @@ class Log:
             checkpoint=checkpoint,
             progress=progress,
         )
-        if reason := self._rows.unevenness():
-            raise ValueError(
+        if self._rows.columns.trials is not None:
+            raise InputError("Replay needs a row for each decision, in their order, and no counts")
+        if reason := _plausibility.unevenness(self._rows):
+            raise InputError(
                 f"Replay needs a log whose arms were chosen uniformly, and is biased on any other. "
                 f"In {self._rows.table.source}, {reason}. For a fixed policy, use evaluate."
             )
-        if not _checks.flag("shuffle", shuffle) and (reason := self._rows.sortedness()):
-            warnings.warn(
+        if not _checks.flag("shuffle", shuffle) and (
+            reason := _plausibility.sortedness(self._rows)
+        ):
+            warn(
                 "Replay is biased unless the rows are in the order of the decisions. In "
-                f"{self._rows.table.source}, {reason}. Restore that order, or give shuffle=True.",
-                stacklevel=2,
+                f"{self._rows.table.source}, {reason}. Restore that order, or give shuffle=True."
             )
         features = None
         if any(isinstance(policy, ContextualPolicy) for policy in chosen.values()):
-            features = self._features if self._context else self._other_columns()
+            features = (self._features or self._other_columns()).values
         return replayed(self._rows, features, chosen, plan, horizon, bool(shuffle))
 
     def _estimates(self, target: Given, model: GivenModel, level: float) -> pd.DataFrame:
         return self._weighted("The target", target, self._model(model)).table(level)
 
-    def _other_columns(self) -> Floats:
+    def _other_columns(self) -> Features:
         found = self._rows.features(None, self._categories)
         names = [column.name for column in found.columns]
-        warnings.warn(
+        warn(
             f"The context is taken to be {names}. If any of them was not known before the choice, "
-            "give Log its context=[...] columns.",
-            stacklevel=3,
+            "give Log its context=[...] columns."
         )
-        return found.values
+        return found
 
     def _model(self, given: GivenModel) -> RewardModel:
         if given is None:
@@ -221,12 +242,12 @@ class Log:
         target = as_target(name, given, rows)
         weights = target.chances_of(rows.places) / rows.chances
         if not weights.any():
-            raise ValueError(
+            raise InputError(
                 f"{name} never agrees with the arm that was logged, so the log holds no evidence "
                 "about it: log with some chance of every arm"
             )
         return Weighted(rows, weights, model.predicted(target, rows.places))
 
     def _as_logged(self) -> Weighted:
-        zeros = np.zeros(len(self))
+        zeros = np.zeros(len(self._rows.origins))
         return Weighted(self._rows, zeros + 1, Predicted(zeros, zeros))

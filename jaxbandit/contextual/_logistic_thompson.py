@@ -1,13 +1,13 @@
 """Thompson sampling on logistic regression, with a diagonal Laplace approximation."""
 
 import dataclasses
-import warnings
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxbandit._errors import warn
 from jaxbandit.bandits import Bandit
 from jaxbandit.contextual._models import ModelState, WithModels
 from jaxbandit.contextual._scoring import normals, stream_of
@@ -52,10 +52,9 @@ class LogisticThompson(WithModels):
             return
         centres, spreads = bandit._centres, bandit._spreads
         if (is_far := (spreads > 0) & (np.abs(centres) > _FAR * np.maximum(spreads, 1))).any():
-            warnings.warn(
+            warn(
                 f"{self!r} learns little from features that are far from 0, and "
-                f"{bandit._describe(int(is_far.argmax()))}. Centre the features.",
-                stacklevel=2,
+                f"{bandit._describe(int(is_far.argmax()))}. Centre the features."
             )
 
     @property

@@ -9,6 +9,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxbandit import _checks
+from jaxbandit._errors import InputError
 from jaxbandit._parameters import later
 from jaxbandit.bandits import Bandit
 from jaxbandit.contextual._scoring import Scoring, Sized
@@ -43,7 +44,7 @@ class WithModels(Scoring):
     def _check_fields(self) -> None:
         ridge = self.ridge  # type: ignore[attr-defined]
         if not _checks.is_traced(ridge) and _checks.real("ridge", ridge) <= 0:
-            raise ValueError(
+            raise InputError(
                 f"ridge must be positive, got {ridge!r}: without one, the first estimates do not "
                 "exist. Use 1, or a small number such as 0.001."
             )
@@ -68,7 +69,7 @@ class WithModels(Scoring):
 
     def _require_vectors(self, shape: tuple[int, ...]) -> None:
         if self.shared and len(shape) == 1:
-            raise ValueError(
+            raise InputError(
                 f"{self!r} has one model, so it needs a vector for each arm, but the context is "
                 "one vector for them all: leave out shared=True"
             )

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import warnings
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jax
@@ -12,6 +11,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxbandit import _checks
+from jaxbandit._errors import InputError, warn
 from jaxbandit._parameters import static
 from jaxbandit._types import PolicyState, PyTree
 from jaxbandit.bandits import Bandit
@@ -104,7 +104,7 @@ class Neural(Scoring):
         if self.optimizer is not None:
             self._require("optimizer", checked_optimizer)
             if self.learning_rate != 0.01:
-                raise ValueError("learning_rate would be ignored: give it to the optimizer instead")
+                raise InputError("learning_rate would be ignored: give it to the optimizer instead")
 
     def check_study(self, bandit: Bandit, horizon: int) -> None:
         """Also warns of large features, on which the network may do no better than chance."""
@@ -112,10 +112,9 @@ class Neural(Scoring):
         if not isinstance(bandit, World):
             return
         if (sizes := np.hypot(bandit._centres, bandit._spreads)).max() > _LARGE:
-            warnings.warn(
+            warn(
                 f"{self!r} learns poorly unless the features are of about unit size, and "
-                f"{bandit._describe(int(sizes.argmax()))}. Centre and scale the features.",
-                stacklevel=2,
+                f"{bandit._describe(int(sizes.argmax()))}. Centre and scale the features."
             )
 
     def _arguments(self) -> dict[str, Any]:

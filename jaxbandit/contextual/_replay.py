@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import math
-import warnings
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -15,6 +14,7 @@ from jax import Array, lax
 
 from jaxbandit import _checks, montecarlo, step
 from jaxbandit._checks import Floats
+from jaxbandit._errors import InputError, warn
 from jaxbandit._types import AnyArray, Operand, PolicyState, PyTree
 from jaxbandit.bandits import Bandit, Empirical
 from jaxbandit.batching import PerRun, across_runs, alone, loop_state, spread
@@ -212,12 +212,9 @@ def replayed(
 
     fields = {name: np.stack([each.kept[name] for each in outcomes]) for name in jobs[0].kept}
     if not fields["kept"].all():
-        raise ValueError(f"A run kept none of the {size:,} rows, so the log is too short to replay")
+        raise InputError(f"A run kept none of the {size:,} rows, so the log is too short to replay")
     if horizon is not None and (fewest := fields["kept"].min()) < limit:
-        warnings.warn(
-            f"The log ran out before the horizon of {limit:,}: a run kept only {fewest:,} rows",
-            stacklevel=3,
-        )
+        warn(f"The log ran out before the horizon of {limit:,}: a run kept only {fewest:,} rows")
     data = xr.Dataset(
         {name: (("policy", "run"), values) for name, values in fields.items()},
         {"policy": list(policies), "run": np.arange(plan.runs), "arm": rows.arms},

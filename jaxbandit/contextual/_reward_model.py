@@ -4,15 +4,17 @@ import copy
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
+from scipy import sparse
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
-from jaxbandit.contextual._names import Codes
+from jaxbandit._errors import InputError, InputTypeError
+from jaxbandit.contextual._features import Features
 from jaxbandit.contextual._rows import Rows
 from jaxbandit.contextual._target import Given, Target, at_arms, by_arm
 from jaxbandit.montecarlo import require_memory
+from jaxbandit.tables import Codes
 
-_FOLDS = 5
 _RIDGE = 1.0  # rows' worth of the overall mean
 _BLOCK = 2**22  # numbers
 
@@ -37,7 +39,7 @@ class Predicted(NamedTuple):
 
 
 class TableModel(NamedTuple):
-    """Predictions of shape (rows, K) or (1, K)."""
+    """Predictions of shape (records, K) or (1, K)."""
 
     table: Floats
 
@@ -49,64 +51,82 @@ class TableModel(NamedTuple):
 class LinearModel(NamedTuple):
     """For each fold, a mean and each arm's coefficients, shape (K, d), from the other folds."""
 
-    features: Floats
+    features: sparse.csr_array
     folds: Codes
     means: Floats
     coefficients: Floats
 
     def predicted(self, target: Target, arms: Codes) -> Predicted:
-        logged, targeted = np.empty((2, len(arms)))
-        for fold, (mean, theta) in enumerate(zip(self.means, self.coefficients, strict=True)):
+        if target.chances is None:
+            assert target.chosen is not None
+            return Predicted(self._at(arms), self._at(target.chosen))
+        targeted = self.means[self.folds]
+        for fold, theta in enumerate(self.coefficients):
             members = np.flatnonzero(self.folds == fold)
-            for rows in np.array_split(members, 1 + len(members) * theta.shape[1] // _BLOCK):
-                x = self.features[rows]
-                logged[rows] = mean + (x * theta[arms[rows]]).sum(axis=1)
-                targeted[rows] = mean + (x * target.averaged(theta, rows)).sum(axis=1)
-        return Predicted(logged, targeted)
+            if len(target.chances) == 1:
+                targeted[members] += self.features[members] @ (target.chances[0] @ theta)
+                continue
+            for rows in np.array_split(members, 1 + len(members) * len(theta) // _BLOCK):
+                targeted[rows] += (self.features[rows] @ theta.T * target.chances[rows]).sum(axis=1)
+        return Predicted(self._at(arms), targeted)
+
+    def _at(self, arms: Codes) -> Floats:
+        entries = self.features.tocoo()
+        theta = self.coefficients[self.folds[entries.row], arms[entries.row], entries.col]
+        return self.means[self.folds] + np.bincount(entries.row, entries.data * theta, len(arms))
 
 
 RewardModel = TableModel | LinearModel
 
 
-def reward_model(given: Any, rows: Rows, features: Floats | None) -> RewardModel:
+def reward_model(given: Any, rows: Rows, features: Features | None) -> RewardModel:
     """From a user's predictions, from a regressor, or by default from ridge regression."""
     is_regressor = hasattr(given, "fit") and hasattr(given, "predict")
     if isinstance(given, type | str) or (callable(given) and not is_regressor):
-        raise TypeError(
+        raise InputTypeError(
             f"model must be a regressor with fit and predict, such as Ridge() with its brackets, "
             f"or predictions for each arm, got {given!r}"
         )
     if given is not None and not is_regressor:
         return TableModel(by_arm("model", given, rows))
-    # At random, since rows in turn could fall in step with a rota of the arms.
-    folds = np.random.default_rng(0).permutation(len(rows.places)) % min(_FOLDS, len(rows.places))
     if given is None:
-        return _ridge(rows, np.ones((len(folds), 1)) if features is None else features, folds)
+        constant = sparse.csr_array(np.ones((len(rows.index), 1)))
+        return _ridge(rows, (constant if features is None else features.matrix)[rows.origins])
     if features is None:
-        raise ValueError("A regressor needs features: give the log its context=[...] columns")
-    return _cross_fitted(given, rows, features, folds)
+        raise InputError("A regressor needs features: give the log its context=[...] columns")
+    return _cross_fitted(given, rows, features.values[rows.origins])
 
 
-def _ridge(rows: Rows, features: Floats, folds: Codes) -> LinearModel:
-    n_folds, dim = folds.max() + 1, features.shape[1]
-    require_memory(8 * n_folds * len(rows.arms) * dim, "The reward model", "use fewer features")
-    means = _means_without(folds, rows.rewards)
-    coefficients = np.empty((n_folds, len(rows.arms), dim))
+def _ridge(rows: Rows, features: sparse.csr_array) -> LinearModel:
+    means, dim = _means_of_other_folds(rows), features.shape[1]
+    require_memory(8 * len(means) * len(rows.arms) * dim, "The reward model", "use fewer features")
+    coefficients = np.zeros((len(means), len(rows.arms), dim))
     for arm, members in enumerate(rows.of_each_arm):
-        x, y, own = features[members], rows.rewards[members], folds[members]
+        x, y, roots = features[members], rows.rewards[members], np.sqrt(rows.repeats[members])
+        # An arm has no coefficient for a level that it never met.
+        met = np.unique(x.indices)
+        x = x[:, met].multiply(roots[:, None]).tocsr()
+        x = x.toarray() if len(members) * len(met) <= _BLOCK else x
         for fold, mean in enumerate(means):
-            others = x[own != fold]
-            gram = others.T @ others + _RIDGE * np.eye(dim)
-            coefficients[fold, arm] = np.linalg.solve(gram, (y[own != fold] - mean) @ others)
-    return LinearModel(features, folds, means, coefficients)
+            others = rows.folds[members] != fold
+            coefficients[fold, arm, met] = _solved(x[others], ((y - mean) * roots)[others])
+    return LinearModel(features, rows.folds, means, coefficients)
 
 
-def _cross_fitted(regressor: Regressor, rows: Rows, features: Floats, folds: Codes) -> TableModel:
-    shape = len(folds), len(rows.arms)
+def _solved(x: Floats | sparse.csr_array, y: Floats) -> Floats:
+    """Ridge regression, by the smaller of its two systems of equations."""
+    rows, dim = x.shape
+    if rows < dim:
+        return x.T @ np.linalg.solve(x @ x.T + _RIDGE * np.eye(rows), y)
+    return np.linalg.solve(x.T @ x + _RIDGE * np.eye(dim), x.T @ y)
+
+
+def _cross_fitted(regressor: Regressor, rows: Rows, features: Floats) -> TableModel:
+    shape = len(features), len(rows.arms)
     require_memory(8 * shape[0] * shape[1], "The regressor's predictions", "use fewer rows")
     table = np.empty(shape)
-    for fold, mean in enumerate(_means_without(folds, rows.rewards)):
-        scored = folds == fold
+    for fold, mean in enumerate(_means_of_other_folds(rows)):
+        scored = rows.folds == fold
         for arm, members in enumerate(rows.of_each_arm):
             others = members[~scored[members]]
             rewards = rows.rewards[others]
@@ -114,7 +134,8 @@ def _cross_fitted(regressor: Regressor, rows: Rows, features: Floats, folds: Cod
                 table[scored, arm] = rewards[0] if len(rewards) else mean
                 continue
             fitted = copy.deepcopy(regressor)
-            fitted.fit(features[others], rewards)
+            weights = {} if rows.columns.trials is None else {"sample_weight": rows.repeats[others]}
+            fitted.fit(features[others], rewards, **weights)
             table[scored, arm] = _predictions(fitted, features[scored])
     return TableModel(_checks.array("The regressor's predictions", table))
 
@@ -125,5 +146,6 @@ def _predictions(fitted: Regressor, features: Floats) -> Floats:
     return np.ravel(fitted.predict(features))
 
 
-def _means_without(folds: Codes, rewards: Floats) -> Floats:
-    return np.array([rewards[folds != fold].mean() for fold in range(folds.max() + 1)])
+def _means_of_other_folds(rows: Rows) -> Floats:
+    sums, sizes = (np.bincount(rows.folds, rows.repeats * x) for x in (rows.rewards, 1))
+    return (sums.sum() - sums) / np.maximum(sizes.sum() - sizes, 1)

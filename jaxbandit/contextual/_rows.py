@@ -2,50 +2,77 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
-from jaxbandit import _checks
+from jaxbandit import _checks, tables
 from jaxbandit._checks import Floats
+from jaxbandit._errors import InputError
 from jaxbandit.contextual._features import Features, read_features
-from jaxbandit.contextual._names import Codes, Name, sorted_labels, unnamed_rows, without_total
-from jaxbandit.tables import Source, Table, find_column, read_table, warn_of_codes
+from jaxbandit.tables import Codes, Name, Source, Table, find_column, read_table
 
-_IMPLAUSIBLE = 1e-6  # a p-value
+FOLDS = 5
+
 _LARGEST_REWARD, _LEAST_CHANCE = 1e50, 1e-12
-_FAR_TOO_FEW = 30  # times, where percentages without their sign would give 100
-_ROUNDING = 0.005  # of a probability that was written with three digits
-_TWO_DECIMALS = 0.0051  # the most that rounding to them adds
+_FEWEST_GROUPS = 8
+
+
+class Columns(NamedTuple):
+    """With `trials`, the `reward` is their successes. With no `probability`, an arm's chance is
+    its share of its `period`'s decisions, or else the same for all.
+    """
+
+    arm: str
+    reward: str
+    trials: str | None = None
+    probability: str | None = None
+    period: str | None = None
 
 
 @dataclasses.dataclass(frozen=True)
 class Rows:
-    """`places` has each row's arm, by its place in `arms`. `read` reads the source again."""
+    """Each array has an entry for each record, which stands for `repeats` equal decisions.
+
+    A row of the table is one record or, if it holds counts, one for each reward and fold. `origins`
+    has a record's row, `places` its arm's place in `arms`, and `folds` the part of the log that a
+    model of its reward must not see. `read` reads the source again.
+    """
 
     table: Table
+    columns: Columns
     arms: list[Name]
+    origins: Codes
     places: Codes
     rewards: Floats
     chances: Floats
-    arm_column: str
+    repeats: Floats
+    folds: Codes
+    groups: Mapping[str, Codes]  # by which the decisions may go together
     read: Callable[..., Table]
     index: pd.Index  # of the data frame, or of the one that pandas would read from the file
 
     @functools.cached_property
     def counts(self) -> Codes:
-        return np.bincount(self.places)
+        """The decisions for each arm."""
+        return np.bincount(self.places, self.repeats).astype(np.intp)
 
     @functools.cached_property
     def of_each_arm(self) -> list[Codes]:
-        return np.split(np.argsort(self.places, kind="stable"), self.counts.cumsum()[:-1])
+        ends = np.bincount(self.places).cumsum()
+        return np.split(np.argsort(self.places, kind="stable"), ends[:-1])
 
     @functools.cached_property
     def are_clicks(self) -> bool:
         return bool(((self.rewards == 0) | (self.rewards == 1)).all())
+
+    @functools.cached_property
+    def are_even(self) -> bool:
+        """Whether every probability is 1/K, but for rounding, so that each arm was always there."""
+        even = 1 / len(self.arms)
+        return not np.ptp(self.chances) and abs(self.chances[0] - even) <= min(0.005, even / 10)
 
     @property
     def reward_range(self) -> tuple[float, float]:
@@ -53,127 +80,129 @@ class Rows:
         least, most = (0, 1) if self.are_clicks else (self.rewards.min(), self.rewards.max())
         return float(least), float(most)
 
+    def mean(self, values: Floats) -> float:
+        """Over the decisions."""
+        return float(self.repeats @ values / self.counts.sum())
+
     def locate(self, row: int | np.intp) -> str:
         return self.table.locate(self.table.cells.index[row])
 
-    def further(self, names: Sequence[str], others: bool = False) -> Table:
+    def further(self, names: Sequence[str], others: bool | tables.Chooser = False) -> Table:
         """The same rows, with more columns. Most logs have many that are never needed."""
+        own = {find_column(self.table.columns, name, self.table.source) for name in self._own}
         for name in names:
-            if find_column(self.table.columns, name, self.table.source) in self.table.cells:
-                raise ValueError(
+            if find_column(self.table.columns, name, self.table.source) in own:
+                raise InputError(
                     f"Column {name!r} is the log's own arm, reward or probability: name another"
                 )
-        table = self.read(labels=[self.arm_column, *names], others=others)
+        table = self.read(labels=[self.columns.arm, *names], others=others)
         if not self.table.cells.index.isin(table.cells.index).all():
-            raise ValueError(f"{table.source} has changed since it was read: make the Log again")
+            raise InputError(f"{table.source} has changed since it was read: make the Log again")
         return dataclasses.replace(table, cells=table.cells.loc[self.table.cells.index])
 
     def features(self, names: Sequence[str] | None, categories: Sequence[str]) -> Features:
-        """Of these columns, or of all those that are not the log's own."""
+        """For each row: of these columns, or of all those that are not the log's own."""
         table = self.further(names or (), names is None)
-        own = [self.table.columns[place] for place in self.table.cells]
-        found = read_features(table, names or table.others(own), categories, are_named=bool(names))
-        found.warn_of_copies(self.rewards, "the reward")
-        found.warn_of_copies(self.places, "the arm")
+        chosen = names or table.others(self._own)
+        found = read_features(table, chosen, categories, are_named=bool(names))
+        if self.columns.trials is None:
+            found.warn_of_copies(self.rewards, "the reward")
+            found.warn_of_copies(self.places, "the arm")
         return found
 
-    def unevenness(self) -> str:
-        """Why the arms cannot have been chosen uniformly, or ""."""
-        least, most = self.chances.argmin(), self.chances.argmax()
-        if self.chances[most] > self.chances[least] * (1 + 2 * _ROUNDING):
-            return (
-                f"{self.locate(least)} has a probability of {self.chances[least]:.4g}, and "
-                f"{self.locate(most)} one of {self.chances[most]:.4g}"
-            )
-        if self.chances[least] > 1 / len(self.arms) + _TWO_DECIMALS:
-            return (
-                f"{self.locate(least)} has a probability of {self.chances[least]:.4g}, so not all "
-                f"the {len(self.arms):,} arms were on offer in it, unless that is a percentage"
-            )
-        expected = self.counts.mean()
-        misfit = 2 * special.xlogy(self.counts, self.counts / expected).sum()
-        if special.chdtrc(len(self.arms) - 1, misfit) < _IMPLAUSIBLE:
-            least, most = self.counts.argmin(), self.counts.argmax()
-            return (
-                f"arm {self.arms[most]!r} has {self.counts[most]:,} rows, and arm "
-                f"{self.arms[least]!r} only {self.counts[least]:,}"
-            )
-        return ""
-
-    def sortedness(self) -> str:
-        """Why the rows of a uniform log cannot be in the order of its decisions, or ""."""
-        size, repeats = len(self.places), np.count_nonzero(np.diff(self.places) == 0)
-        if special.bdtrc(repeats - 1, size - 1, 1 / len(self.arms)) < _IMPLAUSIBLE:
-            return f"{repeats:,} of the {size:,} rows have the same arm as the row before"
-        rises = np.diff(self.rewards)
-        if (rises >= 0).all() or (rises <= 0).all():
-            ties = np.unique(self.rewards, return_counts=True)[1]
-            log_chance = special.gammaln(ties + 1).sum() - special.gammaln(size + 1)
-            if log_chance < np.log(_IMPLAUSIBLE):
-                return "the rows are sorted by their rewards"
-        return ""
-
-    def misfit_of_chances(self) -> str:
-        """If the probabilities are right, and any arm could be chosen anywhere, 1/p averages K."""
-        inverses, n_arms = 1 / self.chances, len(self.arms)
-        mean, error = inverses.mean(), inverses.std() / len(inverses) ** 0.5
-        if mean < n_arms / _FAR_TOO_FEW:
-            return (
-                f"The probabilities of {self.table.source} suit about {mean:.4g} arms, and it has "
-                f"{n_arms:,}. If they are percentages, write them with a % sign. Otherwise most "
-                "arms were barred or rare in each row, and few other policies can be judged."
-            )
-        if mean - n_arms <= 5 * error + _ROUNDING * n_arms:
-            return ""  # less is usual, where some arms are rare or barred
-        return (
-            f"The probabilities of {self.table.source} suit about {mean:.4g} arms, and it has "
-            f"{n_arms:,}. Unless some arms were never logged, they are rounded or too small, or "
-            "rows are missing, and ips is then too large."
-        )
+    @property
+    def _own(self) -> list[str]:
+        return [name for name in self.columns._replace(period=None) if name is not None]
 
 
 def read_rows(
     source: Source,
-    options: dict[str, Any],
-    arm: str,
-    reward: str,
-    probability: str | None,
-    empty_as: float | None,
+    options: Mapping[str, object],
+    columns: Columns,
+    empty_as: float | str | None,
+    context: Sequence[str],
 ) -> Rows:
-    """`options` are for `read_table`. With no `probability`, the log is a uniform one."""
-    numbers = [reward] if probability is None else [reward, probability]
+    """`options` are for `read_table`."""
+    arm, reward, trials, probability, period = columns
+    numbers = [name for name in (reward, trials, probability) if name is not None]
     source = source.copy(deep=False) if isinstance(source, pd.DataFrame) else source
-    table = without_total(read_table(source, labels=[arm], numbers=numbers, **options), arm)
-    if (size := len(table.cells)) < 2:
-        raise ValueError(f"{table.source} has too few rows: a log has one for each decision")
-    table.refuse(unnamed_rows(table, arm), arm, "names no arm. Fill it in or delete the row.")
-    places, arms = sorted_labels(*table.groups(arm, np.ones(size, bool), arm)[1:])
+    again = functools.partial(read_table, source, numbers=numbers, **options)
+    labels = [arm, *dict.fromkeys([period, *context] if period else [])]
+    if trials is None:
+        table = again(labels=labels, others=lambda name, _: tables.names_a_group(name))
+        table = tables.without_totals(table, arm, numbers)
+        sizes = np.ones(len(table.cells))
+    else:
+        table = tables.as_counts(again(labels=labels, others=True), arm, reward, trials)
+        sizes = tables.without_codes(table, trials, table.numbers(trials), arm, are_counts=True)
+    table.refuse(
+        tables.unnamed_rows(table, arm), arm, "names no arm. Fill it in or delete the row."
+    )
+    if trials is None and (counted := tables.column_of_trials(table, arm, reward, again)):
+        raise InputError(
+            f"{table.source} is a table of counts, and has no row for each decision. Give "
+            f"--successes {reward} --trials {counted} (in Python, successes= and trials=)."
+        )
+    rewards = _rewards(table, columns, sizes, empty_as)
+    is_kept = ~np.isnan(rewards) & (sizes > 0)
+    table, rewards, sizes = table.only(is_kept), rewards[is_kept], sizes[is_kept]
+    if sizes.sum() < 2:
+        raise InputError(f"{table.source} has too few rows: a log has one for each decision")
+    places, arms = tables.sorted_labels(*table.groups(arm, np.ones(len(sizes), bool), arm)[1:])
     _checks.storable(f"Column {arm!r}", arms)
     if len(arms) < 2:
-        raise ValueError(
+        raise InputError(
             f"Every row of {table.source} has {arm} {arms[0]!r}: give the arms' column"
         )
 
-    rewards = table.numbers(reward)
-    if empty_as is not None:
-        rewards = np.where(np.isnan(rewards), _checks.real("empty_as", empty_as), rewards)
-    table.refuse(
-        np.isnan(rewards),
-        reward,
-        "is no reward, and leaving its row out would bias the estimates. If it means that nothing "
-        "was earned, give --empty-as 0 (in Python, empty_as=0).",
-    )
-    table.refuse(np.abs(rewards) > _LARGEST_REWARD, reward, "would overflow: use a larger unit.")
-    warn_of_codes(table, reward, rewards)
     chances = np.full(len(places), 1 / len(arms))
     if probability is not None:
         chances = _chances(table, probability)
+    elif period is not None:
+        chances = _shares(table, labels[1:], places, sizes)
+    origins, rewards, repeats, folds = _records(rewards, None if trials is None else sizes)
+    groups = {
+        name: codes[origins]
+        for name in filter(tables.names_a_group, table.others([arm, *numbers]))
+        if _FEWEST_GROUPS <= (codes := tables.group_codes(table, name)).max() + 1 < sizes.sum()
+    }
+    index = pd.RangeIndex(len(places))
+    if isinstance(source, pd.DataFrame):
+        index = source.index[table.cells.index]
+    records = origins, places[origins], rewards, chances[origins], repeats, folds
+    return Rows(table, columns, arms, *records, groups, again, index)
 
-    index = (
-        source.index[table.cells.index] if isinstance(source, pd.DataFrame) else pd.RangeIndex(size)
+
+def _rewards(table: Table, columns: Columns, sizes: Floats, empty_as: float | str | None) -> Floats:
+    """NaN in the rows to skip."""
+    arm, reward, trials = columns[:3]
+    rewards = tables.without_codes(
+        table, reward, table.numbers(reward), arm, are_counts=trials is not None
     )
-    again = functools.partial(read_table, source, numbers=numbers, **options)
-    return Rows(table, arms, places, rewards, chances, arm, again, index)
+    if isinstance(empty_as, float):
+        rewards = np.where(np.isnan(rewards), empty_as, rewards)
+    table.refuse(
+        np.isnan(rewards) & (sizes > 0) & (empty_as is None),
+        reward,
+        "is no reward, and leaving its row out could bias the estimates. If it means that nothing "
+        "was earned, give --empty-as 0. If it is unknown, give --empty-as skip (in Python, "
+        'empty_as=0 or empty_as="skip").',
+    )
+    table.refuse(np.abs(rewards) > _LARGEST_REWARD, reward, "would overflow: use a larger unit.")
+    if trials is not None:
+        tables.require_successes(table, reward, trials, rewards, sizes)
+    return rewards
+
+
+def _records(rewards: Floats, trials: Floats | None) -> tuple[Codes, Floats, Floats, Codes]:
+    """Their rows, rewards, repeats and folds. Folds in turn could fall in step with the arms."""
+    rng, size = np.random.default_rng(0), len(rewards)
+    if trials is None:
+        return np.arange(size), rewards, np.ones(size), rng.permutation(size) % min(FOLDS, size)
+    outcomes = np.stack([trials - rewards, rewards], axis=1).astype(np.int64)
+    repeats = rng.multinomial(outcomes, np.full(FOLDS, 1 / FOLDS))
+    origins, paid, folds = np.nonzero(repeats)
+    return origins, paid.astype(float), repeats[repeats > 0].astype(float), pd.factorize(folds)[0]
 
 
 def _chances(table: Table, column: str) -> Floats:
@@ -194,3 +223,11 @@ def _chances(table: Table, column: str) -> Floats:
         "% sign, or divide them by 100. If it holds weights, give their inverses.",
     )
     return np.minimum(chances, 1)
+
+
+def _shares(table: Table, strata: Sequence[str], places: Codes, sizes: Floats) -> Floats:
+    """Each row's arm's share of the decisions in its period, the first of `strata`, and context."""
+    keys = [tables.days(table, strata[0])[0], *(table.labels(name)[0] for name in strata[1:])]
+    trials = pd.Series(sizes)
+    own, whole = (trials.groupby(by).transform("sum") for by in ([*keys, places], keys))
+    return (own / whole).to_numpy()

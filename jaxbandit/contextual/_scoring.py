@@ -12,6 +12,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxbandit import _checks
+from jaxbandit._errors import InputError, InputTypeError
 from jaxbandit._types import PolicyState
 from jaxbandit._users_code import is_ours, jit_if_ours
 from jaxbandit.bandits import Bandit
@@ -54,7 +55,7 @@ class Scoring(ContextualPolicy):
         """
         arm = _best(self.scores(state, context, key), key)
         if not _checks.is_traced(arm) and int(arm) < 0:
-            raise ValueError(f"{self!r} could not choose an arm. {self._nan_advice}")
+            raise InputError(f"{self!r} could not choose an arm. {self._nan_advice}")
         return arm
 
     def update(
@@ -66,10 +67,10 @@ class Scoring(ContextualPolicy):
         if not _checks.is_traced(reward):
             reward = float(_checks.array("reward", reward, *_range_of(state)))
             if objection := self._assumption.objection(Support.of(reward)):
-                raise ValueError(f"reward is {reward!r}, but {self!r} {objection}.")
+                raise InputError(f"reward is {reward!r}, but {self!r} {objection}.")
         after = _update(self, state, self._context(state, context), arm, reward)
         if not _checks.is_traced(after) and not after.is_sound:
-            raise ValueError(f"{self!r} could not learn from this context. {self._nan_advice}")
+            raise InputError(f"{self!r} could not learn from this context. {self._nan_advice}")
         return after
 
     def _facing(self, bandit: Bandit, horizon: int) -> Self:
@@ -91,7 +92,7 @@ class Scoring(ContextualPolicy):
             context = _checks.array("context", context, *_range_of(state))
         context = jnp.asarray(context, state.dtype)
         if context.shape not in ((state.dim,), (state.n_arms, state.dim)):
-            raise ValueError(
+            raise InputError(
                 f"context has shape {context.shape}, but the state was made for one vector, shape "
                 f"{(state.dim,)}, or a vector for each arm, shape {(state.n_arms, state.dim)}"
             )
@@ -126,7 +127,7 @@ def normals(stream: Stream, shape: tuple[int, ...], dtype: np.dtype) -> Array:
 
 def stream_of(policy: Scoring, key: Array | None) -> Stream:
     if key is None:
-        raise TypeError(f"{policy!r} draws its scores at random, so it needs a key")
+        raise InputTypeError(f"{policy!r} draws its scores at random, so it needs a key")
     return Stream.of(key).at(0)  # hashed, since a user's key may be as plain as `key(0)`
 
 
@@ -151,7 +152,7 @@ def _update(
 ) -> PolicyState:
     arm, reward = jnp.asarray(arm), jnp.asarray(reward, state.dtype)
     if arm.shape or reward.shape:
-        raise ValueError(
+        raise InputError(
             f"update takes one arm and one reward, got shapes {arm.shape} and {reward.shape}. "
             "Use jax.vmap for several runs."
         )

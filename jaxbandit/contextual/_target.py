@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._errors import InputError, InputTypeError
 from jaxbandit._parameters import Parameters
-from jaxbandit.contextual._names import Codes, plain
 from jaxbandit.contextual._rows import Rows
-from jaxbandit.tables import labels_of
+from jaxbandit.tables import Codes, labels_of, plain
 
 Given: TypeAlias = str | int | ArrayLike | Mapping[Any, float] | pd.Series | pd.DataFrame
 
@@ -20,7 +20,7 @@ _ROUNDING = 1e-4  # of a row's sum
 
 
 class Target(NamedTuple):
-    """The `chosen` arm of each row, shape (rows,), or `chances`, shape (rows, K) or (1, K)."""
+    """The `chosen` arm of each record, or `chances`, of shape (records, K) or (1, K)."""
 
     chosen: Codes | None = None
     chances: Floats | None = None
@@ -30,13 +30,6 @@ class Target(NamedTuple):
         if self.chances is None:
             return np.array(self.chosen == arms, float)
         return at_arms(self.chances, arms)
-
-    def averaged(self, values: Floats, rows: Codes) -> Floats:
-        """Σₐ π(a) values[a] for these rows, where `values` has the arms on its first axis."""
-        if self.chances is None:
-            assert self.chosen is not None
-            return values[self.chosen[rows]]
-        return (self.chances if len(self.chances) == 1 else self.chances[rows]) @ values
 
     def expected(self, table: Floats) -> Floats:
         """Σₐ π(a) table[row, a], for a table of shape (rows, K) or (1, K)."""
@@ -51,26 +44,26 @@ def at_arms(table: Floats, arms: Codes) -> Floats:
 
 
 def as_target(name: str, given: Any, rows: Rows) -> Target:
-    size, n_arms = len(rows.places), len(rows.arms)
+    size, n_arms = len(rows.index), len(rows.arms)
     if isinstance(given, Parameters) or callable(given):
-        raise TypeError(
+        raise InputTypeError(
             f"{name} must be a fixed rule's arms or probabilities, got {given!r}. For a policy "
             "that learns, use replay."
         )
     if np.ndim(given) == 1 and len(given) != size and any(isinstance(x, str) for x in given):
-        raise ValueError(f"{name} has {len(given):,} arms: give one for each of the {size:,} rows")
+        raise InputError(f"{name} has {len(given):,} arms: give one for each of the {size:,} rows")
     if given is None or (np.ndim(given) == 0 and not isinstance(given, Mapping)):
-        return Target(np.repeat(_places(name, [np.asarray(given).item()], rows), size))
+        return Target(np.repeat(_places(name, [np.asarray(given).item()], rows), len(rows.origins)))
     is_by_arm = isinstance(given, Mapping) or np.ndim(given) != 1 or len(given) != size
     if not is_by_arm and size == n_arms:
         is_by_arm = np.asarray(given).dtype.kind == "f"
     if not is_by_arm:
-        return Target(_places(name, _aligned(name, given, rows), rows))
+        return Target(_places(name, _aligned(name, given, rows), rows)[rows.origins])
     chances = by_arm(name, given, rows, missing=0.0)
     sums = _checks.array(name, chances, least=0).sum(axis=1)
     if (wrong := np.abs(sums - 1) > _ROUNDING).any():
-        where = f" for {rows.locate(int(wrong.argmax()))}" if len(sums) > 1 else ""
-        raise ValueError(
+        where = f" for {rows.locate(rows.origins[wrong.argmax()])}" if len(sums) > 1 else ""
+        raise InputError(
             f"{name} adds up to {sums[wrong][0]:g}{where}. Give probabilities of the {n_arms:,} "
             f"arms that sum to 1, or an arm for each of the {size:,} rows."
         )
@@ -78,8 +71,8 @@ def as_target(name: str, given: Any, rows: Rows) -> Target:
 
 
 def by_arm(name: str, given: Any, rows: Rows, missing: float | None = None) -> Floats:
-    """Shape (rows, K) or (1, K). An arm that named values leave out gets the `missing` one."""
-    size, n_arms = len(rows.places), len(rows.arms)
+    """Shape (records, K) or (1, K). An arm that named values leave out gets the `missing` one."""
+    size, n_arms = len(rows.index), len(rows.arms)
     if isinstance(given, Mapping | pd.Series):
         given = pd.Series(given).to_frame().T
     elif isinstance(given, pd.DataFrame):
@@ -89,18 +82,18 @@ def by_arm(name: str, given: Any, rows: Rows, missing: float | None = None) -> F
         is_needed = table.any(axis=0) | (missing is None)  # an arm with no chance may be any arm
         table, places = table[:, is_needed], _places(name, given.columns[is_needed], rows)
         if len(set(places)) < len(places):
-            raise ValueError(f"{name} names an arm twice: give each one once")
+            raise InputError(f"{name} names an arm twice: give each one once")
         if missing is None and len(places) < n_arms:
             lacking = rows.arms[np.setdiff1d(np.arange(n_arms), places)[0]]
-            raise ValueError(f"{name} has no value for arm {lacking!r}: add one")
+            raise InputError(f"{name} has no value for arm {lacking!r}: add one")
         named, table = table, np.full((len(table), n_arms), missing or 0.0)
         table[:, places] = named
     if table.shape not in ((1, n_arms), (size, n_arms)):
-        raise ValueError(
+        raise InputError(
             f"{name} has shape {np.shape(given)}, and the log has {size:,} rows and {n_arms:,} "
             f"arms: give shape ({n_arms},) or ({size}, {n_arms}), with the arms as in log.arms"
         )
-    return table
+    return table if len(table) == 1 or rows.columns.trials is None else table[rows.origins]
 
 
 def _aligned(name: str, given: Any, rows: Rows) -> Any:
@@ -116,10 +109,10 @@ def _places(name: str, labels: ArrayLike, rows: Rows) -> Codes:
     places = np.array(by_code, np.intp)[codes]
     if (places < 0).any():
         row = int((places < 0).argmax())
-        where = f" for {rows.locate(row)}" if len(codes) == len(rows.places) else ""
+        where = f" for {rows.locate(row)}" if len(codes) == len(rows.index) else ""
         if not texts[codes[row]]:
-            raise ValueError(f"{name} has no arm{where}: give one")
-        raise ValueError(
+            raise InputError(f"{name} has no arm{where}: give one")
+        raise InputError(
             f"{name} has the arm {texts[codes[row]]!r}{where}, which the log never chose, and so "
             f"cannot judge. {_checks.alternatives(texts[codes[row]], rows.arms)}"
         )

@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 from scipy import special
 
 from jaxbandit._checks import Floats
+from jaxbandit.holdout._groups import sums
 
 _PAIRS_AT_ONCE = 2**20
 _POWER = 0.8
 
 
 class Distances(NamedTuple):
-    """`examples` is about how many in all would separate a candidate from the choice."""
+    """`examples` is about how many rows in all would separate a candidate from the choice."""
 
     low: Floats
     high: Floats
@@ -31,7 +32,8 @@ class Pairs(NamedTuple):
 
     Each interval counts two imagined examples, on which a pair differs by its `reach` in either
     direction. For 0–1 losses that is Bonett and Price's interval. It stays honest when the
-    examples seen all agree, and when a few large losses carry a mean.
+    examples seen all agree, and when a few large losses carry a mean. If the examples come in
+    groups, each of the n rows stands for a group.
     """
 
     leads: Floats
@@ -55,11 +57,27 @@ class Pairs(NamedTuple):
             counts = (differences > 0).sum(axis=0), (differences < 0).sum(axis=0)
             return cls(leads, differences - leads, reach, n, counts if is_binary else None)
         sizes = np.bincount(strata)
-        means = np.stack([np.bincount(strata, column) / sizes for column in differences.T], axis=1)
+        means = sums(differences, strata) / sizes[:, None]
         weights = n / (len(sizes) * sizes)
         residuals = (differences - means[strata]) * weights[strata, None]
         effective = float(n**2 / (sizes @ weights**2))
         return cls(means.mean(axis=0), residuals, reach * weights.max(), effective, None)
+
+    def in_groups(self, groups: np.ndarray) -> "Pairs":
+        """A group's row is its part in the error of the mean, as in Bell and McCaffrey's CR2."""
+        shares = np.bincount(groups) / len(groups)
+        totals = sums(self.residuals, groups) * len(shares) / len(groups)
+        reach = np.abs(totals + self.leads).max(axis=0)
+        reach = np.where(self.residuals.any(axis=0) | (self.leads != 0), reach, self.reach)
+        residuals = totals / np.sqrt(np.maximum(1 - shares, 1e-12))[:, None]
+        effective = min(1 / float(shares @ shares), self.effective)
+        return Pairs(self.leads, residuals, reach, effective, None)
+
+    def t_test(self) -> Floats:
+        """The two-sided p-values of the leads."""
+        errors = np.linalg.norm(self.residuals, axis=0) / len(self.residuals)
+        ratios = np.abs(self.leads) / np.maximum(errors, 1e-300)
+        return 2 * special.stdtr(max(self.effective - 1, 1), -ratios)
 
     def p_values(self) -> Floats:
         """Of McNemar's exact two-sided test against the choice."""

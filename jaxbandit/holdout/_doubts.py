@@ -32,7 +32,7 @@ def of_counters(values: Floats, candidates: Candidates) -> Iterator[str]:
 
 def of_names(names: Sequence[str], scale: Scale) -> Iterator[str]:
     for name in names:
-        words = set(re.findall(r"[a-z]+\d*", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+        words = set(re.findall(r"[a-z]+\d*", tables.words_of(name)))
         is_loss = bool(words & _LOSSES)  # a "Brier score" is a loss
         if is_loss if scale.scores else not is_loss and words & _SCORES:
             other = Scale(not scale.scores)

@@ -1,21 +1,22 @@
 """Tables of models: a column for each, or a row for each model and example."""
 
-import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from jaxbandit import tables
+from jaxbandit._errors import InputError, warn
 from jaxbandit.holdout._scale import UNIT, Scale
-from jaxbandit.tables import MISSING, Source, Table, find_column, is_blank, read_table
+from jaxbandit.tables import MISSING, Codes, Kind, Source, Table, find_column, read_table
 
 _IGNORE = (
-    "If this column is not a model, leave it out with --ignore. If it names each row's model, give "
-    "it as --model."
+    "If this column is not a model, give it as --group if it names each row's group, as --model if "
+    "it names each row's model, or else leave it out with --ignore."
 )
 _MISSING = "is missing. Fill it in, or delete the row: all models need the same examples."
+_FEW_VALUES = 12  # as many as a model's scores or classes often have
 
 
 class Long(NamedTuple):
@@ -27,37 +28,94 @@ class Long(NamedTuple):
 
 
 class ModelTable(NamedTuple):
-    """The `columns` that hold figures, and how to lay them out with a column for each model."""
+    """The `columns` that hold figures. `rows` has the row of each example, and in a long table of
+    each of its `models`, so its shape is (examples, 1) or (examples, models).
+
+    `groups` has each example's group, if the user named them. `spare` are the other columns.
+    """
 
     table: Table
     columns: list[str]
-    widened: Callable[[list[np.ndarray]], pd.DataFrame]
-    per_example: Callable[[np.ndarray, str], np.ndarray]
+    rows: Codes
+    models: list[str] | None = None
+    spare: Sequence[str] = ()
+    groups: Codes | None = None
 
     @classmethod
     def read(
-        cls, source: Source, named: Sequence[str], long: Long | None = None, **options: Any
+        cls,
+        source: Source,
+        ignored: Sequence[str],
+        long: Long | None = None,
+        label: str | None = None,
+        group: str | None = None,
+        has_said: bool = False,
+        **options: Any,
     ) -> "ModelTable":
-        """The `named` columns hold no model."""
-        keys = [name for name in (long or ())[:2] if name is not None]
-        table = read_table(source, labels=[*named, *keys], others=True, **options)
-        table = tables.without_closing_totals(table)
-        rest = _other_columns(table, [*named, *keys])
-        if long is not None:
-            return _long_table(table, long, rest)
-        models = [name for name in rest if not _identifies_examples(table, name)]
-        if not models:
-            raise ValueError(f"{table.source} has no column left for a model: give one for each")
-        return cls(
-            table,
-            models,
-            lambda columns: pd.DataFrame(dict(zip(models, columns, strict=True))),
-            lambda values, name: values,
-        )
+        """A column that seems to group the examples is refused, unless it is used or ignored,
+        or the user `has_said` in another way how the examples go together.
+        """
+        named = [name for name in (label, group, *ignored, *(long or ())[:2]) if name is not None]
+        table = read_table(source, labels=list(dict.fromkeys(named)), others=True, **options)
+        table = tables.without_totals(table)
+        rest = _other_columns(table, named)
+        if long is None:
+            left_out = {name: why for name in rest if (why := _what_else(table, name))}
+            models = [name for name in rest if name not in left_out]
+            if not models:
+                raise InputError(
+                    f"{table.source} has no column left for a model: give one for each"
+                )
+            found = cls(table, models, np.arange(len(table.cells))[:, None], None, [*left_out])
+        else:
+            found, left_out = _long_table(table, long, rest, group is not None), {}
+        if group is not None:
+            codes = table.groups(group, np.ones(len(table.cells), bool), group).codes
+            found = found._replace(groups=found.per_example(codes, group))
+        if group is not None or not has_said:
+            found._refuse_unused_groups()
+        for name, why in left_out.items():
+            warn(f"Left out column {name!r}, which {why}.")
+        return found._replace(spare=[*found.spare, *ignored])
+
+    def possible_groups(self) -> dict[str, Codes]:
+        """The spare columns that have one value for each example, and some value for several."""
+        found = {}
+        for name in self.spare:
+            codes = tables.group_codes(self.table, name)[self.rows]
+            if (codes == codes[:, :1]).all() and 1 < len(np.unique(codes)) < len(codes):
+                found[name] = pd.factorize(codes[:, 0])[0]
+        return found
+
+    def _refuse_unused_groups(self) -> None:
+        for name, codes in self.possible_groups().items():
+            count = codes.max() + 1
+            if self.groups is not None:  # only larger groups, made of these, would change anything
+                is_larger = (pd.Series(codes).groupby(self.groups).nunique() == 1).all()
+                if not is_larger or count > self.groups.max():
+                    continue
+            if tables.names_a_group(name):
+                raise InputError(
+                    f"Column {name!r} of {self.table.source} has {count:,} values for "
+                    f"{len(codes):,} examples, so they seem to come in groups, and to be worth "
+                    f"less than independent ones. Give --group {name} (in Python, groups=). "
+                    f"If it has no bearing on them, give --ignore {name}."
+                )
+
+    def widened(self, columns: list[np.ndarray]) -> pd.DataFrame:
+        if self.models is None:
+            return pd.DataFrame(dict(zip(self.columns, columns, strict=True)))
+        return pd.DataFrame(columns[0][self.rows], None, self.models)
+
+    def per_example(self, values: np.ndarray, name: str) -> np.ndarray:
+        first, differs = values[self.rows[:, 0]], np.zeros(len(values), bool)
+        differs[self.rows] = values[self.rows] != first[:, None]
+        self.table.refuse(differs, name, "differs between this example's rows.")
+        return first
 
     def figures(self, scale: Scale = UNIT) -> pd.DataFrame:
         """Losses or scores."""
-        columns = [_numbers(self.table, name) for name in self.columns]
+        columns = [_amounts(self.table, name) for name in self.columns]
         for name, values in zip(self.columns, columns, strict=True):
             fault = f"is not a {scale.noun} in {scale.span}."
             fix = "Give the scale with --range LOW HIGH (in Python, range=), where HIGH may be inf."
@@ -70,71 +128,75 @@ class ModelTable(NamedTuple):
         if are_classes and not _are_numbers(self.table, label):
             labels, *columns = _words(self.table, names)
         else:
-            labels = _numbers(self.table, label, "This metric needs numbers as labels.")
-            columns = [_numbers(self.table, name) for name in self.columns]
+            read = _numbers if are_classes else _amounts
+            labels = read(self.table, label, "This metric needs numbers as labels.")
+            columns = [read(self.table, name) for name in self.columns]
         return self.widened(columns), self.per_example(labels, label)
 
 
 def _other_columns(table: Table, named: Sequence[str]) -> list[str]:
     taken = {find_column(table.columns, name, table.source) for name in named}
     for place, name in enumerate(table.columns):
-        if not name and not is_blank(table.cells[place]).all():
-            warnings.warn(f"Left out column {place + 1}, which has no name.", stacklevel=4)
+        if not name and not tables.is_blank(table.cells[place]).all():
+            warn(f"Left out column {place + 1}, which has no name.")
     return [name for place, name in enumerate(table.columns) if name and place not in taken]
 
 
-def _identifies_examples(table: Table, name: str) -> bool:
-    """By its name and its cells, since a model may well be called bm25_index."""
-    if not tables.reason_in_name(name) or len(table.cells) < 3:
-        return False
-    codes, texts = table.labels(name)
-    if len(set(codes.tolist())) < len(codes):
-        return False
-    values = pd.to_numeric(pd.Series(texts[:100]).str.replace(",", "."), errors="coerce")
-    if (values % 1 > 0).any():
-        return False
-    warnings.warn(f"Left out column {name!r}, which identifies the examples.", stacklevel=4)
-    return True
+def _what_else(table: Table, name: str) -> str:
+    """What a column is, if it is no model. It takes its name and its cells to say so."""
+    is_named_so = tables.kind_by_name(name) or tables.names_a_group(name)
+    if not is_named_so or len(table.cells) < 3:
+        return ""
+    (kind, values), distinct = tables.judged(table, name), len(set(table.labels(name)[0].tolist()))
+    if values is not None and (values % 1 > 0).any():
+        return ""
+    if distinct == len(table.cells):
+        return "identifies the examples"
+    words = tables.words_of(name)
+    if kind is Kind.TIME:
+        return "is a time" * (" " not in words or distinct > _FEW_VALUES)
+    is_plain = kind is Kind.IDENTIFIER and not words.endswith("index")
+    return "names groups of examples" * (is_plain or distinct > _FEW_VALUES)
 
 
-def _long_table(table: Table, long: Long, rest: list[str]) -> ModelTable:
+def _long_table(table: Table, long: Long, rest: list[str], may_repeat: bool) -> ModelTable:
     def only(option: str, options: list[str]) -> str:
         if len(options) != 1:
-            raise ValueError(
+            raise InputError(
                 f"Name the {option} column with --{option}. {table.source} has {rest}."
             )
         return options[0]
 
     given = None if long.value is None else find_column(table.columns, long.value, table.source)
     rest = [name for name in rest if given is None or name != table.columns[given]]
-    example = long.example or only("example", list(filter(tables.reason_in_name, rest)))
-    value = long.value or only("value", [name for name in rest if name != example])
+    identifiers = [name for name in table.columns if tables.kind_by_name(name) is Kind.IDENTIFIER]
+    example = long.example or only(
+        "example", [name for name in rest if name in identifiers] or identifiers
+    )
+    value = long.value or only("value", [name for name in rest if not tables.kind_by_name(name)])
     every_row = np.ones(len(table.cells), bool)
     models, examples = (table.groups(name, every_row, name) for name in (long.model, example))
-    shape = len(examples.names), len(models.names)
-    cells = np.ravel_multi_index((examples.codes, models.codes), shape)
-    fix = "Keep one row for each model and example, such as their mean."
-    table.refuse(pd.Index(cells).duplicated(), example, f"is repeated for this model. {fix}")
-    if len(cells) < shape[0] * shape[1]:
-        model = np.bincount(models.codes).argmin()
-        absent = np.setdiff1d(np.arange(shape[0]), examples.codes[models.codes == model])[0]
-        raise ValueError(
-            f"{table.source} has no row for {long.model} {models.names[model]!r} and {example} "
-            f"{examples.names[absent]!r}: all models need the same examples"
-        )
-    rows = cells.argsort().reshape(shape)
-
-    def per_example(values: np.ndarray, name: str) -> np.ndarray:
-        first = values[rows[:, 0]]
-        table.refuse(values != first[examples.codes], name, "differs between this example's rows.")
-        return first
-
-    return ModelTable(
-        table,
-        [value],
-        lambda columns: pd.DataFrame(columns[0][rows], None, models.names),
-        per_example,
+    turns = pd.Series(models.codes).groupby([examples.codes, models.codes]).cumcount().to_numpy()
+    table.refuse(
+        (turns > 0) & (not may_repeat),
+        example,
+        f"is repeated for this model. If each was tried several times, give --group {example}.",
     )
+    tries, firsts = pd.factorize(examples.codes.astype(np.int64) * len(turns) + turns)
+    shape = len(firsts), len(models.names)
+    if len(tries) < shape[0] * shape[1]:
+        model = np.bincount(models.codes).argmin()
+        absent, turn = divmod(
+            firsts[np.setdiff1d(tries, tries[models.codes == model])[0]], len(turns)
+        )
+        raise InputError(
+            f"{table.source} has {'too few rows' if turn else 'no row'} for {long.model} "
+            f"{models.names[model]!r} and {example} {examples.names[absent]!r}: all models need "
+            "the same examples"
+        )
+    rows = np.ravel_multi_index((tries, models.codes), shape).argsort().reshape(shape)
+    spare = [name for name in rest if name not in (example, value) and rest.count(name) == 1]
+    return ModelTable(table, [value], rows, models.names, spare)
 
 
 def _are_numbers(table: Table, label: str) -> bool:
@@ -142,7 +204,7 @@ def _are_numbers(table: Table, label: str) -> bool:
     codes, texts = table.checked_labels(label)
     try:
         values = table.numbers(label)
-    except ValueError:
+    except InputError:
         return False
     spelt = np.array([text.casefold() for text in texts], object)[codes]
     is_exact = not (np.abs(values) > 2**53).any()
@@ -152,10 +214,16 @@ def _are_numbers(table: Table, label: str) -> bool:
 def _numbers(table: Table, name: str, advice: str = _IGNORE) -> np.ndarray:
     try:
         values = table.numbers(name)
-    except ValueError as error:
+    except InputError as error:
         if table.columns.count(name) > 1:
             raise
-        raise ValueError(f"{error} {advice}") from None
+        raise InputError(f"{error} {advice}") from None
+    table.refuse(np.isnan(values), name, _MISSING)
+    return values
+
+
+def _amounts(table: Table, name: str, advice: str = _IGNORE) -> np.ndarray:
+    values = tables.without_codes(table, name, _numbers(table, name, advice))
     table.refuse(np.isnan(values), name, _MISSING)
     return values
 

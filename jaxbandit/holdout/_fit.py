@@ -1,6 +1,5 @@
 """The whole pipeline: split, train a grid of candidates, select, and test the choice."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -8,6 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
+from jaxbandit._errors import InputError, warn
 from jaxbandit.holdout._fitted import Fit, Scaler, feature_matrix
 from jaxbandit.holdout._losses import Column, Matrix
 from jaxbandit.holdout._predictions import encoded_labels
@@ -108,15 +108,15 @@ def fit(
 
 def _require_classes(classes: np.ndarray) -> None:
     if len(classes) < 2:
-        raise ValueError(f"labels are all {classes.tolist()[0]!r}: give at least two classes")
+        raise InputError(f"labels are all {classes.tolist()[0]!r}: give at least two classes")
     if classes.dtype.kind == "f" and len(classes) > 20 and (classes % 1).any():
-        raise ValueError(f"labels has {len(classes):,} distinct measurements: give classes")
+        raise InputError(f"labels has {len(classes):,} distinct measurements: give classes")
 
 
 def _models(models: str | Sequence[str]) -> list[str]:
     given = [models] if isinstance(models, str) else list(models)
     if not given:
-        raise ValueError('models is empty: give "logistic", "mlp" or both')
+        raise InputError('models is empty: give "logistic", "mlp" or both')
     return [_checks.choice("models", kind, _MODELS) for kind in dict.fromkeys(given)]
 
 
@@ -131,7 +131,7 @@ def _split(
     held = round(n * _checks.fraction("validation", validation))
     unseen = round(n * _checks.real("test", test, 0, 1))
     if held == 0 or held + unseen >= n or (test > 0 and unseen == 0):
-        raise ValueError(
+        raise InputError(
             f"validation={validation!r} and test={test!r} leave a part of the {n:,} examples "
             "empty: change those shares, or give more examples"
         )
@@ -149,8 +149,8 @@ def _errors(layers: Layers, features: np.ndarray, codes: np.ndarray) -> np.ndarr
 def _without_diverged(losses: Mapping[str, np.ndarray | None]) -> dict[str, np.ndarray]:
     diverged = [name for name, errors in losses.items() if errors is None]
     if len(diverged) == len(losses):
-        raise ValueError("Every candidate diverged: lower learning_rates or weight_decays")
+        raise InputError("Every candidate diverged: lower learning_rates or weight_decays")
     if diverged:
         message = f"Left out {len(diverged):,} candidates that diverged, such as {diverged[0]}."
-        warnings.warn(message, stacklevel=3)
+        warn(message)
     return {name: errors for name, errors in losses.items() if errors is not None}

@@ -9,6 +9,7 @@ import pandas as pd
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._errors import InputError
 from jaxbandit.holdout._losses import Matrix, as_numbers
 from jaxbandit.holdout._select import Selection
 from jaxbandit.holdout._training import Layers, logits
@@ -76,12 +77,12 @@ class Fit:
         """The chosen model's classes, shape (examples,), for features as `fit` took them."""
         if self._columns is not None and isinstance(features, pd.DataFrame):
             if absent := [name for name in self._columns if name not in features.columns]:
-                raise ValueError(f"features lacks the column {absent[0]!r}, which fit was given")
+                raise InputError(f"features lacks the column {absent[0]!r}, which fit was given")
             if features.columns.tolist() != self._columns:
                 features = features[self._columns]
         values, width = feature_matrix(features), len(self._scaler.centre)
         if values.shape[1] != width:
-            raise ValueError(f"features has {values.shape[1]} columns: give the {width} of the fit")
+            raise InputError(f"features has {values.shape[1]} columns: give the {width} of the fit")
         return self._classes[logits(self._layers, self._scaler(values)).argmax(axis=1)]
 
     def __repr__(self) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from jaxbandit._checks import Floats
+from jaxbandit._errors import InputError, InputTypeError
 from jaxbandit._files import PathLike
 from jaxbandit.holdout._files import ModelTable
 from jaxbandit.holdout._scale import UNIT, Scale
@@ -30,7 +31,7 @@ class Candidates(NamedTuple):
         index = pd.Index(names)
         if index.has_duplicates:
             repeated = index[index.duplicated()].tolist()[0]
-            raise ValueError(f"{argument} has two candidates named {repeated!r}: rename one")
+            raise InputError(f"{argument} has two candidates named {repeated!r}: rename one")
         return cls(index)
 
     def name(self, place: int | np.integer) -> Any:
@@ -46,7 +47,7 @@ def as_frame(
     """Series whose indexes differ are aligned, but only if every column and `labels` has one."""
     lengths = {name: np.size(column) for name, column in columns.items()}
     if len(set(lengths.values())) > 1:
-        raise ValueError(
+        raise InputError(
             f"{argument} has columns of different lengths, {lengths}: "
             "evaluate every candidate on the same examples"
         )
@@ -58,7 +59,7 @@ def as_frame(
         order = together[-1].index
         if all(index.isin(order).all() and len(index) == len(order) for index in indexes):
             return pd.DataFrame(columns, order)
-    raise ValueError(
+    raise InputError(
         f"{argument} holds series whose indexes differ, so their examples cannot be matched. Give "
         "every column, and any labels, as a series with the same entries in its index, or pass "
         ".to_numpy() of each to pair them by position."
@@ -70,16 +71,16 @@ def as_matrix(argument: str, given: Matrix, column: str, dtype: type | None = No
     try:
         values = np.asarray(given, dtype)
     except ValueError:
-        raise ValueError(f"{argument} has rows of different lengths: give a matrix") from None
+        raise InputError(f"{argument} has rows of different lengths: give a matrix") from None
     if values.size == 0:
-        raise ValueError(f"{argument} is empty: give at least one example and one {column}")
+        raise InputError(f"{argument} is empty: give at least one example and one {column}")
     if values.ndim != 2:
-        raise ValueError(
+        raise InputError(
             f"{argument} has shape {values.shape}: give a row for each example and a column for "
             f"each {column}"
         )
     if np.ma.is_masked(given):
-        raise ValueError(f"{argument} has masked entries: fill them in, or drop their rows")
+        raise InputError(f"{argument} has masked entries: fill them in, or drop their rows")
     return values
 
 
@@ -89,7 +90,9 @@ def as_numbers(argument: str, given: Matrix, column: str) -> Floats:
         given = given.infer_objects()
         for name, dtype in given.dtypes.items():
             if dtype.kind not in "biuf":
-                raise TypeError(f"{argument} has {dtype} in column {name!r}: give numbers only")
+                raise InputTypeError(
+                    f"{argument} has {dtype} in column {name!r}: give numbers only"
+                )
         return given.to_numpy(np.float64, na_value=np.nan)
     values = as_matrix(argument, given, column)
     try:
@@ -97,7 +100,7 @@ def as_numbers(argument: str, given: Matrix, column: str) -> Floats:
             return values.astype(np.float64, copy=False)
     except (TypeError, ValueError):
         pass
-    raise TypeError(f"{argument} must hold real numbers only, got an array of {values.dtype}")
+    raise InputTypeError(f"{argument} must hold real numbers only, got an array of {values.dtype}")
 
 
 def loss_matrix(losses: Matrix | PathLike, scale: Scale = UNIT) -> tuple[Floats, Candidates]:
@@ -132,7 +135,7 @@ def require_within(
         if np.isnan(value)
         else (repr(value), "rescale or clip them")
     )
-    raise ValueError(
+    raise InputError(
         f"{argument} has {fault} for candidate {candidates.name(column)!r} on example {row}, but "
         f"each {noun or scale.noun} must lie in {scale.span}: {fix}"
     )

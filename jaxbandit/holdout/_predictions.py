@@ -1,7 +1,6 @@
 """From predicted classes and true labels to 0–1 losses."""
 
 import numbers
-import warnings
 from collections.abc import Hashable, Mapping
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ import pandas as pd
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._errors import InputError, warn
 from jaxbandit.holdout._losses import Candidates, Column, Matrix, as_frame, as_matrix
 
 
@@ -55,7 +55,7 @@ def zero_one_losses(predictions: Matrix, labels: Column) -> np.ndarray | pd.Data
         predictions = as_frame("predictions", predictions, labels)
     losses, candidates, *_, doubts = Judged.of(predictions, labels)
     for doubt in doubts:
-        warnings.warn(doubt, stacklevel=2)
+        warn(doubt)
     if candidates.names is None:
         return losses
     return pd.DataFrame(losses, getattr(predictions, "index", None), candidates.names)
@@ -65,7 +65,7 @@ def encoded_labels(labels: Column, argument: str, rows: Matrix) -> tuple[np.ndar
     """Each label's place among the classes, and the classes. There must be one for each row."""
     values = np.asarray(labels, _kept_type(labels))
     if values.shape not in ((len(rows),), (len(rows), 1)):
-        raise ValueError(
+        raise InputError(
             f"labels has shape {values.shape}, but {argument} has {len(rows):,} rows: "
             "give one label for each example, so that the lengths match"
         )
@@ -82,7 +82,7 @@ def _kept_type(given: object) -> type | None:
 def _factorized(what: str, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     codes, distinct = pd.factorize(values)
     if codes.min() < 0:
-        raise ValueError(
+        raise InputError(
             f"The {what} have NaN or a missing value on example {codes.argmin()}: "
             "fill it in, or drop that example"
         )
@@ -98,7 +98,7 @@ def _as_classes(what: str, column: np.ndarray, classes: list[Hashable]) -> np.nd
     for value in strangers:
         is_score = isinstance(value, numbers.Real) and not float(value).is_integer()
         if is_score or isinstance(value, str) not in kinds:
-            raise ValueError(
+            raise InputError(
                 f"The {what} hold {value!r}, but the labels are classes such as {classes[0]!r}: "
                 "give classes in the labels' own coding, not scores or probabilities. To judge "
                 "probabilities or amounts, name a --metric such as brier or absolute-error."

@@ -12,6 +12,7 @@ import pandas as pd
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._errors import InputError, InputTypeError
 from jaxbandit._files import PathLike
 from jaxbandit.holdout._losses import Candidates, Matrix, as_numbers, loss_matrix, require_within
 from jaxbandit.holdout._scale import UNIT
@@ -167,7 +168,7 @@ def _from_matrix(
     values, candidates = loss_matrix(losses)
     rows, columns = values.shape
     if names is not None or n_examples not in (None, rows) or n_candidates not in (None, columns):
-        raise ValueError(
+        raise InputError(
             "n_examples, n_candidates and names describe a function, but losses is a matrix of "
             f"shape {values.shape}: leave them out"
         )
@@ -181,20 +182,20 @@ def _from_function(
     names: Iterable[Hashable] | None,
 ) -> tuple[_Evaluate, tuple[int, ...], Candidates]:
     if n_examples is None or (n_candidates is None and names is None):
-        raise TypeError("losses is a function, so give n_examples, and n_candidates or names")
+        raise InputTypeError("losses is a function, so give n_examples, and n_candidates or names")
     names = None if names is None else list(names)
     count = _checks.integer(
         "n_candidates", len(names or ()) if n_candidates is None else n_candidates
     )
     if names is not None and len(names) != count:
-        raise ValueError(f"names has {len(names)} entries for n_candidates={count}: give one each")
+        raise InputError(f"names has {len(names)} entries for n_candidates={count}: give one each")
     candidates = Candidates.of("names", names)
 
     def evaluate(places: np.ndarray, examples: np.ndarray) -> Floats:
         what, shape = "The function's answer", (len(examples), len(places))
         values = as_numbers(what, function(places, examples), "candidate")
         if values.shape != shape:
-            raise ValueError(
+            raise InputError(
                 f"{what} has shape {values.shape}, not {shape}: return a row for each example "
                 "asked for, and a column for each candidate"
             )

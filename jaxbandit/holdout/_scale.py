@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxbandit import _checks
+from jaxbandit._errors import InputError, InputTypeError
 from jaxbandit._types import FloatOrArray
 
 LARGEST = 1e100  # whose square can be summed
@@ -25,9 +26,11 @@ class Scale(NamedTuple):
         try:
             low, high = map(float, (-math.inf, math.inf) if range is None else range)
         except (TypeError, ValueError):
-            raise TypeError(f"range must be two numbers, such as (1, 10), got {range!r}") from None
+            raise InputTypeError(
+                f"range must be two numbers, such as (1, 10), got {range!r}"
+            ) from None
         if not low < high:
-            raise ValueError(f"The range is from {low:g} to {high:g}: give its lower end first")
+            raise InputError(f"The range is from {low:g} to {high:g}: give its lower end first")
         return cls(_checks.flag("scores", scores), low, high)
 
     @property

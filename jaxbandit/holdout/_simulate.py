@@ -9,6 +9,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from jaxbandit import _checks, montecarlo, theory
+from jaxbandit._errors import InputError, InputTypeError
 from jaxbandit._files import PathLike
 from jaxbandit._types import DeviceLike
 from jaxbandit._users_code import refuse_overrides
@@ -45,7 +46,7 @@ def simulate(
     """
     is_losses = isinstance(problem, os.PathLike) or np.iterable(problem)
     if isinstance(problem, type) or not (isinstance(problem, Problem) or is_losses):
-        raise TypeError(
+        raise InputTypeError(
             f"problem must be Thresholds(...), ShrinkingThresholds(...), Resampled(...) or a "
             f"matrix of losses, got {problem!r}"
         )
@@ -54,7 +55,7 @@ def simulate(
     refuse_overrides(problem, reason, obeyed=["at"])
     sizes = np.unique(_checks.integers("n_validation", n_validation, most=_checks.MAX_HORIZON))
     if sizes.size == 0:
-        raise ValueError("n_validation is empty: give at least one size")
+        raise InputError("n_validation is empty: give at least one size")
     plan = montecarlo.Plan(runs, seed, workers, device, executor, checkpoint, progress)
     montecarlo.require_memory(
         (8 * len(sizes) + 40) * plan.runs,
@@ -63,7 +64,7 @@ def simulate(
     )
     cases = [problem._case(n) for n in sizes.tolist()]
     if len({len(case.names) for case in cases}) > 1:
-        raise ValueError("at must give the same number of thresholds for every n_validation")
+        raise InputError("at must give the same number of thresholds for every n_validation")
     _checks.storable("problem", cases[0].names)
     outcomes = montecarlo.run([case.job for case in cases], plan)
 

@@ -6,6 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbandit import _checks
+from jaxbandit._errors import InputError
 from jaxbandit._parameters import later
 from jaxbandit.bandits import Bandit
 from jaxbandit.identification._fixed_confidence import in_turn
@@ -35,12 +36,12 @@ class FixedBudget(Procedure):
 
     def _cap(self, given: int | None) -> int:
         if given is not None and given < self.budget:
-            raise ValueError(f"cap={given:,} would cut every run of {self!r} short: leave it out")
+            raise InputError(f"cap={given:,} would cut every run of {self!r} short: leave it out")
         return self.budget
 
     def _facing(self, n_arms: int, cap: int, bandit: Bandit | None) -> Self:
         if self.budget < (least := self._least_budget(n_arms)):
-            raise ValueError(
+            raise InputError(
                 f"{self!r} needs at least {least:,} pulls for {n_arms:,} arms: raise its budget"
             )
         return super()._facing(n_arms, cap, bandit)

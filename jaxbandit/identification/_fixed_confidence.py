@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbandit import _checks
+from jaxbandit._errors import InputError
 from jaxbandit._parameters import later
 from jaxbandit._users_code import overrides
 from jaxbandit.bandits import Bandit
@@ -59,12 +60,12 @@ class FixedConfidence(Procedure):
         if self.family == "gaussian" or _checks.is_traced((self.sigma, self.epsilon)):
             return
         if self.sigma != 1:
-            raise ValueError(
+            raise InputError(
                 f"sigma={self.sigma:g} would be ignored by the bernoulli family: leave it out, or "
                 'use family="gaussian"'
             )
         if self.epsilon >= 1:
-            raise ValueError(f"epsilon must be below 1 for rewards in [0, 1], got {self.epsilon}")
+            raise InputError(f"epsilon must be below 1 for rewards in [0, 1], got {self.epsilon}")
 
     @property
     def goal(self) -> Goal:
@@ -121,7 +122,7 @@ class FixedConfidence(Procedure):
     def _facing(self, n_arms: int, cap: int, bandit: Bandit | None) -> Self:
         faced = copy.copy(super()._facing(n_arms, cap, bandit))
         if self.goal.threshold is not None and "stop" not in overrides(self):
-            raise ValueError(f"{self!r} has a threshold in its goal, so it needs its own stop")
+            raise InputError(f"{self!r} has a threshold in its goal, so it needs its own stop")
         if self.goal.threshold is None:
             vars(faced)["_constant"] = self._constant_for(n_arms)
         vars(faced)["_was_exact"] = bool(self._is_exact)

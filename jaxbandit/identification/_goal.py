@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._errors import InputError, InputTypeError
 
 _ROUNDING = 4 * np.finfo(float).eps  # 0.4 − 0.3 is more than 0.1, in floats
 
@@ -34,17 +35,17 @@ def is_one_arm(goal: Goal) -> bool:
 
 def check_goal(goal: Goal, n_arms: int, owner: object) -> None:
     if not isinstance(goal, Goal):
-        raise TypeError(f"{type(owner).__name__}.goal must be a property that gives a Goal")
+        raise InputTypeError(f"{type(owner).__name__}.goal must be a property that gives a Goal")
     _checks.real("epsilon", goal.epsilon, least=0)
     top = _checks.integer("top", goal.top)
     if goal.threshold is not None:
         _checks.real("threshold", goal.threshold)
         if top != 1:
-            raise ValueError(f"{owner!r} has both a top and a threshold: leave one out")
+            raise InputError(f"{owner!r} has both a top and a threshold: leave one out")
     elif n_arms == 1:
-        raise ValueError("There is one arm only, so there is nothing to choose: give two or more")
+        raise InputError("There is one arm only, so there is nothing to choose: give two or more")
     elif top >= n_arms:
-        raise ValueError(f"{owner!r} has nothing to choose among {n_arms} arms: lower top")
+        raise InputError(f"{owner!r} has nothing to choose among {n_arms} arms: lower top")
 
 
 def has_no_single_answer(goal: Goal, means: Floats) -> bool:
@@ -78,5 +79,5 @@ def as_sets(goal: Goal, answers: np.ndarray, n_arms: int, owner: object) -> NDAr
         if not is_one_arm(goal):
             count = "" if goal.threshold is not None else f", of which {goal.top} are true"
             wanted = f"a boolean for each arm{count}"
-        raise ValueError(f"For {goal}, {type(owner).__name__}.recommend must return {wanted}")
+        raise InputError(f"For {goal}, {type(owner).__name__}.recommend must return {wanted}")
     return chosen

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from jaxbandit import step
 from jaxbandit._checks import Floats
+from jaxbandit._errors import InputError
 from jaxbandit._types import AnyArray
 from jaxbandit.bandits import Bandit
 from jaxbandit.bandits._internal import World
@@ -169,8 +170,8 @@ def _round_length(t: int, blocks: int) -> int:
     return max(int(6 * math.sqrt(t)), t // 8 if blocks == 1 else 0)
 
 
-def sampling_fault(procedure: Procedure, n_arms: int, steps: int) -> ValueError:
-    return ValueError(
+def sampling_fault(procedure: Procedure, n_arms: int, steps: int) -> InputError:
+    return InputError(
         f"{procedure!r} chose an arm out of range within the first {steps:,} steps. Its sample "
         f"must return 0 to {n_arms - 1}. For a NaN, `argmax` returns -1."
     )

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import warnings
 from collections.abc import Callable
 
 import jax
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 
 from jaxbandit import _checks, step
 from jaxbandit._checks import Floats
+from jaxbandit._errors import InputError, InputTypeError, warn
 from jaxbandit.bandits._internal import Support
 from jaxbandit.identification._goal import as_sets, is_one_arm
 from jaxbandit.identification._job import sampling_fault
@@ -84,11 +84,11 @@ def run(
     2
     """
     if not isinstance(procedure, Procedure):
-        raise TypeError(f"procedure must be one such as TopTwo(delta=0.05), got {procedure!r}")
+        raise InputTypeError(f"procedure must be one such as TopTwo(delta=0.05), got {procedure!r}")
     if not callable(measure):
-        raise TypeError(f"measure must be a function of the arm, got {measure!r}")
+        raise InputTypeError(f"measure must be a function of the arm, got {measure!r}")
     if resume is not None and not isinstance(resume, Run):
-        raise TypeError(f"resume must be a Run, got {type(resume).__name__}")
+        raise InputTypeError(f"resume must be a Run, got {type(resume).__name__}")
     n_arms, cap = _checks.integer("n_arms", n_arms), procedure._cap(checked_cap(cap))
     seed = _checks.seed(seed)
     require_memory(256 * procedure._scratch(n_arms), "The run", "lower n_arms")
@@ -105,10 +105,9 @@ def run(
         error.add_note("The pulls so far are this error's `run`: pass it as `resume` to go on.")
         raise
     if session.status == Status.CAPPED:
-        warnings.warn(
+        warn(
             f"{procedure!r} reached the cap of {cap:,} pulls, so its answer is only a guess. To go "
-            "on, pass this run as resume, with a higher cap.",
-            stacklevel=2,
+            "on, pass this run as resume, with a higher cap."
         )
     return session.concluded(Status(session.status))
 
@@ -116,9 +115,9 @@ def run(
 def _measured(measure: Callable[[int], object], arm: int, procedure: Procedure) -> float:
     value = _checks.array(f"measure({arm})", measure(arm), -_LARGEST, _LARGEST)
     if value.size != 1:
-        raise ValueError(f"measure({arm}) returned shape {value.shape}: return one number")
+        raise InputError(f"measure({arm}) returned shape {value.shape}: return one number")
     if objection := procedure._objection(Support.of(value)):
-        raise ValueError(
+        raise InputError(
             f"measure({arm}) returned {value.item()!r}, but {procedure!r} {objection}."
         )
     return value.item()
@@ -150,7 +149,7 @@ class _Session:
     def replay(self, earlier: Run) -> None:
         for arm, reward in zip(earlier.arms.tolist(), earlier.rewards.tolist(), strict=True):
             if not self.is_running or arm != self.arm or earlier.n_arms != self._n_arms:
-                raise ValueError(
+                raise InputError(
                     f"resume departs from this run after {len(self.arms):,} pulls: give the "
                     "procedure, n_arms and seed that made it, and a cap that is no lower"
                 )

@@ -6,6 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbandit import _checks
+from jaxbandit._errors import InputTypeError
 from jaxbandit._parameters import static
 from jaxbandit._users_code import overrides
 from jaxbandit.bandits import Bandit
@@ -71,7 +72,7 @@ class LUCB(FixedConfidence):
 
     def _facing(self, n_arms: int, cap: int, bandit: Bandit | None) -> Self:
         if "evidence" in (own := overrides(self)) and not {"sample", "stop"} & set(own):
-            raise TypeError(
+            raise InputTypeError(
                 f"{type(self).__name__} overrides evidence, which would be ignored: LUCB compares "
                 "intervals. Override required_evidence, sample or stop."
             )

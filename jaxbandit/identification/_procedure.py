@@ -6,6 +6,7 @@ from typing import Self
 
 from jax import Array
 
+from jaxbandit._errors import InputError
 from jaxbandit._parameters import Parameters
 from jaxbandit._types import PyTree
 from jaxbandit.bandits import Bandit
@@ -80,7 +81,7 @@ class Procedure(Parameters):
     def check_study(self, bandit: Bandit, cap: int) -> None:
         """Raise `ValueError` if the procedure's assumptions rule this study out."""
         if objection := self._objection(bandit._support):
-            raise ValueError(f"The bandit pays {bandit._support}, but {self!r} {objection}.")
+            raise InputError(f"The bandit pays {bandit._support}, but {self!r} {objection}.")
 
     def _objection(self, rewards: Support) -> str | None:
         """If these rewards break its assumptions, what it "needs ...", and the fix."""

@@ -1,6 +1,5 @@
 """`simulate`: check a study, run it, and gather its fields."""
 
-import warnings
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
 
@@ -8,6 +7,7 @@ import numpy as np
 import xarray as xr
 
 from jaxbandit import _checks, montecarlo
+from jaxbandit._errors import InputError, warn
 from jaxbandit._files import PathLike
 from jaxbandit._named import named
 from jaxbandit._types import DeviceLike
@@ -66,7 +66,7 @@ def simulate(
         _warn_of_misfit(bandit, procedure)
 
     outcomes = montecarlo.run(jobs, plan)
-    data = _fields(outcomes).assign(_facts(bandit, jobs), **bandit._stored())
+    data = _fields(outcomes).assign(_facts(bandit, jobs)).assign(bandit._stored())
     data = data.assign_coords(
         procedure=list(chosen), run=np.arange(plan.runs), arm=list(bandit.names)
     )
@@ -82,14 +82,14 @@ def checked_cap(cap: int | None) -> int | None:
 def faced(procedure: Procedure, n_arms: int, cap: int, bandit: Bandit | None) -> Procedure:
     ready = procedure._facing(n_arms, cap, bandit)
     if cap < n_arms:
-        raise ValueError(f"cap={cap:,} does not allow a pull of each of {n_arms:,} arms: raise it")
+        raise InputError(f"cap={cap:,} does not allow a pull of each of {n_arms:,} arms: raise it")
     return ready
 
 
 def _checked_bandit(given: Bandit, cap: int) -> Bandit:
     bandit = as_bandit(given)
     if bandit._changes or isinstance(bandit, RewardTable):
-        raise ValueError(
+        raise InputError(
             f"{type(given).__name__} has no fixed means, and so no best arm to identify: use arms "
             "such as Bernoulli, Gaussian or Empirical"
         )
@@ -107,18 +107,16 @@ def _warn_of_misfit(bandit: Bandit, procedure: Procedure) -> None:
     if not isinstance(procedure, FixedConfidence):
         return
     if not isinstance(bandit, FromPrior) and has_no_single_answer(procedure.goal, bandit.means):
-        warnings.warn(
+        warn(
             f"The best arms tie, so most runs of {procedure!r} will go on to the cap. Give it an "
-            "epsilon, within which any arm is a right answer.",
-            stacklevel=3,
+            "epsilon, within which any arm is a right answer."
         )
     noise, (low, high) = bandit._noise.max(), _SIGMA_RATIOS
     if procedure.family == "gaussian" and noise and not low <= procedure.sigma / noise <= high:
         effect = "late" if procedure.sigma > noise else "soon, and may not keep its delta"
-        warnings.warn(
+        warn(
             f"{procedure!r} has a sigma far from the bandit's noise, whose deviation is at most "
-            f"{noise:.3g}. It will stop too {effect}: try sigma={noise:.3g}.",
-            stacklevel=3,
+            f"{noise:.3g}. It will stop too {effect}: try sigma={noise:.3g}."
         )
 
 

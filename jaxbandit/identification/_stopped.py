@@ -5,6 +5,7 @@ from typing import Self
 import jax.numpy as jnp
 from jax import Array
 
+from jaxbandit._errors import InputError, InputTypeError
 from jaxbandit._parameters import Parameters
 from jaxbandit._types import PolicyState
 from jaxbandit.bandits import Bandit
@@ -37,7 +38,7 @@ class Stopped(FixedConfidence, _OfAPolicy):
 
     def __post_init__(self) -> None:
         if not isinstance(self.policy, Policy):
-            raise TypeError(f"policy must be one such as Thompson(), got {self.policy!r}")
+            raise InputTypeError(f"policy must be one such as Thompson(), got {self.policy!r}")
         super().__post_init__()
 
     @property
@@ -72,5 +73,5 @@ class Stopped(FixedConfidence, _OfAPolicy):
 
     def _facing(self, n_arms: int, cap: int, bandit: Bandit | None) -> Self:
         if self.policy._knows_the_arms:
-            raise ValueError(f"{self.policy!r} is for arms that change: stop the policy within it")
+            raise InputError(f"{self.policy!r} is for arms that change: stop the policy within it")
         return super()._facing(n_arms, cap, bandit)

@@ -2,13 +2,13 @@
 
 import contextlib
 import io
-import warnings
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
+from jaxbandit._errors import warn
 from jaxbandit._files import replacing, writable
 from jaxbandit.montecarlo._moments import Moments
 from jaxbandit.montecarlo._task import Outcome, Task
@@ -38,9 +38,7 @@ class Shelf:
             with zipfile.ZipFile(path) as archive:  # reading it whole checks its checksum
                 return _outcome(np.load(io.BytesIO(archive.read("chunk.npy"))), task)
         except Exception:  # damage can strike the parser of the archive or of the array
-            warnings.warn(
-                f"The checkpoint {path} is damaged, so it is computed again", stacklevel=2
-            )
+            warn(f"The checkpoint {path} is damaged, so it is computed again")
             return None
 
     def save(self, task: Task, outcome: Outcome) -> None:

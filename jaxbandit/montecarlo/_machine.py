@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import jax
 import psutil
 
+from jaxbandit._errors import InputError, InputTypeError
 from jaxbandit._types import DeviceLike
 
 
@@ -33,15 +34,15 @@ def find_devices(device: DeviceLike) -> list[jax.Device]:
     if isinstance(device, str):
         if found := devices_of(device):
             return found
-        raise ValueError(
+        raise InputError(
             f"device is {device!r}, but JAX finds no such device here. "
             'Leave it out or use "cpu"; a GPU needs the `cuda` extra.'
         )
     devices: list[jax.Device] = list(device) if isinstance(device, Sequence) else [device]
     if not devices or not all(isinstance(each, jax.Device) for each in devices):
-        raise TypeError(f'device must be "cpu", "gpu", a jax.Device or a list, got {device!r}')
+        raise InputTypeError(f'device must be "cpu", "gpu", a jax.Device or a list, got {device!r}')
     if len({each.platform for each in devices}) > 1:
-        raise ValueError(f"device mixes platforms: {device!r}. Give devices of one kind.")
+        raise InputError(f"device mixes platforms: {device!r}. Give devices of one kind.")
     return devices
 
 
@@ -73,7 +74,7 @@ def free_memory() -> int:
 def require_memory(size: float, what: str, fix: str) -> None:
     """Refuse a request for `size` bytes that cannot be met, before any of it is allocated."""
     if size > 2**24 and size > (free := free_memory()):
-        raise ValueError(
+        raise InputError(
             f"{what} would need about {size / 1e9:,.1f} GB of memory, "
             f"and {free / 1e9:,.1f} GB is free: {fix}"
         )

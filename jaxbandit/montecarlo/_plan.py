@@ -10,6 +10,7 @@ from pathlib import Path
 import jax
 
 from jaxbandit import _checks
+from jaxbandit._errors import InputError, InputTypeError
 from jaxbandit._files import PathLike
 from jaxbandit._types import DeviceLike
 from jaxbandit.montecarlo import _machine
@@ -37,7 +38,9 @@ class Plan:
         self.runs = _checks.integer("runs", runs, most=_MAX_RUNS)
         self.seed = _checks.seed(seed)
         if executor is not None and not isinstance(executor, Executor):
-            raise TypeError(f"executor must be a concurrent.futures.Executor, got {executor!r}")
+            raise InputTypeError(
+                f"executor must be a concurrent.futures.Executor, got {executor!r}"
+            )
         self.executor = executor
         #: Whether the workers are other processes, whose devices need not be those of this one.
         self.is_remote = executor is not None and not isinstance(executor, ThreadPoolExecutor)
@@ -118,9 +121,9 @@ def has_gpu() -> bool:
 
 def _folder(checkpoint: PathLike) -> Path:
     if not isinstance(checkpoint, str | os.PathLike):
-        raise TypeError(f"checkpoint must be the path of a folder, got {checkpoint!r}")
+        raise InputTypeError(f"checkpoint must be the path of a folder, got {checkpoint!r}")
     folder = Path(checkpoint).expanduser()
     nearest = next(place for place in (folder, *folder.absolute().parents) if place.exists())
     if not nearest.is_dir():
-        raise ValueError(f"checkpoint must be a folder, but a file is in the way of {folder}")
+        raise InputError(f"checkpoint must be a folder, but a file is in the way of {folder}")
     return folder

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxbandit import _checks
+from jaxbandit._errors import InputTypeError
 from jaxbandit._types import PyTree
 from jaxbandit.montecarlo._compile import apart
 
@@ -24,7 +25,7 @@ class Ring(NamedTuple):
     def room_for(name: str, lag: int) -> int:
         """To read `lag` entries behind the newest. As a power of 2, it seldom recompiles."""
         if _checks.is_traced(lag):
-            raise TypeError(f"{name} sets the shape of the state, so it must be a Python int")
+            raise InputTypeError(f"{name} sets the shape of the state, so it must be a Python int")
         return 1 << lag.bit_length()
 
     def read(self, number: Array) -> PyTree:

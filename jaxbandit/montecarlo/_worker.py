@@ -4,6 +4,7 @@ import sys
 
 import jax
 
+from jaxbandit._errors import InputError
 from jaxbandit.montecarlo import _machine
 from jaxbandit.montecarlo._edition import is_opaque
 from jaxbandit.montecarlo._job import Job
@@ -21,7 +22,7 @@ def device_for(
     if not devices and may_use_cpu:
         backend, devices = "cpu", _machine.devices_of("cpu")
     if not devices:
-        raise ValueError(
+        raise InputError(
             f"device is {backend!r}, but a worker has none: it has {jax.default_backend()!r}. "
             "Leave device out, or give the executor only workers that have one."
         )
@@ -33,7 +34,7 @@ def require_same_code(job: Job) -> None:
     if job.edition in _confirmed_editions or is_opaque(job.edition):
         return
     if job.current_edition() != job.edition:
-        raise ValueError(
+        raise InputError(
             "Your policy, procedure or sampler does something else on a worker than in the calling "
             "process. Give the workers the same modules, globals and version of JAX (here "
             f"{jax.__version__}), and restart them; or pass the values that vary as fields."

@@ -12,6 +12,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jaxbandit import _checks
+from jaxbandit._errors import InputError
 from jaxbandit.montecarlo import Stream, apart, scattered
 
 # A CPU vectorises a reduction over the runs only if its loop over the arms is short enough to
@@ -36,14 +37,14 @@ def argmax(values: ArrayLike, key: Array) -> Array:
     """
     values = jnp.asarray(values)
     if values.ndim != 1 or not values.size or jnp.iscomplexobj(values):
-        raise ValueError(
+        raise InputError(
             f"values must have one real number for each arm, got {values.dtype}{list(values.shape)}"
         )
     if not jnp.issubdtype(values.dtype, jnp.floating):  # floats could not tell large ones apart
         values = (values == values.max()).astype(jnp.float32)
     place = random_argmax(values, key)
     if not _checks.is_traced(place) and int(place) < 0:
-        raise ValueError(f"values has a NaN, so it has no largest: {values}")
+        raise InputError(f"values has a NaN, so it has no largest: {values}")
     return place
 
 

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxbandit._errors import InputError, InputTypeError
 from jaxbandit._types import PolicyState
 from jaxbandit.bandits import Bandit
 from jaxbandit.policies._policy import Learner, Policy, Ticket
@@ -63,12 +64,12 @@ class ContextualPolicy(Learner):
     def delivered(self, state: PolicyState, ticket: Ticket, reward: ArrayLike) -> PolicyState:
         """The state once the pull of that `ticket` has paid `reward`. By default it is `update`."""
         if not isinstance(ticket, Ticket):
-            raise TypeError(f"ticket must be the one that pulled gave, got {ticket!r}")
+            raise InputTypeError(f"ticket must be the one that pulled gave, got {ticket!r}")
         return self.update(state, ticket.note, ticket.arm, reward)
 
     def _facing(self, bandit: Bandit, horizon: int) -> Self:
         if bandit._context_shape is None:
-            raise ValueError(
+            raise InputError(
                 f"{self!r} needs a context, and {bandit!r} shows none: use a world of "
                 "jaxbandit.contextual, or a policy of jaxbandit.policies"
             )

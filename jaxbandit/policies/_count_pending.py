@@ -4,6 +4,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxbandit._errors import InputTypeError
 from jaxbandit._types import PolicyState, PyTree
 from jaxbandit.policies._forgetting import ForgettingPolicy
 from jaxbandit.policies._policy import Ticket
@@ -30,7 +31,7 @@ class CountPending(Wrapper):
     def __post_init__(self) -> None:
         super().__post_init__()
         if isinstance(self.policy, SamplingPolicy | ForgettingPolicy):
-            raise TypeError(
+            raise InputTypeError(
                 f"CountPending would not change {self.policy!r}, which does not go by the arms' "
                 "counts: use it as it is"
             )

@@ -8,6 +8,8 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxbandit import _checks
+from jaxbandit._errors import InputError
+from jaxbandit._parameters import later
 from jaxbandit.bandits import Bandit
 from jaxbandit.policies._index import IndexPolicy
 from jaxbandit.policies._policy import Ticket
@@ -15,7 +17,7 @@ from jaxbandit.policies._stats import Stats, arm_numbers, blank_stats, can_be_la
 
 
 class _Phase(NamedTuple):
-    to_explore: Array  # rewards awaited: 0 at the step of the choice, and −1 from then on
+    to_explore: Array  # rewards or pulls awaited: 0 at the step of the choice, and −1 from then on
     chosen: Array
     trial: Stats | None = None  # of the first mK pulls alone, if later ones can be delivered first
 
@@ -27,16 +29,19 @@ class ETC(IndexPolicy):
 
     This is an A/B test with `m` pulls of each arm, whose winner is then shipped. A tie is broken
     uniformly, once. With late feedback it cycles on until its first mK pulls are all delivered, and
-    commits on those alone. Thuot, *Problème de bandit et clustering*, Algorithm 1.
+    commits on those alone. With `wait=False` it commits at time mK all the same, on the rewards
+    that have arrived by then. Thuot, *Problème de bandit et clustering*, Algorithm 1.
 
     >>> ETC.tuned(gap=0.5, horizon=10_000)
     ETC(m=317)
     """
 
     m: int
+    wait: bool = later(default=True)
 
     def __post_init__(self) -> None:
         self._require("m", _checks.integer, 1, _checks.MAX_HORIZON)
+        self._require("wait", _checks.flag)
 
     @classmethod
     def tuned(cls, gap: float, horizon: int, sigma: float = 1.0) -> "ETC":
@@ -53,7 +58,7 @@ class ETC(IndexPolicy):
     def check_study(self, bandit: Bandit, horizon: int) -> None:
         most = max(1, horizon // bandit.n_arms)
         if self.m > most:
-            raise ValueError(
+            raise InputError(
                 f"{self!r} would never commit: it explores for m × {bandit.n_arms} arms = "
                 f"{self.m * bandit.n_arms:,} steps, and the horizon is {horizon:,}. "
                 f"Lower m to {most:,} or less, or raise the horizon."
@@ -62,9 +67,8 @@ class ETC(IndexPolicy):
     def init_extra(self, stats: Stats) -> _Phase:
         # A study has float32 statistics only if its horizon fits in 32 bits, which a GPU prefers.
         whole = int if stats.t.dtype == jnp.float64 else jnp.int32
-        trial = (
-            blank_stats(stats.n_arms, stats.horizon, stats.t.dtype) if can_be_late(stats) else None
-        )
+        waits = self.wait and can_be_late(stats)
+        trial = blank_stats(stats.n_arms, stats.horizon, stats.t.dtype) if waits else None
         return _Phase(jnp.array(self.m * stats.n_arms, whole), jnp.int32(0), trial)
 
     def index(self, stats: Stats) -> Array:
@@ -77,12 +81,15 @@ class ETC(IndexPolicy):
         return jnp.where(to_explore > 0, next_in_cycle, jnp.where(to_explore == 0, best_mean, kept))
 
     def note(self, stats: Stats, arm: Array) -> Array:
-        """Whether the pull is among the first mK."""
-        return (pulls_made(stats).min() < self.m) & (stats.extra.to_explore > 0)
+        """Whether the pull's reward is awaited."""
+        return (pulls_made(stats).min() < self.m) & (stats.extra.to_explore > 0) & self.wait
 
     def pulled(self, state: Stats, arm: ArrayLike) -> tuple[Stats, Ticket]:
         state, ticket = super().pulled(state, arm)
-        return state.with_extra(_committed(state.extra, ticket.arm)), ticket
+        phase = _committed(state.extra, ticket.arm)
+        if not self.wait:
+            phase = phase._replace(to_explore=jnp.maximum(phase.to_explore - 1, -1))
+        return state.with_extra(phase), ticket
 
     def update_extra(self, stats: Stats, arm: Array, reward: Array) -> _Phase:
         to_explore, chosen, trial = (

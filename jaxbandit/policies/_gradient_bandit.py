@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbandit import _checks
+from jaxbandit._errors import InputError
 from jaxbandit._types import PyTree
 from jaxbandit.policies._optimizers import checked_optimizer
 from jaxbandit.policies._sampling import SamplingPolicy, at_arm
@@ -49,7 +50,7 @@ class GradientBandit(SamplingPolicy):
         advice = " For plain steps, give learning_rate= instead."
         self._require("optimizer", checked_optimizer, advice)
         if self.learning_rate != 0.1:
-            raise ValueError("learning_rate would be ignored: give it to the optimizer instead")
+            raise InputError("learning_rate would be ignored: give it to the optimizer instead")
 
     def _arguments(self) -> dict[str, object]:
         unused = "optimizer" if self.optimizer is None else "learning_rate"

@@ -9,6 +9,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxbandit import _checks
+from jaxbandit._errors import InputTypeError
 from jaxbandit.policies._index import IndexPolicy, monotone
 from jaxbandit.policies._model_based import FamilyPolicy
 from jaxbandit.policies._stats import Stats
@@ -67,4 +68,4 @@ def _argument_count(function: Callable[..., ArrayLike]) -> int:
         with contextlib.suppress(TypeError):
             signature.bind(*range(count))
             return count
-    raise TypeError(f"exploration takes {signature}: give a function of t, or of t and counts")
+    raise InputTypeError(f"exploration takes {signature}: give a function of t, or of t and counts")

@@ -4,6 +4,7 @@ import dataclasses
 from typing import ClassVar
 
 from jaxbandit import _checks
+from jaxbandit._errors import InputError
 from jaxbandit.bandits._internal import Support
 from jaxbandit.policies._assumptions import Assumption
 from jaxbandit.policies._families import FAMILIES, Family, Given
@@ -39,7 +40,7 @@ class FamilyPolicy(Policy):
         _checks.choice("family", self.family, FAMILIES)
         self._require("sigma", _checks.positive)
         if self.family != "gaussian" and not _checks.is_traced(self.sigma) and self.sigma != 1:
-            raise ValueError(
+            raise InputError(
                 f"sigma={self.sigma:g} would be ignored by the {self.family} family: "
                 'leave it out, or use family="gaussian"'
             )
@@ -77,7 +78,7 @@ class BayesianPolicy(FamilyPolicy):
     def _checked_prior(self, name: str, prior: object) -> tuple[float, float]:
         values = _checks.vector(name, prior)
         if len(values) != 2:
-            raise ValueError(f"prior must be a pair of numbers, got {prior!r}")
+            raise InputError(f"prior must be a pair of numbers, got {prior!r}")
         first = _checks.real if self.family == "gaussian" else _checks.positive
         return first("prior[0]", values[0]), _checks.positive("prior[1]", values[1])
 

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbandit import _checks
+from jaxbandit._errors import InputError
 from jaxbandit._parameters import derived
 from jaxbandit.montecarlo import Ring, apart
 from jaxbandit.policies._assumptions import Assumption
@@ -54,7 +55,7 @@ class MonitoredUCB(ForgettingPolicy, IndexPolicy):
         self._require("sigma", _checks.positive)
         object.__setattr__(self, "_room", Ring.room_for("window", self.window))
         if self.window % 2:
-            raise ValueError(f"window must be even, to have two halves, got {self.window}")
+            raise InputError(f"window must be even, to have two halves, got {self.window}")
 
     @classmethod
     def tuned(cls, horizon: int, n_changes: int, n_arms: int) -> Self:

@@ -2,13 +2,15 @@
 
 from typing import TYPE_CHECKING
 
+from jaxbandit._errors import InputTypeError
+
 if TYPE_CHECKING:
     from optax import GradientTransformation
 
 
 def checked_optimizer(name: str, value: object, advice: str = "") -> "GradientTransformation":
     if not all(callable(getattr(value, method, None)) for method in ("init", "update")):
-        raise TypeError(
+        raise InputTypeError(
             f"{name} must be an optax optimiser, such as optax.adam(0.05), got {value!r}.{advice}"
         )
     return value

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxbandit._errors import InputError
 from jaxbandit._parameters import Parameters
 from jaxbandit._types import PolicyState, PyTree
 from jaxbandit.bandits import Bandit
@@ -28,7 +29,7 @@ class Learner(Parameters):
     def check_study(self, bandit: Bandit, horizon: int) -> None:
         """Raise `ValueError` if the policy's assumptions rule this study out, before it starts."""
         if objection := self._assumption.objection(bandit._support):
-            raise ValueError(f"The bandit pays {bandit._support}, but {self!r} {objection}.")
+            raise InputError(f"The bandit pays {bandit._support}, but {self!r} {objection}.")
 
     def _facing(self, bandit: Bandit, horizon: int) -> Self:
         """The policy that plays this study. Only an oracle may look at the bandit."""

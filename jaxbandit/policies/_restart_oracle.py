@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxbandit._errors import InputError, InputTypeError
 from jaxbandit.bandits import Bandit, Piecewise
 from jaxbandit.policies._index import IndexPolicy, is_monotone
 from jaxbandit.policies._scoring import scores
@@ -40,14 +41,14 @@ class RestartOracle(Wrapper):
     def __post_init__(self) -> None:
         super().__post_init__()
         if not self.policy._keeps_only_stats:
-            raise TypeError(
+            raise InputTypeError(
                 f"RestartOracle cannot empty single arms of {self.policy!r}, which keeps more than "
                 "their statistics: wrap an index such as KLUCB(), UCB1() or Thompson()"
             )
 
     def check_study(self, bandit: Bandit, horizon: int) -> None:
         if bandit._changes and not isinstance(bandit, Piecewise):
-            raise ValueError(
+            raise InputError(
                 f"RestartOracle needs breakpoints, and {bandit!r} has none: use Piecewise"
             )
         super().check_study(bandit, horizon)

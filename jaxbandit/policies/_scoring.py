@@ -10,6 +10,7 @@ from jax import Array
 from jax.typing import ArrayLike, DTypeLike
 
 from jaxbandit import _checks
+from jaxbandit._errors import InputError, InputTypeError
 from jaxbandit._types import PolicyState, PyTree
 from jaxbandit._users_code import jit_if_ours
 from jaxbandit.bandits._internal import Support
@@ -56,7 +57,7 @@ class ScoringPolicy(Policy):
         for_index, for_ties = _two_keys(key)
         arm = random_argmax(scores(self, state, for_index), for_ties)
         if not _checks.is_traced(arm) and int(arm) < 0:
-            raise ValueError(f"{self!r} has a NaN index in the state {state}. {NAN_ADVICE}")
+            raise InputError(f"{self!r} has a NaN index in the state {state}. {NAN_ADVICE}")
         return arm
 
     def update(self, state: PolicyState, arm: ArrayLike, reward: ArrayLike) -> PolicyState:
@@ -68,7 +69,7 @@ class ScoringPolicy(Policy):
             reward = float(_checks.array("reward", reward, -largest, largest))
             is_known = not _checks.is_traced(self)
             if is_known and (objection := self._assumption.objection(Support.of(reward))):
-                raise ValueError(f"reward is {reward!r}, but {self!r} {objection}.")
+                raise InputError(f"reward is {reward!r}, but {self!r} {objection}.")
         return _update(self, state, arm, reward)
 
     def pulled(self, state: PolicyState, arm: ArrayLike) -> tuple[PolicyState, Ticket]:
@@ -83,11 +84,11 @@ class ScoringPolicy(Policy):
     def delivered(self, state: PolicyState, ticket: Ticket, reward: ArrayLike) -> PolicyState:
         """`update`, for a pull that is `pending`. Tickets may come back in any order."""
         if not isinstance(ticket, Ticket):
-            raise TypeError(f"ticket must be the one that pulled gave, got {ticket!r}")
+            raise InputTypeError(f"ticket must be the one that pulled gave, got {ticket!r}")
         if not isinstance(state, Stats):
             return super().delivered(state, ticket, reward)
         if not _checks.is_traced((state, ticket)) and state.pending[ticket.arm] < 1:
-            raise ValueError(
+            raise InputError(
                 f"No pull of arm {ticket.arm} is pending: keep the state that pulled gives, and "
                 "deliver each ticket once"
             )
@@ -130,7 +131,7 @@ def scores(policy: ScoringPolicy, stats: Stats, key: Array, opening: Array | Non
     index: Array | None = policy._index(stats, key)
     if index is None or jnp.shape(index) != (stats.n_arms,):
         got = "None" if index is None else f"shape {jnp.shape(index)}"
-        raise ValueError(
+        raise InputError(
             f"{type(policy).__name__}.index must return one number for each arm, "
             f"shape {(stats.n_arms,)}, but returned {got}"
         )
@@ -167,7 +168,7 @@ def _two_keys(key: Array) -> tuple[Array, Array]:
 def _update(policy: ScoringPolicy, stats: Stats, arm: ArrayLike, reward: ArrayLike) -> Stats:
     arm, reward = jnp.asarray(arm), jnp.asarray(reward)
     if arm.shape or reward.shape:
-        raise ValueError(
+        raise InputError(
             f"update takes one arm and one reward, got shapes {arm.shape} and {reward.shape}. "
             "Use jax.vmap for several runs."
         )

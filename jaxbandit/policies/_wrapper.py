@@ -3,6 +3,7 @@
 import copy
 from typing import Self
 
+from jaxbandit._errors import InputTypeError
 from jaxbandit.bandits import Bandit
 from jaxbandit.policies._assumptions import Assumption
 from jaxbandit.policies._index import RandomIndexPolicy
@@ -18,7 +19,7 @@ class Wrapper(RandomIndexPolicy):
         if not (
             isinstance(self.policy, ScoringPolicy) and keeps(self.policy, ScoringPolicy, "select")
         ):
-            raise TypeError(
+            raise InputTypeError(
                 f"{type(self).__name__} needs a policy that chooses by its index, such as UCB1(), "
                 f"got {self.policy!r}"
             )

@@ -39,10 +39,14 @@ _GPU_SECONDS_PER_DRAW = 1e-4  # of a whole chunk: the arms are drawn one after a
 
 
 class _Cycle(NamedTuple):
-    """In place of a policy that takes turns. It commits on its first `trial` pulls."""
+    """In place of a policy that takes turns. It learns from its first `trial` pulls.
+
+    It commits once they are all delivered, or else, if it has a `deadline`, at that step.
+    """
 
     turns: Turns
     trial: Operand
+    deadline: Operand = _NEVER
 
 
 class _Deliveries(NamedTuple):
@@ -86,11 +90,14 @@ class _Runs(NamedTuple):
     streams: Streams
 
 
-def _chances(setting: _Setting, known: _Packet, streams: Streams) -> Array:
+def _chances(setting: _Setting, runs: _Runs) -> Array:
+    known, streams = runs.known, runs.streams
     if isinstance(setting.policy, _Cycle):
-        numbers = arm_numbers(known.sums)
-        chosen = best_arm(known.sums, random_priorities(streams.ties, 0, numbers, len(numbers)))
-        return ((numbers == chosen) & (known.counts.sum(axis=0) == setting.policy.trial)) * 1.0
+        numbers, (_, trial, deadline) = arm_numbers(known.sums), setting.policy
+        means = jnp.where(known.counts > 0, known.sums / jnp.maximum(known.counts, 1), -jnp.inf)
+        chosen = best_arm(means, random_priorities(streams.ties, 0, numbers, len(numbers)))
+        is_due = jnp.where(deadline < _NEVER, runs.t >= deadline, known.counts.sum(axis=0) == trial)
+        return ((numbers == chosen) & is_due) * 1.0
 
     def of_run(policy: Policy, known: _Packet, horizon: Array) -> Array:
         return frozen_chances(policy, frozen_stats(*known, horizon))
@@ -136,7 +143,7 @@ def _added(totals: Totals, counts: Array, sums: Array, means: Array) -> Totals:
 def _leap(setting: _Setting, window: Window, runs: _Runs) -> _Runs:
     (batch, delay, _), t, last = setting.feedback, runs.t, len(runs.mail.counts) - 1
     segment, stop = (t >= setting.ends).sum(), window.stops[runs.slot]
-    trial = setting.policy.trial if isinstance(setting.policy, _Cycle) else _NEVER
+    trial, deadline = setting.policy[1:] if isinstance(setting.policy, _Cycle) else (_NEVER, _NEVER)
     delivered = jnp.maximum(t - delay, 0) // batch
     news, batch_end = delay + (delivered + 1) * batch, (t // batch + 1) * batch
     listens = t < setting.last_news
@@ -156,17 +163,15 @@ def _leap(setting: _Setting, window: Window, runs: _Runs) -> _Runs:
     known = jax.tree.map(jnp.add, runs.known, arriving)
     mail = jax.tree.map(lambda rows, gone: rows.at[place].add(-gone), mail, arriving)
     records = written(runs.records, runs.slot, window.row(totals, runs.slot))
-    slot = runs.slot + (end == stop)
-    return _Runs(end, slot, totals, known, mail, runs.chances, is_news, records, runs.streams)
+    slot, has_news = runs.slot + (end == stop), is_news | (end == deadline)
+    return _Runs(end, slot, totals, known, mail, runs.chances, has_news, records, runs.streams)
 
 
 @compiled
 def _advance(setting: _Setting, window: Window, runs: _Runs, effort: Array) -> tuple[Array, _Runs]:
     def next_leap(state: tuple[Array, _Runs]) -> tuple[Array, _Runs]:
         number, runs = state
-        chances = lax.cond(
-            runs.has_news, lambda: _chances(setting, runs.known, runs.streams), lambda: runs.chances
-        )
+        chances = lax.cond(runs.has_news, lambda: _chances(setting, runs), lambda: runs.chances)
         return number + 1, _leap(setting, window, runs._replace(chances=chances))
 
     return lax.while_loop(
@@ -221,7 +226,7 @@ class BatchLeapingJob(RegretJob):
         def shuffled(values: np.ndarray) -> np.ndarray:
             return values if order is None else np.take_along_axis(values, order, axis=0)
 
-        table = bandit.segment_means[..., None] if isinstance(bandit, Piecewise) else means[None]
+        table = bandit._segment_means(chunk)
         ends = bandit.lengths.cumsum() if isinstance(bandit, Piecewise) else np.array([_NEVER])
         law = sums_at(bandit, shuffled(bandit.stds[:, None]))
         setting = _Setting(
@@ -256,9 +261,14 @@ class BatchLeapingJob(RegretJob):
     def _player(self) -> AnyPolicy | _Cycle:
         if not is_scheduled(self.policy):
             return self._traced_policy
-        if isinstance(self.policy, ETC):
-            return _Cycle(Turns(False, False), int(self.policy.m) * self.study.bandit.n_arms)
-        return _Cycle(Turns(True, True), _NEVER)
+        if not isinstance(self.policy, ETC):
+            return _Cycle(Turns(True, True), _NEVER)
+        turns, pulls = Turns(False, False), int(self.policy.m) * self.study.bandit.n_arms
+        if self.policy.wait:
+            return _Cycle(turns, pulls)
+        batch, delay, chances = self.study.feedback or Feedback(1, 0)
+        arrived = max(pulls - delay, 0) // batch * batch
+        return _Cycle(turns, arrived if chances is None else pulls, pulls)
 
     @property
     def _deliveries(self) -> _Deliveries:
@@ -269,6 +279,9 @@ class BatchLeapingJob(RegretJob):
         if player.trial == _NEVER:
             return _Deliveries(Feedback(self.study.horizon, 0), 0)
         batch, delay, chances = feedback
+        if player.deadline < _NEVER:
+            at_once = Feedback(player.deadline, 0)
+            return _Deliveries(at_once if chances is None else feedback, player.deadline)
         batches = -(-player.trial // batch)
         if chances is not None:
             return _Deliveries(feedback, (batches + len(chances) - 1) * batch)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from jax.typing import ArrayLike
 
 from jaxbandit import _checks
+from jaxbandit._errors import InputError, InputTypeError
 from jaxbandit._types import PolicyState
 from jaxbandit.step import OwnCurves
 
@@ -41,13 +42,15 @@ class Curves(NamedTuple):
             if isinstance(item, Mapping):
                 own |= dict(item)
             elif callable(item):
-                raise TypeError('record holds a function with no name: write {"name": function}')
+                raise InputTypeError(
+                    'record holds a function with no name: write {"name": function}'
+                )
             else:
                 built_in.add(str(_checks.choice("record", item, BUILT_IN)))
         for name, function in own.items():
             _check_name(name)
             if not callable(function):
-                raise TypeError(
+                raise InputTypeError(
                     f"record[{name!r}] must be a function of the state, got {function!r}"
                 )
         functions = OwnCurves(tuple(own), tuple(own.values())) if own else None
@@ -62,6 +65,6 @@ def _check_name(name: str) -> None:
     _checks.storable("record", [name])
     is_plain = isinstance(name, str) and name[:1].isalnum() and name.isprintable()
     if not is_plain or "/" in name or name != name.strip():
-        raise ValueError(f"record has the name {name!r}: begin it with a letter, and use no slash")
+        raise InputError(f"record has the name {name!r}: begin it with a letter, and use no slash")
     if name in _TAKEN or name.endswith("_se"):
-        raise ValueError(f"record has the name {name!r}, which a result uses itself: rename it")
+        raise InputError(f"record has the name {name!r}, which a result uses itself: rename it")

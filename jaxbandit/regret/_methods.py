@@ -4,7 +4,8 @@ import jax
 import jax.numpy as jnp
 
 from jaxbandit import _checks
-from jaxbandit.bandits import Bandit, Bernoulli
+from jaxbandit._errors import InputError
+from jaxbandit.bandits import Bernoulli
 from jaxbandit.batching import reads
 from jaxbandit.montecarlo import on_host, under
 from jaxbandit.policies._internal import (
@@ -24,7 +25,6 @@ from jaxbandit.regret._scheduled import ScheduledLeapingJob, is_scheduled
 from jaxbandit.regret._stepping import SteppingJob
 from jaxbandit.regret._study import Study
 from jaxbandit.regret._sums import has_sums, sums_of
-from jaxbandit.step import Feedback
 
 _SHORTEST_LEAPT = 50_000  # shorter studies are quick anyway, and stepped runs can be replayed
 _STEPS_PER_LEAP = 30  # what a leap costs
@@ -39,19 +39,13 @@ def job_for(policy: AnyPolicy, study: Study, method: str) -> RegretJob:
         return SteppingJob(policy, study)
     job = _leaping_job(policy, study)
     if job is None and method == "leap":
-        raise ValueError(
+        raise InputError(
             f'method="leap" does not support {policy!r} on a {type(study.bandit).__name__} bandit. '
             f'{_what_leaps(study)}: use method="auto".'
         )
     if job is None or (method == "auto" and _cost_in_steps(job) >= study.horizon):
         return SteppingJob(policy, study)
     return job
-
-
-def leaps(bandit: Bandit, policy: AnyPolicy, horizon: int, feedback: Feedback | None) -> bool:
-    """Whether `simulate` would, left to itself."""
-    study = Study.checked(bandit, [policy], horizon, None)._replace(feedback=feedback)
-    return job_for(policy, study, "auto").method == "leap"
 
 
 def _leaping_job(policy: AnyPolicy, study: Study) -> RegretJob | None:
@@ -62,7 +56,7 @@ def _leaping_job(policy: AnyPolicy, study: Study) -> RegretJob | None:
         if is_scheduled(policy):
             return ScheduledLeapingJob(policy, study)
         return _checked(IndexLeapingJob(policy, study)) if is_monotone(policy) else None
-    if study.is_classical or not has_sums(study.bandit):
+    if not has_sums(study.bandit):
         return None
     if is_scheduled(policy):
         return BatchLeapingJob(policy, study)
@@ -109,7 +103,7 @@ def _what_leaps(study: Study) -> str:
     if study.is_classical:
         return (
             "It supports ETC, Uniform, Greedy, UCB, AnytimeUCB, UCB1, MOSS, KLUCB and any "
-            "@monotone index, on Bernoulli and Gaussian bandits"
+            "@monotone index, on Bernoulli and Gaussian bandits, and the first two on priors"
         )
     return (
         "On Bernoulli or Gaussian rewards whose means are fixed or Piecewise, it supports ETC and "

@@ -8,6 +8,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxbandit._errors import InputError
 from jaxbandit.montecarlo import compiled, on_host
 from jaxbandit.policies import IndexPolicy, Stats
 from jaxbandit.regret._study import Study
@@ -43,7 +44,7 @@ def check_monotone(policy: IndexPolicy, study: Study) -> None:
     with np.errstate(invalid="ignore"):
         for axis, (sign, fault) in enumerate(zip((1, -1, -1), faults, strict=True)):
             if (sign * np.diff(values, axis=axis) > slack).any():
-                raise ValueError(f"The index of {policy!r} {fault}: take away its @monotone")
+                raise InputError(f"The index of {policy!r} {fault}: take away its @monotone")
 
 
 def expected_leaps(policy: IndexPolicy, study: Study) -> float:

@@ -7,6 +7,7 @@ import numpy as np
 import xarray as xr
 
 from jaxbandit._checks import Floats
+from jaxbandit._errors import InputError
 from jaxbandit.results import half_width, interval, style
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ def own_bounds(data: xr.Dataset, bounds: Mapping[str, Any]) -> list[Overlay]:
     for label, bound in bounds.items():
         values = np.asarray(bound(times) if callable(bound) else bound, np.float64)
         if values.shape not in ((), times.shape):
-            raise ValueError(
+            raise InputError(
                 f"bounds[{label!r}] has shape {values.shape}: give one number, or one for each of "
                 f"the {len(times)} recorded times"
             )

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from jaxbandit import _checks, montecarlo
 from jaxbandit._checks import Floats
+from jaxbandit._errors import InputTypeError
 from jaxbandit._types import AnyArray
 from jaxbandit.bandits import Bandit, Environment, RewardTable
 from jaxbandit.bandits._internal import Sampler
@@ -67,7 +68,7 @@ def replay(
     ['old', 'new', 'new', 'new']
     """
     if not isinstance(policy, AnyPolicy):
-        raise TypeError(f"policy must be one policy, such as UCB(), got {policy!r}")
+        raise InputTypeError(f"policy must be one policy, such as UCB(), got {policy!r}")
     study = Study.checked(bandit, [policy], horizon, [], shuffle)
     steps = _checks.integer("steps", study.horizon if steps is None else steps, most=study.horizon)
     plan = montecarlo.Plan(runs=_checks.integer("run", run, least=0) + 1, seed=seed, device="cpu")

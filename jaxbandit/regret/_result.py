@@ -1,7 +1,6 @@
 """The result of a regret study."""
 
 import math
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -12,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._errors import InputError, warn
 from jaxbandit.bandits import Bandit, FromPrior
 from jaxbandit.montecarlo import Moments
 from jaxbandit.policies._internal import AnyPolicy
@@ -146,7 +146,7 @@ class RegretResult(Result):
         if _checks.choice("band", band, ("confidence", "quantile", None)) == "quantile" and (
             self.data.sizes.get("quantile", 0) < 2
         ):
-            raise ValueError('band="quantile" needs a study with, say, quantiles=[0.05, 0.95]')
+            raise InputError('band="quantile" needs a study with, say, quantiles=[0.05, 0.95]')
         if isinstance(bounds, Mapping):
             overlays = _plots.own_bounds(self.data, bounds)
         else:
@@ -169,7 +169,7 @@ class RegretResult(Result):
         """
         curves = [n for n, each in self.data.items() if f"{n}_se" in self.data and "t" in each.dims]
         if name not in curves:
-            raise ValueError(f"{name!r} was not recorded. {_checks.alternatives(name, curves)}")
+            raise InputError(f"{name!r} was not recorded. {_checks.alternatives(name, curves)}")
         ax = _plots.recorded(self.data, name, ax, level, logx, colors)
         return _plots.with_breakpoints(ax, self._breakpoints())
 
@@ -182,10 +182,9 @@ class RegretResult(Result):
         from run to run, so they are shown by their rank in each run.
         """
         if self.regret.long_name == FromPrior._regret_name and "ranked_pulls" not in self.data:
-            warnings.warn(
+            warn(
                 "This file has the pulls by position only, and the arms differ from run to run, so "
-                "every policy may look uniform. Simulate again to see them by rank.",
-                stacklevel=2,
+                "every policy may look uniform. Simulate again to see them by rank."
             )
         return _plots.pulls(self.data, ax, logx, colors)
 
@@ -202,19 +201,19 @@ class RegretResult(Result):
         """One run of the policy of that name, pull by pull: see `jaxbandit.replay`."""
         algorithm = self._policy(self._name(policy))
         if algorithm is None:
-            raise ValueError(
+            raise InputError(
                 f"{policy!r} holds a function of your own, and a file holds no code: "
                 "call jaxbandit.replay(bandit, policy, horizon, run, seed)"
             )
         if self.data.method.sel(policy=policy) == "leap":
-            raise ValueError(f'{policy!r} leapt, and so made no single pulls: use method="step"')
+            raise InputError(f'{policy!r} leapt, and so made no single pulls: use method="step"')
         run = _checks.integer("run", run, least=0, most=self.data.sizes["run"] - 1)
         attrs = self.data.attrs
         device = (
             self.device.sel(policy=policy).item() if "device" in self.data else attrs["backend"]
         )
         if device != "cpu":
-            raise ValueError(f'{policy!r} ran on a {device}, and a replay needs device="cpu"')
+            raise InputError(f'{policy!r} ran on a {device}, and a replay needs device="cpu"')
         given = self.parameters.keys() & {"shuffle", "batch", "delay"}
         options = {name: self.parameters[name] for name in given}
         pulls = replay(
@@ -223,7 +222,7 @@ class RegretResult(Result):
         recorded = float(self.final_regret.sel(policy=policy, run=run))
         whole = len(pulls) == attrs["horizon"]
         if whole and not math.isclose(pulls.regret.iloc[-1], recorded, rel_tol=1e-7, abs_tol=1e-9):
-            raise ValueError(
+            raise InputError(
                 f"Run {run} cannot be reproduced here. It was made with {attrs['versions']}, and "
                 "your own code may have changed since: simulate it again, and replay that."
             )
@@ -244,7 +243,7 @@ class RegretResult(Result):
         if t not in times:
             place = np.searchsorted(times, t)
             nearest = " and ".join(map(str, times[max(place - 1, 0) : place + 1]))
-            raise ValueError(
+            raise InputError(
                 f"t={t} was not recorded, and the nearest times are {nearest}: take one of those, "
                 f"or simulate with times=[{t}]"
             )
@@ -300,7 +299,7 @@ class RegretResult(Result):
         if one is None or another is None or not holds_code:
             return holds_code
         if one._edition != another._edition and not np.allclose(one.stds, another.stds):
-            raise ValueError("The bandits' functions differ: simulate again, with the same one")
+            raise InputError("The bandits' functions differ: simulate again, with the same one")
         return one._edition != another._edition
 
     def _breakpoints(self) -> Floats:
@@ -321,7 +320,7 @@ class RegretResult(Result):
 
     def _bandit(self) -> Bandit:
         if (bandit := self._bandit_if_known()) is None:
-            raise ValueError(
+            raise InputError(
                 "This needs the bandit's own function or table, which a file does not hold: "
                 "simulate again"
             )
@@ -386,8 +385,5 @@ class RegretResult(Result):
                 f"sigma={bandit._subgaussian_scale:g}"
             )
         if not overlays:
-            warnings.warn(
-                f"bounds=True found no theorem that applies{reason}. Give your own as a dict.",
-                stacklevel=3,
-            )
+            warn(f"bounds=True found no theorem that applies{reason}. Give your own as a dict.")
         return overlays

@@ -1,6 +1,5 @@
 """What all the policies of a regret study share, checked before anything is compiled."""
 
-import warnings
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -8,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from jaxbandit import _checks, montecarlo
+from jaxbandit._errors import warn
 from jaxbandit.bandits import Bandit, Environment
 from jaxbandit.bandits._internal import as_bandit
 from jaxbandit.policies._internal import AnyPolicy
@@ -62,11 +62,10 @@ class Study(NamedTuple):
         sigma, noise = policy._assumption.sigma, self.bandit._noise.max()
         if sigma is None or noise == 0 or _SIGMA_RATIOS[0] <= sigma / noise <= _SIGMA_RATIOS[1]:
             return
-        warnings.warn(
+        warn(
             f"{policy!r} has a sigma far from the bandit's noise, whose deviation is at most "
             f"{noise:.3g}. It will explore too {'much' if sigma > noise else 'little'}: "
-            f"try sigma={noise:.3g}, or policies.suited_to(bandit).",
-            stacklevel=3,
+            f"try sigma={noise:.3g}, or policies.suited_to(bandit)."
         )
 
 

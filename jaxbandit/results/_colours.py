@@ -5,6 +5,8 @@ import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from jaxbandit._errors import InputError
+
 if TYPE_CHECKING:
     from matplotlib.typing import ColorType
 
@@ -85,13 +87,13 @@ def _overridden(usual: list[Look], labels: Sequence[str], colors: Colors) -> lis
         return usual
     if not isinstance(colors, Mapping):
         if isinstance(colors, str) or not isinstance(colors, Iterable) or len(colors) < len(labels):
-            raise ValueError(
+            raise InputError(
                 f"colors must be a dict by name, or a list with one for each of {labels}"
             )
         colors = dict(zip(labels, colors, strict=False))
     for name, given in colors.items():
         if not is_color_like(given):
-            raise ValueError(
+            raise InputError(
                 f"colors[{name!r}] is {given!r}: give a colour such as 'red' or '#0072B2'"
             )
     return [

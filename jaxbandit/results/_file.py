@@ -9,6 +9,7 @@ from pathlib import Path
 
 import xarray as xr
 
+from jaxbandit._errors import InputError
 from jaxbandit._files import PathLike, replacing
 
 # Raising this number needs a migration in `read_dataset`, and a saved file in the tests.
@@ -43,9 +44,9 @@ def file_image(data: xr.Dataset) -> memoryview:
 def read_dataset(path: PathLike) -> xr.Dataset:
     path = Path(path).expanduser()
     if not path.is_file():
-        raise ValueError(f"There is no file {path}: give the path of a saved result")
+        raise InputError(f"There is no file {path}: give the path of a saved result")
     if _seal_is_broken(path):
-        raise ValueError(
+        raise InputError(
             f"{path} is damaged: its checksum does not match. Copy it again from where it was "
             "saved, or run the study again."
         )
@@ -60,15 +61,15 @@ def read_dataset(path: PathLike) -> xr.Dataset:
     except Exception as error:  # damage can strike any of the three libraries that read it
         raise not_a_result(path) from error
     if isinstance(version, numbers.Integral) and int(version) > FORMAT_VERSION:
-        raise ValueError(
+        raise InputError(
             f"{path} has format version {version}, and this jaxbandit reads up to "
             f"{FORMAT_VERSION}: upgrade jaxbandit, unless the file is damaged"
         )
     raise not_a_result(path)
 
 
-def not_a_result(path: PathLike) -> ValueError:
-    return ValueError(
+def not_a_result(path: PathLike) -> InputError:
+    return InputError(
         f"{path} is not a jaxbandit result, or is damaged: give a file written by `save`"
     )
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from jaxbandit._errors import InputError
 from jaxbandit.montecarlo import all_named_in
 
 #: The dims that name algorithms, each with its entry in a result's parameters.
@@ -31,13 +32,13 @@ def joined(datasets: Sequence[xr.Dataset], dim: str, optional: Mapping[str, str]
     first = datasets[0]
     for number, other in enumerate(datasets[1:], 2):
         if reason := _mismatch(first, other, dim, optional):
-            raise ValueError(
+            raise InputError(
                 f"Results 1 and {number} are not of the same study: {reason}. Simulate again, and "
                 f"change only the {SERIES[dim]}."
             )
     names = np.concatenate([data[dim].values for data in datasets]).tolist()
     if repeated := [name for name in names if names.count(name) > 1]:
-        raise ValueError(
+        raise InputError(
             f"{repeated[0]!r} is in more than one of the results: leave one out with sel, or name "
             "it otherwise when you simulate"
         )

@@ -7,7 +7,6 @@ import html
 import importlib.metadata
 import json
 import platform
-import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
@@ -16,6 +15,7 @@ import pandas as pd
 import xarray as xr
 
 from jaxbandit import _checks
+from jaxbandit._errors import InputError, InputTypeError, warn
 from jaxbandit._files import PathLike, replacing
 from jaxbandit._parameters import describe
 from jaxbandit._version import __version__
@@ -87,7 +87,7 @@ class Result(abc.ABC):
         known = self.data[dim].values.tolist()
         wanted = [_checks.choice(dim, x, known) for each in given for x in _checks.texts(dim, each)]
         if not wanted:
-            raise ValueError(f"sel needs at least one {dim}. {_checks.alternatives('', known)}")
+            raise InputError(f"sel needs at least one {dim}. {_checks.alternatives('', known)}")
         style.slots(known)  # so that each keeps its colour, even if the whole is never drawn
         return self._with_data(_joining.chosen(self.data, dim, list(dict.fromkeys(wanted))))
 
@@ -159,7 +159,7 @@ class Result(abc.ABC):
 
     def _series_dim(self) -> str:
         if not self._series:
-            raise ValueError(
+            raise InputError(
                 f"A {type(self).__name__} has no algorithms to choose among or to join"
             )
         return self._series[0]
@@ -221,15 +221,14 @@ def concat(*results: _Kind | Iterable[_Kind]) -> _Kind:
     for each in results:
         every += each if isinstance(each, Iterable) and not isinstance(each, str) else [each]
     if not every or not all(isinstance(each, Result) for each in every):
-        raise TypeError("concat takes results, as simulate and load return them: give a list")
+        raise InputTypeError("concat takes results, as simulate and load return them: give a list")
     if len(studies := {each._study for each in every}) > 1:
-        raise ValueError(f"The results are of different kinds: {' and '.join(sorted(studies))}")
+        raise InputError(f"The results are of different kinds: {' and '.join(sorted(studies))}")
     first, *others = every
     joined = first._joined(others)
     if any(map(first._may_differ_from, others)):
-        warnings.warn(
+        warn(
             "The studies' problem has a function of your own, which a file does not hold, so only "
-            "its name and the arms' means were compared. Make sure that it is the same.",
-            stacklevel=2,
+            "its name and the arms' means were compared. Make sure that it is the same."
         )
     return joined

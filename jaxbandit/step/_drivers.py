@@ -1,7 +1,6 @@
 """Which driver plays a chunk of runs: the fastest one that its device and its step allow."""
 
 import threading
-import warnings
 from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxbandit._errors import warn
 from jaxbandit._types import Operand, Records
 from jaxbandit.batching import NoLanesError, one_run, operation_count
 from jaxbandit.montecarlo import Stream, Workload, edition_in_force, runs_on_cpu
@@ -102,10 +102,7 @@ def _passes_trial(scanned: Play, span: Span, device: jax.Device) -> bool:
         fault = f"{share:.0%} of its trial runs went wrong" if share > _MOST_DISAGREEING else None
     if fault and device not in _warned:
         _warned.add(device)
-        warnings.warn(
-            f"The scanned driver, which is slower, replaces the fused kernel on {device}: {fault}",
-            stacklevel=2,
-        )
+        warn(f"The scanned driver, which is slower, replaces the fused kernel on {device}: {fault}")
     return not fault
 
 

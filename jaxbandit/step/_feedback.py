@@ -9,6 +9,7 @@ from jax import Array, lax
 from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
+from jaxbandit._errors import InputError
 from jaxbandit._types import Operand, PolicyState, PyTree
 from jaxbandit.montecarlo import Ring, Stream
 
@@ -39,7 +40,7 @@ class Feedback(NamedTuple):
             return cls(batch, delay) if batch > 1 or delay else None
         chances = _checks.vector("delay", delay, least=0)
         if abs(chances.sum() - 1) > 1e-6:
-            raise ValueError(
+            raise InputError(
                 f"delay adds up to {chances.sum():g}. Give a number of steps, or the probabilities "
                 "of a delay of 0, 1, 2, ... batches, which must sum to 1."
             )

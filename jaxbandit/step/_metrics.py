@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike, DTypeLike
 
+from jaxbandit._errors import InputError, InputTypeError
 from jaxbandit._types import Operand, PolicyState
 from jaxbandit.policies._internal import WideSum, arm_numbers
 
@@ -103,12 +104,12 @@ class OwnCurves:
             try:
                 values[name] = jnp.asarray(function(state), float)
             except (AttributeError, TypeError, LookupError, ValueError) as error:
-                raise TypeError(
+                raise InputTypeError(
                     f"record[{name!r}] fails on a policy's state, of type {type(state).__name__}: "
                     f"{error}. It must be a JAX function that suits every policy of the study."
                 ) from error
             if values[name].shape:
-                raise ValueError(
+                raise InputError(
                     f"record[{name!r}] must return one number, got shape {values[name].shape}: "
                     "give each entry a function of its own"
                 )

@@ -13,6 +13,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxbandit._errors import InputTypeError
 from jaxbandit._types import PolicyState
 from jaxbandit.batching import as_dtypes_of, operation_count, settled_state
 from jaxbandit.policies import IndexPolicy, Policy, Ticket
@@ -84,7 +85,7 @@ def as_arm(arm: ArrayLike, n_arms: int, owner: object, method: str, otherwise: s
     """What a user's `method` returned, as an int32. It stays out of range if it was."""
     is_scalar = arm is not None and not isinstance(arm, tuple | list) and not jnp.shape(arm)
     if not (is_scalar and jnp.issubdtype(jnp.result_type(arm), jnp.integer)):
-        raise TypeError(
+        raise InputTypeError(
             f"{name_of(owner)}.{method} must return one integer, the arm{otherwise}, got {arm}"
         )
     arm = jnp.asarray(arm)
@@ -98,7 +99,7 @@ def learn(policy: Policy, state: PolicyState, t: Array, arm: Array, reward: Arra
 def pulled(policy: Policy, state: PolicyState, arm: Array) -> tuple[PolicyState, Ticket]:
     answer = policy.pulled(state, arm)
     if not (isinstance(answer, tuple) and len(answer) == 2 and isinstance(answer[1], Ticket)):
-        raise TypeError(f"{name_of(policy)}.pulled must return the state and a Ticket")
+        raise InputTypeError(f"{name_of(policy)}.pulled must return the state and a Ticket")
     return as_dtypes_of(state, answer[0]), answer[1]
 
 

@@ -1,7 +1,6 @@
 """One run, as a pure function that a user can compile, map and build on."""
 
 import functools
-import warnings
 from typing import NamedTuple
 
 import jax
@@ -11,6 +10,7 @@ from jax import Array, lax
 from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
+from jaxbandit._errors import InputError, InputTypeError, warn
 from jaxbandit._types import PolicyState, PyTree
 from jaxbandit.bandits import Bandit, Environment, RewardTable
 from jaxbandit.bandits._internal import as_bandit
@@ -61,9 +61,9 @@ def rollout(
     """
     bandit, feedback = as_bandit(bandit), Feedback.checked(batch, delay)
     if not isinstance(policy, AnyPolicy):
-        raise TypeError(f"policy must be one policy, such as UCB(), got {policy!r}")
+        raise InputTypeError(f"policy must be one policy, such as UCB(), got {policy!r}")
     if _checks.is_traced(horizon):
-        raise TypeError("horizon sets the shape of the result, so it must be a Python int")
+        raise InputTypeError("horizon sets the shape of the result, so it must be a Python int")
     horizon, dtype = _checks.horizon(horizon), jnp.result_type(float)
     require_memory(24 * horizon, f"A rollout of {horizon:,} steps", "use simulate")
     bandit = bandit._for_study(horizon)
@@ -120,7 +120,7 @@ def _play(game: Game, rules: Rules, length: int, gaps: Array, key: Array) -> tup
 def _checked_key(key: Array) -> Array:
     is_new = isinstance(key, Array) and jnp.issubdtype(key.dtype, jax.dtypes.prng_key)
     if getattr(key, "shape", None) != (() if is_new else (2,)):
-        raise TypeError(
+        raise InputTypeError(
             f"key must be one key, such as jax.random.key(0), got {key!r}. "
             "For several runs, use jax.vmap over jax.random.split(key, runs)."
         )
@@ -130,6 +130,6 @@ def _checked_key(key: Array) -> Array:
 def _check_float32(bandit: Bandit, horizon: int) -> None:
     fix = 'enable 64-bit types, with jax.config.update("jax_enable_x64", True), or use simulate'
     if horizon > _LONGEST_IN_FLOAT32:
-        raise ValueError(f"Float32 cannot count {horizon:,} steps: {fix}")
+        raise InputError(f"Float32 cannot count {horizon:,} steps: {fix}")
     if bandit.stds.any() and bandit._needs_float64(horizon):
-        warnings.warn(f"Float32 distorts the rewards of {bandit!r}: {fix}", stacklevel=3)
+        warn(f"Float32 distorts the rewards of {bandit!r}: {fix}")

@@ -12,6 +12,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxbandit._errors import InputTypeError
 from jaxbandit._types import PyTree
 from jaxbandit.batching import as_dtypes_of, settled_state
 from jaxbandit.montecarlo import Stream, apart
@@ -108,7 +109,9 @@ def _sample(procedure: Stopper, stats: Stats, key: Array) -> tuple[Array, PyTree
 def _stop(procedure: Stopper, stats: Stats, key: Array) -> Array:
     stops = procedure.stop(stats, key)
     if not _are_booleans(stops, ()):
-        raise TypeError(f"{type(procedure).__name__}.stop must return one boolean, got {stops}")
+        raise InputTypeError(
+            f"{type(procedure).__name__}.stop must return one boolean, got {stops}"
+        )
     return jnp.asarray(stops)
 
 

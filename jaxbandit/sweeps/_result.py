@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import pandas as pd
 
 from jaxbandit import _checks
+from jaxbandit._errors import InputError
 from jaxbandit.results import Result, style
 from jaxbandit.sweeps import _plots
 from jaxbandit.sweeps._kinds import KINDS
@@ -34,7 +35,7 @@ class SweepResult(Result):
         if (names or chosen) and not point:
             return self._restacked([each.sel(*names, **chosen) for each in self._points()])
         if point.keys() != axes.keys():
-            raise ValueError(f"Give one value for each of the axes {list(axes)}, got {point}")
+            raise InputError(f"Give one value for each of the axes {list(axes)}, got {point}")
         data = unstacked(
             self.data.isel({name: _place(name, point[name], axes[name]) for name in axes})
         )
@@ -76,7 +77,7 @@ class SweepResult(Result):
             table = table[level == level[_place(name, value, level.tolist())]]
         free = [name for name in self.parameters["axes"] if name not in fixed]
         if len(free) not in (1, 2):
-            raise ValueError(
+            raise InputError(
                 f"A plot is over one or two axes, not {free}: fix others, as in plot(m=50)"
             )
         title = ", ".join(
@@ -103,7 +104,7 @@ class SweepResult(Result):
 
     def _joined(self, others: Sequence[Self]) -> Self:
         if any(other.data.attrs["parameters"] != self.data.attrs["parameters"] for other in others):
-            raise ValueError(
+            raise InputError(
                 "The sweeps differ in their study or their axes: use the same for each"
             )
         each_point = zip(*(sweep._points() for sweep in (self, *others)), strict=True)

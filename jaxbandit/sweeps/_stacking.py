@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from jaxbandit._errors import InputError
 from jaxbandit._parameters import describe
 from jaxbandit.montecarlo import require_memory
 
@@ -93,7 +94,7 @@ def unstacked(point: xr.Dataset) -> xr.Dataset:
 def _union(indexes: Sequence[pd.Index]) -> pd.Index:
     union = indexes[0].append(list(indexes[1:])).unique()
     if union.inferred_type.startswith("mixed"):
-        raise ValueError(f"{union.name} has names at some points and numbers at others: name all")
+        raise InputError(f"{union.name} has names at some points and numbers at others: name all")
     return (
         union.sort_values() if len(union) > len(indexes[0]) and union.dtype.kind in "iuf" else union
     )

@@ -10,6 +10,7 @@ import numpy as np
 import xarray as xr
 
 from jaxbandit import _checks, montecarlo
+from jaxbandit._errors import InputError, InputTypeError
 from jaxbandit._users_code import refuse_overrides
 from jaxbandit.results import Result, file_image
 from jaxbandit.sweeps._result import SweepResult
@@ -37,7 +38,7 @@ def sweep(
     ('gap', 'm', 'policy', 't')
     """
     if not callable(study):
-        raise TypeError(
+        raise InputTypeError(
             f"study must be a function that returns a result, got {type(study).__name__}"
         )
     grid = checked_axes(axes)
@@ -64,23 +65,23 @@ def sweep(
 
 def checked_axes(axes: Mapping[str, Iterable[Any]]) -> dict[str, list[Any]]:
     if not isinstance(axes, Mapping) or not axes:
-        raise ValueError(
+        raise InputError(
             f'axes must be a dict of lists, such as {{"gap": [0.1, 0.2]}}, got {axes!r}'
         )
     grid = {}
     for name, values in axes.items():
         if not isinstance(name, str) or not name or "/" in name:
-            raise ValueError(f"An axis must be named by text with no slash, got {name!r}")
+            raise InputError(f"An axis must be named by text with no slash, got {name!r}")
         if isinstance(values, str | Mapping) or not isinstance(values, Iterable):
-            raise TypeError(f"Axis {name!r} must be a list of values, got {values!r}")
+            raise InputTypeError(f"Axis {name!r} must be a list of values, got {values!r}")
         values = itertools.islice(values, _MOST_POINTS + 1)
         grid[name] = [
             each.item() if getattr(each, "shape", None) == () else each for each in values
         ]
         if not grid[name]:
-            raise ValueError(f"Axis {name!r} is empty: give it at least one value")
+            raise InputError(f"Axis {name!r} is empty: give it at least one value")
     if math.prod(map(len, grid.values())) > _MOST_POINTS:
-        raise ValueError(f"A sweep has at most {_MOST_POINTS:,} points: use a coarser grid")
+        raise InputError(f"A sweep has at most {_MOST_POINTS:,} points: use a coarser grid")
     return grid
 
 
@@ -91,7 +92,7 @@ def _coordinate(name: str, values: list[Any]) -> np.ndarray:
         _checks.storable(f"Axis {name!r}", map(str, values))
         labels = np.array([str(value) for value in values])
     if len(np.unique(labels)) < len(labels):
-        raise ValueError(f"Axis {name!r} repeats a value: give each one once")
+        raise InputError(f"Axis {name!r} repeats a value: give each one once")
     return labels
 
 
@@ -114,24 +115,24 @@ def _require_savable(coordinates: Mapping[str, np.ndarray]) -> None:
         try:
             file_image(xr.Dataset({"point_record": (name, labels)}, {name: labels}))
         except Exception:  # of xarray, netCDF or HDF5, which each have rules for names
-            raise ValueError(f"Axis {name!r} has a name that cannot be saved: rename it") from None
+            raise InputError(f"Axis {name!r} has a name that cannot be saved: rename it") from None
 
 
 def _check_point(first: Result, result: Result, point: dict[str, Any]) -> None:
     """At once, so that a mistake does not wait for the end of the night to show."""
     if not isinstance(result, Result) or isinstance(result, SweepResult):
-        raise TypeError(
+        raise InputTypeError(
             f"study must return the result of one simulation, got {type(result).__name__}"
         )
     refuse_overrides(result, "a sweep keeps only the data. Wrap sel(...).data in your class")
     places = (f"place_in_{dim}" for dim in result.data.dims)
     if taken := point.keys() & {*result.data.variables, *result.data.dims, *places} - _YIELDING:
-        raise ValueError(f"Axis {taken.pop()!r} has the name of a field of the result: rename it")
+        raise InputError(f"Axis {taken.pop()!r} has the name of a field of the result: rename it")
     if type(result) is not type(first):
-        raise ValueError(f"study gives another kind of result at {point}: sweep one kind at a time")
+        raise InputError(f"study gives another kind of result at {point}: sweep one kind at a time")
     for dim in first._series:
         if result.data[dim].values.tolist() != (names := first.data[dim].values.tolist()):
-            raise ValueError(
+            raise InputError(
                 f"The {dim} names must be the same at each point, but they are {names} at first "
                 "and "
                 f"{result.data[dim].values.tolist()} at {point}: name them with a dict"

@@ -2,11 +2,13 @@
 
 import collections
 import csv
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from jaxbandit import _checks
+from jaxbandit._errors import InputError
 
 HEAD_ROWS = 200  # where the header is looked for
 _SEPARATORS = ",;\t|"
@@ -17,6 +19,9 @@ class Header(NamedTuple):
     names: list[str]
     lines: int  # from the top of the file to the end of the header
     first_rows: list[list[str]]
+
+    def first_cells(self, place: int) -> list[str]:
+        return [row[place] for row in self.first_rows if place < len(row)]
 
 
 def records(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
@@ -31,7 +36,7 @@ def find_header(lines: Sequence[str], wanted: Sequence[str]) -> Header:
     for separator in _SEPARATORS:
         ends, rows = zip(*records(lines, separator), strict=True)
         number, rank = header_row(rows, wanted)
-        names = [name.strip() for name in rows[number]]
+        names = [name.removeprefix("\ufeff").strip() for name in rows[number]]
         candidates.append((rank, Header(separator, names, ends[number], list(rows[number + 1 :]))))
     return max(candidates, key=lambda candidate: candidate[0])[1]
 
@@ -58,10 +63,16 @@ def find_column(names: Sequence[str], wanted: object, source: str) -> int:
     places = exact or [place for place, name in enumerate(names) if _key(name) == _key(wanted)]
     if not places:
         listed = _checks.alternatives(wanted, filter(None, names))
-        raise ValueError(f"{source} has no column {wanted!r}. {listed}")
+        raise InputError(f"{source} has no column {wanted!r}. {listed}")
     if len(places) > 1:
-        raise ValueError(f"{source} has {len(places)} columns named {wanted!r}: rename all but one")
+        raise InputError(f"{source} has {len(places)} columns named {wanted!r}: rename all but one")
     return places[0]
+
+
+def words_of(name: str) -> str:
+    """A name in plain lower-case words, so that userID and User-Id are both "user id"."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return " ".join(re.findall(r"[^\W_]+", spaced.casefold()))
 
 
 def _key(name: object) -> str:

@@ -9,11 +9,13 @@ import numpy as np
 import pandas as pd
 
 from jaxbandit import _checks
+from jaxbandit._errors import InputError, InputTypeError
+from jaxbandit._files import readable
 from jaxbandit.tables import _workbook
 from jaxbandit.tables._delimited import read_delimited
 from jaxbandit.tables._header import find_column
 from jaxbandit.tables._request import Request, refuse_oversize
-from jaxbandit.tables._table import Table, is_blank
+from jaxbandit.tables._table import Table, first_texts, is_blank
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
@@ -22,42 +24,44 @@ _OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
 
 
 def read_table(source: Source, **options: Any) -> Table:
-    """`options` make a `Request`. Rows in which all the columns read are empty are dropped."""
+    """`options` make a `Request`. A row that has none of what is asked for is dropped."""
     request = Request(**options)
     _checks.choice("decimal", request.decimal, (None, ".", ","))
     table = _whole(source, request)
     try:
         places = [find_column(table.columns, name, table.source) for name in request.named]
-    except ValueError as error:
-        raise ValueError(f"{error}{table.hint}") from None
+    except InputError as error:
+        raise InputError(f"{error}{table.hint}") from None
     if len(set(places)) < len(places):
-        raise ValueError(f"One column is named for two purposes: {request.named}")
-    cells = table.cells[
-        [at for at, name in enumerate(table.columns) if at in places or request.also_wants(name)]
-    ]
-    blank = np.all([is_blank(cells[place]) for place in cells], axis=0)
+        raise InputError(f"One column is named for two purposes: {request.named}")
+    read = [place for place in table.cells if place in places or _is_wanted(table, place, request)]
+    cells, telling = table.cells[read], read if request.others is True else places
+    blank = np.all([is_blank(cells[place]) for place in telling], axis=0)
     if blank.all():
-        raise ValueError(f"{table.source} has a header but no rows of data.{table.hint}")
+        raise InputError(f"{table.source} has a header but no rows of data.{table.hint}")
     return dataclasses.replace(table, cells=cells[~blank] if blank.any() else cells)
+
+
+def _is_wanted(table: Table, place: int, request: Request) -> bool:
+    if isinstance(request.others, bool):
+        return request.others
+    return request.others(table.columns[place], first_texts(table.cells[place]))
 
 
 def _whole(source: Source, request: Request) -> Table:
     if not isinstance(source, str | os.PathLike | pd.DataFrame):
-        raise TypeError(f"source must be a path or a data frame, got {type(source).__name__}")
+        raise InputTypeError(f"source must be a path or a data frame, got {type(source).__name__}")
     ending = "" if isinstance(source, pd.DataFrame) else Path(source).suffix.lower()
     if request.sheet is not None and ending not in _workbook.ENDINGS:
-        raise ValueError(
+        raise InputError(
             f"sheet is {request.sheet!r}, but only an .xlsx file has any: leave it out"
         )
     if isinstance(source, pd.DataFrame):
         return _from_frame("The data frame", source, request)
-    path = Path(source).expanduser()
-    if not path.is_file():
-        problem = "is not a regular file" if path.exists() else "does not exist"
-        raise ValueError(f"{path} {problem}: give the path of a CSV, .xlsx or Parquet file")
+    path = readable(source, "a CSV, .xlsx or Parquet file")
     refuse_oversize(path, path.stat().st_size)
     if ending in _OTHER_SPREADSHEETS:
-        raise ValueError(f"{path.name} is a {ending} file, which is not read: save it as .xlsx")
+        raise InputError(f"{path.name} is a {ending} file, which is not read: save it as .xlsx")
     if ending in _PARQUET:
         return _from_frame(path.name, _parquet(path), request)
     if ending in _workbook.ENDINGS:
@@ -79,6 +83,7 @@ def _parquet(path: Path) -> pd.DataFrame:
     try:
         about = pyarrow.parquet.read_metadata(path)
         refuse_oversize(path, 8 * about.num_rows * about.num_columns)
-        return pd.read_parquet(path)
+        # With NumPy's types, one gap would turn a column of long identifiers into floats.
+        return pd.read_parquet(path, dtype_backend="numpy_nullable")
     except (pyarrow.ArrowException, OSError) as error:
-        raise ValueError(f"{path.name} is not a Parquet file ({error}): export it again") from None
+        raise InputError(f"{path.name} is not a Parquet file ({error}): export it again") from None

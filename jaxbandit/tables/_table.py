@@ -5,7 +5,6 @@ import contextlib
 import dataclasses
 import re
 import unicodedata
-import warnings
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 from numbers import Real
@@ -16,22 +15,29 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from jaxbandit._checks import Floats
-from jaxbandit.tables._header import find_column
-from jaxbandit.tables._numbers import Spellings
+from jaxbandit._errors import InputError, warn
+from jaxbandit.tables._header import HEAD_ROWS, find_column
+from jaxbandit.tables._numbers import Mask, Spellings
 
+#: Stands in a cell whose formula has no stored value.
+UNCOMPUTED = "#UNCOMPUTED!"
 #: What a spreadsheet shows for a formula that failed, in English, French, German and Spanish.
 SPREADSHEET_ERROR = re.compile(
     r"#[¡¿]?(DIV/0|VALUE|REF|NAME|NUM|NULL|SPILL|CALC|ERROR|VALEUR|NOM|NOMBRE|WERT|BEZUG|ZAHL|VALOR)"
-    r"[!?]|#N/A|#NV|#{4,}|Err:\d+"
+    rf"[!?]|#N/A|#NV|#{{4,}}|Err:\d+|{UNCOMPUTED}"
 )
-Mask = NDArray[np.bool_]
+_ROUNDED_ID = re.compile(r"\d[.,]\d{1,5}E\+(1[1-9]|[2-9]\d)")
+_LARGEST_EXACT = 2.0**53
+_RECALCULATE = "has no stored value. Open the workbook in a spreadsheet program, and save it."
+
+Codes = NDArray[np.intp]
 
 
 class Groups(NamedTuple):
     """The usable `rows` of a table, and for each of them the place of its label in `names`."""
 
     rows: Mask
-    codes: NDArray[np.intp]
+    codes: Codes
     names: list[str]
 
 
@@ -77,9 +83,7 @@ class Table:
         self.refuse(np.isinf(values), column, f"is not a finite number{style}. Mend or empty it.")
         return values
 
-    def counts(self, column: str) -> Floats:
-        """Like `numbers`, for whole numbers that are not negative."""
-        values = self.numbers(column)
+    def require_counts(self, column: str, values: Floats) -> Floats:
         wrong = (values < 0) | (np.floor(values) < values)
         self.refuse(wrong, column, "is not a count. It must be a whole number, 0 or more.")
         return values
@@ -90,7 +94,7 @@ class Table:
             return self
         possible = []
         for mark in ".,":
-            with contextlib.suppress(ValueError):
+            with contextlib.suppress(InputError):
                 read(table := dataclasses.replace(self, decimal=mark))
                 possible.append(table)
         return possible[0] if len(possible) == 1 else self
@@ -102,15 +106,27 @@ class Table:
         names = (self.columns[place] for place in self.cells if place not in taken)
         return [name for name in names if name and counts[name] == 1]
 
-    def labels(self, column: str) -> tuple[NDArray[np.intp], list[str]]:
+    def labels(self, column: str) -> tuple[Codes, list[str]]:
         """For each row, the place of its text in a list of the distinct texts, trimmed."""
         return labels_of(self._column(column))
 
-    def checked_labels(self, column: str) -> tuple[NDArray[np.intp], list[str]]:
-        """Like `labels`, but a spreadsheet's error is refused."""
+    def first_cells(self, column: str) -> list[str]:
+        return first_texts(self._column(column))
+
+    def checked_labels(self, column: str) -> tuple[Codes, list[str]]:
+        """Like `labels`, but a spreadsheet's error is refused, and so is a rounded identifier."""
         codes, names = self.labels(column)
         failed = np.array([bool(SPREADSHEET_ERROR.fullmatch(name)) for name in names])
         self.refuse(failed[codes], column, "is a spreadsheet's error. Mend its formula.")
+        is_rounded = np.array([bool(_ROUNDED_ID.fullmatch(name)) for name in names])[codes]
+        if (cells := self._column(column)).dtype.kind == "f":
+            is_rounded |= (cells.abs() > _LARGEST_EXACT).to_numpy(bool, na_value=False)
+        self.refuse(
+            is_rounded,
+            column,
+            "is a long number that has lost digits, so different names may have merged. Store the "
+            "column as text.",
+        )
         return codes, names
 
     def groups(self, column: str, usable: Mask, lacking: str, advice: str = "") -> Groups:
@@ -119,15 +135,13 @@ class Table:
         named = np.array([name != "" for name in names], bool)[codes]
         self.refuse(usable & ~named, column, "stands beside a value. Fill it in or delete the row.")
         if not usable.any():
-            raise ValueError(f"{self.source} has no usable row: every row has no {lacking}")
+            raise InputError(f"{self.source} has no usable row: every row has no {lacking}")
         used, present = pd.factorize(codes if usable.all() else codes[usable])
         if skipped := int(np.count_nonzero(named & ~usable)):
             lost = [names[code] for code in np.setdiff1d(pd.unique(codes[named]), present)]
             also = f" That leaves nothing of {column} {_some(lost)}." if lost else ""
             rows = "1 row" if skipped == 1 else f"{skipped:,} rows"
-            warnings.warn(
-                f"Skipped {rows} with no {lacking} in {self.source}.{also}{advice}", stacklevel=2
-            )
+            warn(f"Skipped {rows} with no {lacking} in {self.source}.{also}{advice}")
         kept = [names[code] for code in present]
         warn_of_twins(column, kept)
         return Groups(usable, used, kept)
@@ -136,9 +150,7 @@ class Table:
         if not totals.any():
             return self
         rows = "the row" if totals.sum() == 1 else f"{totals.sum():,} rows"
-        warnings.warn(
-            f"Left out {rows} of totals at {self.places(totals)} of {self.source}.", stacklevel=2
-        )
+        warn(f"Left out {rows} of totals at {self.places(totals)} of {self.source}.")
         return self.only(~totals)
 
     def only(self, rows: Mask) -> "Table":
@@ -155,9 +167,12 @@ class Table:
         if wrong.any():
             row = int(wrong.argmax())
             text = as_text(self._column(column).iloc[row])
-            raise ValueError(
+            cell = repr(text[:60]) if text.strip() else "an empty cell"
+            if text == UNCOMPUTED:
+                cell, complaint = "its formula", _RECALCULATE
+            raise InputError(
                 f"{self.source}, {self.locate(self.cells.index[row])}, column {column!r}: "
-                f"{repr(text[:60]) if text.strip() else 'an empty cell'} {complaint}"
+                f"{cell} {complaint}"
             )
 
     def _column(self, column: str) -> pd.Series:
@@ -171,7 +186,11 @@ def is_blank(cells: pd.Series) -> Mask:
     return np.array([not as_text(each).strip() for each in distinct])[codes]
 
 
-def labels_of(cells: pd.Series | ArrayLike) -> tuple[NDArray[np.intp], list[str]]:
+def first_texts(cells: pd.Series) -> list[str]:
+    return [as_text(cell) for cell in cells.iloc[:HEAD_ROWS]]
+
+
+def labels_of(cells: pd.Series | ArrayLike) -> tuple[Codes, list[str]]:
     codes, distinct = _distinct(pd.Series(cells))
     plain = (unicodedata.normalize("NFC", as_text(each)) for each in distinct)
     trimmed = np.array([text.replace("\xa0", " ").strip() for text in plain], object)
@@ -179,7 +198,7 @@ def labels_of(cells: pd.Series | ArrayLike) -> tuple[NDArray[np.intp], list[str]
     return merged[codes], list(names)
 
 
-def _distinct(cells: pd.Series) -> tuple[NDArray[np.intp], list[Any]]:
+def _distinct(cells: pd.Series) -> tuple[Codes, list[Any]]:
     """A log has few distinct cells, so text is examined once for each. Code −1 is an empty cell."""
     if isinstance(cells.dtype, pd.CategoricalDtype):
         codes, values = cells.cat.codes.to_numpy(), cells.cat.categories
@@ -194,7 +213,7 @@ def _distinct(cells: pd.Series) -> tuple[NDArray[np.intp], list[Any]]:
 def as_text(value: object) -> str:
     if isinstance(value, str):
         return value
-    if pd.isna(value):
+    if pd.isna(value) is True:
         return ""
     # A column of whole numbers turns into floats once it has a gap.
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
@@ -204,10 +223,9 @@ def warn_of_twins(column: str, names: Sequence[str]) -> None:
     """Of labels that may be one label, typed in two ways."""
     spellings = collections.Counter(map(_likeness, names))
     if twins := [name for name in names if spellings[_likeness(name)] > 1]:
-        warnings.warn(
+        warn(
             f"In column {column!r}, {_some(twins)} differ only in case or spacing, or by a full "
-            "stop, and are kept apart. If they are the same, spell them alike.",
-            stacklevel=3,
+            "stop, and are kept apart. If they are the same, spell them alike."
         )
 
 

@@ -1,4 +1,4 @@
-"""Rows that sum up other rows, and so would count them twice.
+"""The one remover of totals: rows that sum up other rows, and so would count them twice.
 
 A word such as "all" or "average" can also name an arm, a segment or a class. A row with one is
 taken for a total only if its numbers bear that out.
@@ -11,93 +11,108 @@ import numpy as np
 import pandas as pd
 
 from jaxbandit._checks import Floats
-from jaxbandit.tables._numbers import MISSING
-from jaxbandit.tables._table import Mask, Table, labels_of
+from jaxbandit._errors import InputError
+from jaxbandit.tables._columns import kind_by_name
+from jaxbandit.tables._header import find_column
+from jaxbandit.tables._numbers import MISSING, Mask
+from jaxbandit.tables._table import Codes, Table, labels_of
 
 _TOTAL = re.compile(r"(grand|sub)?[ -]?totals?|overall|gesamt|summe|totale|totaal")
 _AVERAGE = re.compile(r"mean|average|avg")
 _SUBTOTAL = re.compile(r"(.+) (?:sub)?total|(?:sub)?total (?:for |of )?(.+)")
-_PERHAPS = re.compile(rf"{_TOTAL.pattern}|{_AVERAGE.pattern}|{_SUBTOTAL.pattern}|sum|all( \w+)?")
+_HEADING = re.compile(f"{_TOTAL.pattern}|{_AVERAGE.pattern}|sum")
+_PERHAPS = re.compile(rf"{_HEADING.pattern}|{_SUBTOTAL.pattern}|all( \w+)?")
 _UNNAMED = {text.casefold() for text in MISSING}
 _NEARLY_ALL = 0.8
+
+_Labels = tuple[Codes, list[str]]
 
 
 def is_total(text: str) -> bool:
     return bool(_TOTAL.fullmatch(_plain(text)))
 
 
-def without_total_counts(table: Table, key: str, counts: Sequence[str]) -> Table:
-    """For rows of `counts`, the last of which is the number of trials, grouped by `key`."""
-    values = np.column_stack([table.counts(name) for name in counts])
-    codes, names = table.labels(key)
-    others = [table.labels(name) for name in table.others([key, *counts])]
-    totals = _groups_of_totals(codes, names, values, counted=True)
-    totals |= _subtotals(table, codes, others, values, ~totals)
-    for marks, words in others:  # SQL's ROLLUP leaves the column that it sums over empty
-        blank = np.array([_plain(word) in _UNNAMED for word in words])[marks] & ~totals
-        if len(counts) > 1 and blank.any():
-            totals |= blank & _sum_up(codes, blank, ~blank & ~totals, values, least=2)
+def without_totals(
+    table: Table,
+    key: str | None = None,
+    figures: Sequence[str] = (),
+    *,
+    counted: bool = False,
+    ignored: Sequence[str] = (),
+) -> Table:
+    """`key` is the column that groups the rows, such as that of the arms, if they have one.
+
+    `figures` are the columns that a total would sum up: by default, all those of numbers that are
+    not `ignored`. If they are `counted`, the last of them has each row's number of trials.
+    """
+    keys = [] if key is None else [key]
+    if not figures:
+        figures = [name for name in table.others([*keys, *ignored]) if _holds_figures(table, name)]
+    values = np.full((len(table.cells), max(len(figures), 1)), np.nan)
+    for place, name in enumerate(figures):
+        values[:, place] = table.numbers(name)
+    named = {find_column(table.columns, name, table.source) for name in (*keys, *figures)}
+    others = [labels_of(table.cells[place]) for place in table.cells if place not in named]
+    if key is None:
+        totals, is_unclaimed = np.zeros(len(values), bool), np.ones(len(values), bool)
+    else:
+        codes, names = table.labels(key)
+        is_unclaimed = _suspects(names)[codes]
+        totals = _groups_of_totals(codes, names, values, counted)
+        if counted:
+            totals |= _counted_subtotals(table, codes, others, values, ~totals)
+            totals |= _rolled_up(codes, others, values, ~totals)
+        else:
+            totals |= _measured_subtotals(codes, others, values, ~totals)
+    totals |= _headed_as_totals(others, is_unclaimed)
     rest = np.flatnonzero(~totals)
-    if len(counts) > 1 and len(rest) > 3:  # a last row adds up in any language
+    if counted and len(figures) > 1 and len(rest) > 3:  # a last row adds up in any language
         totals[rest[-1]] = _are_equal(values[rest[-1]], np.nansum(values[rest[:-1]], axis=0))
+    elif not totals.any() and len(totals) > 4 and is_unclaimed[-1]:
+        totals[-1] = _ends_with_a_total(values)
     return table.leaving_out_totals(totals)
 
 
-def without_totals(table: Table, key: str, values: Floats, others: Sequence[str] = ()) -> Table:
-    """For rows of measured `values`, shape (rows, columns), grouped by `key`."""
-    codes, names = table.labels(key)
-    totals = _groups_of_totals(codes, names, values, counted=False)
-    for column in others:
-        marks, words = table.labels(column)
-        marked = _matching(_PERHAPS, words)[marks] & ~totals
-        for mark in np.unique(marks[marked]):
-            rows = marked & (marks == mark)
-            if _sum_up(codes, rows, ~marked & ~totals, values, least=2, or_average=True):
-                totals |= rows
-    return table.leaving_out_totals(totals)
-
-
-def without_closing_totals(table: Table) -> Table:
-    """For rows that are not grouped, such as examples."""
-    totals = np.zeros(len(table.cells), bool)
-    columns = [labels_of(table.cells[place]) for place in table.cells]
-    for codes, words in columns:
-        alone = _matching(_PERHAPS, words) & (np.bincount(codes, minlength=len(words)) == 1)
-        for row in np.flatnonzero(alone[codes]):
-            cells = [texts[places[row]] for places, texts in columns]
-            is_headed = sum(bool(re.search(r"[^\W\d]{3}", cell)) for cell in cells) == 1
-            word = _plain(words[codes[row]])
-            totals[row] |= is_headed and bool(
-                _TOTAL.fullmatch(word) or _AVERAGE.fullmatch(word) or word == "sum"
-            )
-    if not totals.any() and len(totals) > 4:
-        totals[-1] = _ends_with_a_total(table)
-    return table.leaving_out_totals(totals)
-
-
-def _ends_with_a_total(table: Table) -> bool:
-    """Whether the last row is the sum or the mean of the others, and could be no example."""
-    columns = []
-    for name in table.others([]):
-        try:
-            columns.append(table.numbers(name))
-        except ValueError:
-            continue
-    if not columns:
+def _holds_figures(table: Table, name: str) -> bool:
+    try:
+        return not kind_by_name(name) and bool(np.isfinite(table.numbers(name)).any())
+    except InputError:  # it may be the word "Total" that is no number
         return False
-    values = np.column_stack(columns)
+
+
+def _suspects(names: Sequence[str]) -> Mask:
+    """The labels that may stand for no group at all."""
+    return np.array([_plain(name) in _UNNAMED for name in names]) | _matching(_PERHAPS, names)
+
+
+def _headed_as_totals(others: Sequence[_Labels], candidates: Mask) -> Mask:
+    """The rows whose only word is one such as "Total", which no other row has in that column."""
+    totals = np.zeros(len(candidates), bool)
+    for codes, words in others if candidates.any() else ():
+        alone = _matching(_HEADING, words) & (np.bincount(codes, minlength=len(words)) == 1)
+        for row in np.flatnonzero(alone[codes] & candidates):
+            cells = [texts[places[row]] for places, texts in others]
+            totals[row] |= sum(bool(re.search(r"[^\W\d]{3}", cell)) for cell in cells) == 1
+    return totals
+
+
+def _ends_with_a_total(values: Floats) -> bool:
+    """Whether the last row has the sums or the means of the others, and could be no example."""
     last, above = values[-1], pd.DataFrame(values[:-1])
-    if _are_equal(last, above.sum().to_numpy()):
-        return bool((last > above.max().to_numpy()).any())
-    means, whole = above.mean().to_numpy(), (above.fillna(0) % 1 == 0).all(axis=None)
-    is_odd = (last % 1 > 0).any() if whole else np.allclose(last, means, 1e-6, 0, equal_nan=True)
+    sums, means = above.sum().to_numpy(), above.mean().to_numpy()
+    is_sum = np.isclose(last, sums, 1e-9, 0)
+    if (is_sum & (last > above.max().to_numpy())).any():
+        return bool(
+            np.isnan(last[~is_sum]).all() or _are_equal(last[~is_sum], means[~is_sum], True)
+        )
+    is_whole = (above.fillna(0) % 1 == 0).all().to_numpy()
+    is_odd = (last % 1 > 0)[is_whole].any() or np.allclose(last, means, 1e-6, 0, equal_nan=True)
     return bool(is_odd and above.nunique().max() > 1 and _are_equal(last, means, rounded=True))
 
 
-def _groups_of_totals(codes: np.ndarray, names: list[str], values: Floats, counted: bool) -> Mask:
+def _groups_of_totals(codes: Codes, names: list[str], values: Floats, counted: bool) -> Mask:
     """The rows whose group is no group, but a total."""
-    words = [_plain(name) for name in names]
-    suspect = np.array([word in _UNNAMED or bool(_PERHAPS.fullmatch(word)) for word in words])
+    words, suspect = [_plain(name) for name in names], _suspects(names)
     if not suspect[codes].any():
         return np.zeros(len(codes), bool)
     rows = np.bincount(codes, minlength=len(names))
@@ -135,12 +150,32 @@ def _groups_of_totals(codes: np.ndarray, names: list[str], values: Floats, count
     return found
 
 
-def _subtotals(
-    table: Table,
-    codes: np.ndarray,
-    others: Sequence[tuple[np.ndarray, list[str]]],
-    counts: Floats,
-    live: Mask,
+def _measured_subtotals(
+    codes: Codes, others: Sequence[_Labels], values: Floats, live: Mask
+) -> Mask:
+    """The rows that a further column marks as the sum or the mean of their group, and that are."""
+    totals = np.zeros(len(codes), bool)
+    for marks, words in others:
+        marked = _matching(_PERHAPS, words)[marks] & live & ~totals
+        for mark in np.unique(marks[marked]):
+            rows = marked & (marks == mark)
+            if _sum_up(codes, rows, live & ~marked & ~totals, values, least=2, or_average=True):
+                totals |= rows
+    return totals
+
+
+def _rolled_up(codes: Codes, others: Sequence[_Labels], counts: Floats, live: Mask) -> Mask:
+    """SQL's ROLLUP leaves the column that it sums over empty."""
+    totals = np.zeros(len(codes), bool)
+    for marks, words in others if counts.shape[1] > 1 else ():
+        blank = np.array([_plain(word) in _UNNAMED for word in words])[marks] & live & ~totals
+        if blank.any() and _sum_up(codes, blank, live & ~blank & ~totals, counts, least=2):
+            totals |= blank
+    return totals
+
+
+def _counted_subtotals(
+    table: Table, codes: Codes, others: Sequence[_Labels], counts: Floats, live: Mask
 ) -> Mask:
     """The rows that a further column marks as all of their group, where its parts are there too."""
     totals = np.zeros(len(codes), bool)
@@ -156,7 +191,7 @@ def _subtotals(
         if _sum_up(codes, rows, parts, counts, least=1):
             totals |= rows
         elif np.nansum(counts[rows, -1]) >= _NEARLY_ALL * np.nansum(counts[beside, -1]):
-            raise ValueError(
+            raise InputError(
                 f"{table.source}, {table.places(rows)}: these look like totals, but the other rows "
                 "do not add up to them. Delete either the totals or their parts, or rename them."
             )
@@ -164,7 +199,7 @@ def _subtotals(
 
 
 def _sum_up(
-    codes: np.ndarray, rows: Mask, parts: Mask, values: Floats, least: int, or_average: bool = False
+    codes: Codes, rows: Mask, parts: Mask, values: Floats, least: int, or_average: bool = False
 ) -> bool:
     """Whether, in every group that has `rows`, they come to the same as `least` or more `parts`."""
     own = pd.DataFrame(values[rows]).groupby(codes[rows]).sum(min_count=1)

@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._errors import InputError
 from jaxbandit._types import FloatOrArray
 
 
@@ -35,14 +36,14 @@ def gaps_of(means: ArrayLike) -> Floats:
 def per_arm(name: str, values: ArrayLike, n_arms: int) -> Floats:
     values = _checks.vector(name, values, least=0)
     if len(values) != n_arms:
-        raise ValueError(f"{name} has {len(values)} entries for {n_arms} arms: give one for each")
+        raise InputError(f"{name} has {len(values)} entries for {n_arms} arms: give one for each")
     return values
 
 
 def probabilities(name: str, values: ArrayLike) -> Floats:
     values = _checks.vector(name, values, 0, 1)
     if abs(values.sum() - 1) > 1e-6:
-        raise ValueError(f"{name} must add up to 1, but adds up to {values.sum():g}")
+        raise InputError(f"{name} must add up to 1, but adds up to {values.sum():g}")
     return values / values.sum()
 
 
@@ -67,7 +68,7 @@ def per_class(n_train: ArrayLike, n_groups: int) -> Floats:
     n = counts("n_train", n_train)
     uneven = n % n_groups != 0
     if uneven.any():
-        raise ValueError(
+        raise InputError(
             f"the {n_groups} classes need equal counts, got n_train={n[uneven][0]:.0f}: "
             f"give a multiple of {n_groups}"
         )

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._errors import InputError
 from jaxbandit.theory._divergence import excess
 
 _MOST_ARMS_FOR_A_TOP = 64
@@ -67,21 +68,21 @@ def characteristic_time(
     """
     law = _FAMILIES[_checks.choice("family", family, _FAMILIES)]
     if (sigma := _checks.positive("sigma", sigma)) != 1 and family != "gaussian":
-        raise ValueError(f'sigma would be ignored by the {family} family: use family="gaussian"')
+        raise InputError(f'sigma would be ignored by the {family} family: use family="gaussian"')
     means = _checks.vector("means", means, law.least, law.most) / sigma
     epsilon, top = _checks.real("epsilon", epsilon, least=0) / sigma, _checks.integer("top", top)
     if epsilon >= law.most:
-        raise ValueError(f"epsilon must be below 1 for the bernoulli family, got {epsilon!r}")
+        raise InputError(f"epsilon must be below 1 for the bernoulli family, got {epsilon!r}")
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         if threshold is None:
             pulls = _for_the_best(law, means, epsilon, top)
         elif epsilon or top > 1:
-            raise ValueError("threshold goes with neither epsilon nor top: leave them out")
+            raise InputError("threshold goes with neither epsilon nor top: leave them out")
         else:
             level = _checks.real("threshold", threshold, law.least, law.most) / sigma
             pulls = 1 / law.divergence(means, level + 0 * means, level - means)
     if not 0 < pulls.sum() < math.inf:
-        raise ValueError(
+        raise InputError(
             "These means have no finite, positive T*: one is on the threshold, or the gaps are too "
             "small or too large for a float"
         )
@@ -122,13 +123,13 @@ class _Pairs(NamedTuple):
 
 def _for_the_best(law: _Family, means: Floats, epsilon: float, top: int) -> Floats:
     if top >= len(means):
-        raise ValueError(f"means must have more than {top} arm(s), or there is nothing to choose")
+        raise InputError(f"means must have more than {top} arm(s), or there is nothing to choose")
     order = np.argsort(-means, kind="stable")
     ranked = means[order]
     if ranked[top - 1] == ranked[top] and not epsilon:
-        raise ValueError("The best arms tie, so T* is infinite: give an epsilon")
+        raise InputError("The best arms tie, so T* is infinite: give an epsilon")
     if top > 1 and len(means) > _MOST_ARMS_FOR_A_TOP:
-        raise ValueError(f"With top above 1, means has at most {_MOST_ARMS_FOR_A_TOP} arms")
+        raise InputError(f"With top above 1, means has at most {_MOST_ARMS_FOR_A_TOP} arms")
     inside, outside = (x.ravel() for x in np.mgrid[:top, top : len(means)])
     pairs = _Pairs(law, ranked[inside], ranked[outside], epsilon)
     pulls = _for_one(pairs) if top == 1 else _for_several(pairs, inside, outside)

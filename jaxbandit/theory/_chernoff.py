@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._errors import InputError
 from jaxbandit._types import FloatOrArray
 from jaxbandit.theory._arguments import plain
 from jaxbandit.theory._divergence import excess
@@ -25,7 +26,7 @@ def chernoff_upper_tail_bound(
     if not _checks.flag("simple", simple):
         return plain(np.exp(-mu * _rate(rise)))
     if np.any(rise <= 1):
-        raise ValueError(f"simple=True needs delta above 1, got {rise.min():g}: leave it out")
+        raise InputError(f"simple=True needs delta above 1, got {rise.min():g}: leave it out")
     return plain(np.exp(-0.7 * mu * rise * np.log(rise)))
 
 

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from jaxbandit import _checks
+from jaxbandit._errors import InputError
 from jaxbandit.theory._arguments import probabilities
 
 
@@ -18,7 +19,7 @@ def entropy(p: ArrayLike, base: float = math.e) -> float:
     """
     base = _checks.real("base", base)
     if base <= 1:
-        raise ValueError(f"base must exceed 1, got {base!r}: give 2 for bits")
+        raise InputError(f"base must exceed 1, got {base!r}: give 2 for bits")
     return float(special.entr(probabilities("p", p)).sum() / math.log(base)) + 0.0
 
 

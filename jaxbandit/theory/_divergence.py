@@ -6,6 +6,7 @@ from scipy import special
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._errors import InputError
 from jaxbandit._types import FloatOrArray
 from jaxbandit.theory._arguments import per_arm, plain, probabilities
 
@@ -59,7 +60,7 @@ def kl_discrete(p: ArrayLike, q: ArrayLike) -> float:
     """
     p, q = probabilities("p", p), probabilities("q", q)
     if p.shape != q.shape:
-        raise ValueError(f"p has {len(p)} entries and q has {len(q)}: give laws on the same set")
+        raise InputError(f"p has {len(p)} entries and q has {len(q)}: give laws on the same set")
     return float(excess(p, q, q - p).sum())
 
 

@@ -8,6 +8,7 @@ from scipy import special
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._errors import InputError
 from jaxbandit._types import FloatOrArray
 from jaxbandit.theory._arguments import gaps_of, horizons, plain
 
@@ -95,7 +96,7 @@ def etc_tuned_bound(gap: float, horizon: ArrayLike, sigma: float = 1.0) -> Float
 def _steps_after_exploring(m: int, n_arms: int, horizon: ArrayLike) -> Floats:
     n = horizons(horizon)
     if np.any(n < m * n_arms):
-        raise ValueError(
+        raise InputError(
             f"ETC needs m × arms ≤ horizon, got m={m}, {n_arms} arms and horizon={n.min():.0f}: "
             "lower m or raise the horizon"
         )

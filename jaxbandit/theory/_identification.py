@@ -8,6 +8,7 @@ from scipy import special
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._errors import InputError
 
 
 def identification_lower_bound(time: float, delta: float) -> float:
@@ -54,7 +55,12 @@ def ucbe_bound(means: ArrayLike, budget: int, alpha: float) -> float:
 
 
 def fixed_sample_size(
-    means: ArrayLike, stds: ArrayLike | None = None, *, alpha: float = 0.05, power: float = 0.8
+    means: ArrayLike,
+    stds: ArrayLike | None = None,
+    *,
+    alpha: float = 0.05,
+    power: float = 0.8,
+    control: int | None = None,
 ) -> int:
     """The pulls of each arm with which a two-sided z-test tells the best arm from each other one.
 
@@ -63,35 +69,47 @@ def fixed_sample_size(
     `stds` have shape (K,). Without `stds`, the means are rates and σ² = μ(1 − μ). The size is
     then at least that at which Fisher's exact test could reject.
 
-    >>> fixed_sample_size([0.03, 0.035])
-    19740
+    With the place of a `control`, that arm stands in for the best one. An arm that has the
+    control's own mean takes its share of the level, but has no gap to find.
+
+    >>> fixed_sample_size([0.03, 0.035]), fixed_sample_size([0.1, 0.12, 0.12], control=0)
+    (19740, 4648)
     """
     means = _checks.vector("means", means, *((0, 1) if stds is None else ()))
     variances = means * (1 - means) if stds is None else _checks.vector("stds", stds, 0) ** 2
     if len(variances) != len(means):
-        raise ValueError(f"stds has {len(variances)} entries for {len(means)} means")
+        raise InputError(f"stds has {len(variances)} entries for {len(means)} means")
     alpha, power = _checks.fraction("alpha", alpha), _checks.fraction("power", power)
     if power <= alpha:
-        raise ValueError(f"power={power:g} must be above alpha={alpha:g}, as in 0.8 and 0.05")
-    best, gaps = _best_and_gaps(means)
-    z = special.ndtri(power) - special.ndtri(alpha / (2 * len(gaps)))
+        raise InputError(f"power={power:g} must be above alpha={alpha:g}, as in 0.8 and 0.05")
+    if control is None or len(means) < 2:
+        control, _ = _best_and_gaps(means)
+    gaps = means - means[_checks.integer("control", control, least=0, most=len(means) - 1)]
+    if not gaps.any():
+        raise InputError("All the arms tie, so no number of pulls can tell them apart")
+    others, noise, gaps = (
+        len(means) - 1,
+        (variances + variances[control])[gaps != 0],
+        gaps[gaps != 0],
+    )
+    z = special.ndtri(power) - special.ndtri(alpha / (2 * others))
     with np.errstate(over="ignore"):
-        size = z**2 * ((variances[best] + np.delete(variances, best)) / gaps / gaps).max()
+        size = z**2 * (noise / gaps / gaps).max()
     if not size < 1e300:
-        raise ValueError("The best means are too close for any test to tell apart")
+        raise InputError("The means are too close for any test to tell apart")
     least = 1
-    while stds is None and math.comb(2 * least, least) < 2 * len(gaps) / max(alpha, 1e-200):
+    while stds is None and math.comb(2 * least, least) < 2 * others / max(alpha, 1e-200):
         least += 1
     return max(math.ceil(size), least)
 
 
 def _best_and_gaps(means: Floats) -> tuple[int, Floats]:
     if len(means) < 2:
-        raise ValueError("There is one arm only, so there is nothing to choose: give two or more")
+        raise InputError("There is one arm only, so there is nothing to choose: give two or more")
     best = int(means.argmax())
     gaps = means[best] - np.delete(means, best)
     if not gaps.all():
-        raise ValueError("The best arms tie, so no number of pulls can tell them apart")
+        raise InputError("The best arms tie, so no number of pulls can tell them apart")
     return best, gaps
 
 

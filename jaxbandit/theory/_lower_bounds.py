@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._errors import InputError
 from jaxbandit._types import FloatOrArray
 from jaxbandit.theory._arguments import horizons, per_arm, plain
 from jaxbandit.theory._divergence import kl_bernoulli, kl_exponential, kl_gaussian, kl_poisson
@@ -87,6 +88,6 @@ def high_probability_lower_bound(
     """
     rivals, n = _checks.integer("n_arms", n_arms, least=2) - 1, horizons(horizon)
     if _checks.fraction("delta", delta) >= 0.25:
-        raise ValueError(f"delta must be below 1/4, where Theorem 27 is not empty, got {delta!r}")
+        raise InputError(f"delta must be below 1/4, where Theorem 27 is not empty, got {delta!r}")
     reach = np.sqrt(rivals * n) * -math.log(4 * delta) / _checks.positive("constant", constant)
     return plain(_checks.positive("sigma", sigma) / 4 * np.minimum(n, reach))

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._errors import InputError, InputTypeError
 from jaxbandit._types import FloatOrArray
 from jaxbandit.theory._arguments import plain, sample_sizes
 from jaxbandit.theory._concentration import hoeffding_maximum_bound
@@ -52,7 +53,7 @@ def holdout_slow_bound(
     if delta is None:
         return plain(bias + factor * hoeffding_maximum_bound(n, count))
     if printed:
-        raise ValueError("printed=True is for the mean, as the printed tail is false: drop delta")
+        raise InputError("printed=True is for the mean, as the printed tail is false: drop delta")
     return plain(bias + np.sqrt(2 * _level(count - 1, delta) / sample_sizes(n)))
 
 
@@ -76,7 +77,7 @@ def holdout_small_risk_bound(
     risk = _checks.real("best_risk", best_risk, 0, 1)
     bias = _checks.real("best_excess", best_excess, 0, 1)
     if bias > risk * (1 + 1e-9):
-        raise ValueError(f"best_excess is {bias!r}, but cannot exceed best_risk, which is {risk!r}")
+        raise InputError(f"best_excess is {bias!r}, but cannot exceed best_risk, which is {risk!r}")
     cost = 16 * _level(_count(n_candidates), delta) / (3 * sample_sizes(n))
     chosen = _best_a(cost, risk, delta) if a is None else _checks.fraction("a", a)
     shrinkage = 1 - chosen**2 if delta is None else 1 - chosen
@@ -135,7 +136,7 @@ def holdout_tau(n: ArrayLike, w: Callable[[float], float]) -> FloatOrArray:
     from scipy.optimize import brentq
 
     if not callable(w):
-        raise TypeError(f"w must be a function of the excess risk, got {w!r}")
+        raise InputTypeError(f"w must be a function of the excess risk, got {w!r}")
 
     def log_w(log_x: float) -> float:
         x = math.exp(log_x)
@@ -159,7 +160,7 @@ def _check_modulus(log_w: Callable[[float], float], low: float, high: float) -> 
         (rises > np.diff(grid) / 2 + slack, "w(x)/√x increases"),
     ):
         if wrong.any():
-            raise ValueError(
+            raise InputError(
                 f"{fault} near x = {math.exp(grid[wrong.argmax()]):.3g}, which the Theorem "
                 "forbids: give a larger w that rises, but no faster than √x"
             )

@@ -6,6 +6,7 @@ from scipy import special
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._errors import InputError
 
 _MOST_OTHERS = 18
 
@@ -31,13 +32,13 @@ def symmetric_pair_posterior(
     first = _checks.array("first_pulls", first_pulls)
     others = _checks.array("other_pulls", other_pulls)
     if first.ndim != 2 or first.shape[1:] != others.shape[1:] or 0 in (first.size, others.size):
-        raise ValueError(
+        raise InputError(
             f"first_pulls has shape {first.shape} and other_pulls {others.shape}: give both a row "
             "for each pull, and the same columns"
         )
     k, dim = others.shape
     if k > _MOST_OTHERS:
-        raise ValueError(f"other_pulls has {k} arms, so 2^{k} cases: give at most {_MOST_OTHERS}")
+        raise InputError(f"other_pulls has {k} arms, so 2^{k} cases: give at most {_MOST_OTHERS}")
     sigma = _checks.positive("sigma", sigma)
     s = _checks.real("separation", separation, 0) / sigma
     # Only lengths matter, so k + 1 coordinates are enough.
@@ -46,7 +47,7 @@ def symmetric_pair_posterior(
     lengths = np.linalg.norm(vectors[0] + (2 * same - 1) @ vectors[1:], axis=1)
     likelihoods = _log_sphere_mean(s * lengths, dim)
     if not np.isfinite(likelihoods).all():
-        raise ValueError(f"separation/sigma = {s:g} overflows on these pulls: give a smaller case")
+        raise InputError(f"separation/sigma = {s:g} overflows on these pulls: give a smaller case")
     return np.minimum(special.softmax(likelihoods) @ same, 1)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
+from jaxbandit._errors import InputError
 from jaxbandit._types import FloatOrArray
 from jaxbandit.theory._arguments import groups
 from jaxbandit.theory._risk_bounds import nearest_mean_risk_bound
@@ -32,7 +33,7 @@ def representatives_sizes(n_arms: int, n_groups: int, delta: float) -> Represent
     n, k = _checks.integer("n_arms", n_arms), groups(n_groups)
     drawn = math.ceil(32 / 9 * k * (math.log(k) - math.log(_checks.fraction("delta", delta))))
     if drawn > n:
-        raise ValueError(
+        raise InputError(
             f"with n_groups={k} and delta={delta:g}, Algorithm 5 draws {drawn} distinct arms, but "
             f"n_arms={n}: raise delta or n_arms"
         )
@@ -72,7 +73,7 @@ def representatives_error_bound(
     lengths = _checks.array("separation", separation, 0)
     least = representatives_separation(n_arms, dim, delta, n_groups, sigma)
     if np.any(lengths < least):
-        raise ValueError(
+        raise InputError(
             f"Theorem 42 needs a separation of at least {least:.7g} here, got "
             f"separation={lengths.min():.7g}: raise it, or raise n_arms"
         )

@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._errors import InputError
 from jaxbandit._types import FloatOrArray
 from jaxbandit.theory._arguments import counts, plain
 
@@ -34,7 +35,7 @@ def bounded_subgaussian_sigma(low: float, high: float) -> float:
     """
     low, high = _checks.real("low", low), _checks.real("high", high)
     if high <= low:
-        raise ValueError(f"high must exceed low, got low={low!r} and high={high!r}")
+        raise InputError(f"high must exceed low, got low={low!r} and high={high!r}")
     return high / 2 - low / 2
 
 
@@ -74,7 +75,7 @@ def gaussian_quadratic_form_threshold(matrix: ArrayLike, x: ArrayLike) -> FloatO
     """
     s = _matrix(matrix)
     if s.shape != s.T.shape or np.abs(s - s.T).max() > 1e-9 * np.abs(s).max():
-        raise ValueError(
+        raise InputError(
             f"matrix, of shape {s.shape}, must be square and symmetric: give (S + S.T)/2, which "
             "has the same quadratic form"
         )
@@ -96,7 +97,7 @@ def gaussian_bilinear_form_threshold(matrix: ArrayLike, x: ArrayLike) -> FloatOr
 def _matrix(matrix: ArrayLike) -> Floats:
     values = _checks.array("matrix", matrix)
     if values.ndim != 2 or values.size == 0:
-        raise ValueError(f"matrix has shape {values.shape}: give rows and columns")
+        raise InputError(f"matrix has shape {values.shape}: give rows and columns")
     return values
 
 

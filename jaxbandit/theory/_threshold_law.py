@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._errors import InputError
 from jaxbandit._types import FloatOrArray
 from jaxbandit.theory._arguments import plain
 from jaxbandit.theory._thresholds import cell_masses, threshold_excess_risk
@@ -65,7 +66,7 @@ def threshold_choice_law(
     n = _checks.integer("n", n, most=_checks.MAX_HORIZON)
     grid = Grid.of(masses, outside, n)
     if grid.work > _MOST_WORK:
-        raise ValueError(
+        raise InputError(
             f"The exact law for n={n:,} and {len(masses) + 1:,} thresholds would take too long: "
             "lower n, or use holdout.simulate"
         )

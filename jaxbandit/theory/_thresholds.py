@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._errors import InputError
 from jaxbandit._types import FloatOrArray
 from jaxbandit.theory._arguments import plain
 from jaxbandit.theory._oracle import holdout_tsybakov_tau
@@ -47,7 +48,7 @@ def shrinking_thresholds(n: int, margin: float, alpha: float = 1.0) -> Floats:
     scale = _checks.share("margin", margin) * _checks.share("alpha", alpha)
     tau = holdout_tsybakov_tau(_checks.integer("n", n), alpha, scale)
     if 2 * tau > scale * (1 + 1e-12):
-        raise ValueError(
+        raise InputError(
             f"A validation size of {n:,} is too small for a shrinking grid, which would leave "
             f"[0, 1]: take at least {np.ceil(2 ** (2 - alpha) / scale**2):,.0f}"
         )
@@ -58,7 +59,7 @@ def rising_thresholds(thresholds: ArrayLike) -> Floats:
     t = _checks.vector("thresholds", thresholds, 0, 1)
     if (wrong := np.diff(t) <= 0).any():
         first, second = t[wrong.argmax() :][:2].tolist()
-        raise ValueError(
+        raise InputError(
             f"thresholds must increase, but {second!r} follows {first!r}: sort them, with no repeat"
         )
     return t

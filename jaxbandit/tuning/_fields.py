@@ -9,6 +9,7 @@ import numpy as np
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._errors import InputError
 from jaxbandit._types import PyTree
 from jaxbandit.policies._internal import AnyPolicy
 
@@ -39,14 +40,14 @@ class Fields(NamedTuple):
         for name in names:
             _checks.choice(f"A parameter of {policy!r}", name, fields)
             if arguments[name] is None:
-                raise ValueError(f"{name} is None in {policy!r}: give it a number to start from")
+                raise InputError(f"{name} is None in {policy!r}: give it a number to start from")
             if name not in numeric:
-                raise ValueError(
+                raise InputError(
                     f"{name} is not a float that is traced, but {arguments[name]!r}, so it has no "
                     "gradient: use jb.sweep"
                 )
         if not (names := numeric if parameters is None else names):
-            raise ValueError(
+            raise InputError(
                 f"{policy!r} has no float to tune: give a field a number to start from, and name "
                 "it in parameters"
             )
@@ -98,7 +99,7 @@ class Fields(NamedTuple):
                 after = vars(self.policy_at(self.moved(place, side)))
                 for other in before.keys() & after.keys() - {name}:
                     if _differ(before[other], after[other]):
-                        raise ValueError(
+                        raise InputError(
                             f"{self.policy!r} works out {other} from {name} when it is made, where "
                             f"no gradient can follow: make {other} a property, or use jb.sweep"
                         )

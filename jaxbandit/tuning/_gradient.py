@@ -19,6 +19,7 @@ import numpy as np
 from jax import Array, lax
 
 from jaxbandit import step
+from jaxbandit._errors import InputError
 from jaxbandit._types import AnyArray, Operand, PolicyState, PyTree
 from jaxbandit.bandits import Bandit
 from jaxbandit.bandits._internal import per_arm
@@ -97,7 +98,7 @@ def _turn(
         slopes.append(moved[0])
         chance_slopes.append(moved[1])
     if chances.shape != (game.n_arms,):
-        raise ValueError(f"probabilities must return one for each arm, got shape {chances.shape}")
+        raise InputError(f"probabilities must return one for each arm, got shape {chances.shape}")
     chances, changes = apart((chances, jnp.stack(chance_slopes, axis=1)))
     gaps = fixed.gaps if pull.means is None else pull.means.max() - pull.means
     score = run.score + per_arm(changes, pull.arm) / per_arm(chances, pull.arm)

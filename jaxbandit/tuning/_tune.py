@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from jaxbandit import _checks, montecarlo
 from jaxbandit._checks import Floats
+from jaxbandit._errors import InputError, InputTypeError, warn
 from jaxbandit.bandits import Bandit, Environment, RewardTable
 from jaxbandit.bandits._internal import as_bandit
 from jaxbandit.montecarlo import Moments
@@ -155,10 +155,9 @@ def tune(
     fitted = fields.policy_at(place)
     tuned = Tuned(fitted, study(fitted), before, history)
     if (gain := tuned.gain()).high < 0:
-        warnings.warn(
+        warn(
             f"Tuning raised the regret by {-gain.difference:.4g}: keep the first policy, or tune "
-            "again with a lower learning rate or more runs_per_step.",
-            stacklevel=2,
+            "again with a lower learning rate or more runs_per_step."
         )
     return tuned
 
@@ -182,7 +181,7 @@ class _Descent:
             with montecarlo.on_host():
                 change, self._memory = self._optimizer.update(gradient, self._memory, place)
         except TypeError as error:
-            raise TypeError(
+            raise InputTypeError(
                 "optimizer must need only the gradient, as optax.adam(0.1) does, since regret is "
                 f"too noisy for a line search: {error}"
             ) from error
@@ -191,14 +190,14 @@ class _Descent:
 
 def _require_tunable(bandit: Bandit, policy: AnyPolicy) -> None:
     if not isinstance(policy, AnyPolicy):
-        raise TypeError(f"policy must be one policy, such as Softmax(), got {policy!r}")
+        raise InputTypeError(f"policy must be one policy, such as Softmax(), got {policy!r}")
     if not callable(getattr(policy, "probabilities", None)):
-        raise ValueError(
+        raise InputError(
             f"{policy!r} has no probabilities method, so its regret has no gradient to follow. "
             f"{_USE_SWEEP}"
         )
     if isinstance(bandit, RewardTable):
-        raise ValueError(f"A RewardTable has no fresh runs on which to judge a fit. {_USE_SWEEP}")
+        raise InputError(f"A RewardTable has no fresh runs on which to judge a fit. {_USE_SWEEP}")
 
 
 def _check_gradient(
@@ -206,20 +205,20 @@ def _check_gradient(
 ) -> None:
     gradient, surprise = found["gradient"], found["surprise"]
     if not np.isfinite([*gradient.mean, surprise.mean]).all():
-        raise ValueError(
+        raise InputError(
             f"The gradient for {policy!r} is not finite. Its select must draw from its "
             "probabilities, and they must be smooth: look for a root or a logarithm of 0, even in "
             f"the branch of a `where` that is not taken. {_USE_SWEEP}"
         )
     spread = math.sqrt(found["squared_surprise"].mean / (surprise.runs * TEAM))
     if abs(surprise.mean) > _IMPOSSIBLE * spread + 0.05 * found["regret"].mean + 1e-9:
-        raise ValueError(
+        raise InputError(
             f"The arms that {policy!r} selects do not follow its probabilities, so the gradient "
             f"would be wrong: make the two agree. {_USE_SWEEP}"
         )
     is_flat = (gradient.mean == 0) & (gradient.squares == 0)
     if named and is_flat.any():
-        raise ValueError(
+        raise InputError(
             f"The gradient in {names[is_flat.argmax()]} is exactly 0 for {policy!r}: it does not "
             f"move the probabilities smoothly here. Start it elsewhere. {_USE_SWEEP}"
         )
@@ -237,10 +236,9 @@ def _warn_if_unsettled(history: pd.DataFrame, fields: Fields, place: Floats) -> 
     last = history.iloc[-max(len(history) // 4, 1) :]
     for i, name in enumerate(fields.names):
         if not history[f"{name}_gradient"].any():
-            warnings.warn(
+            warn(
                 f"The gradient in {name} was exactly 0 at every step, so it was not fitted: leave "
-                f"it out of parameters. {_USE_SWEEP}",
-                stacklevel=3,
+                f"it out of parameters. {_USE_SWEEP}"
             )
         gradient = last[f"{name}_gradient"].mean()
         error = math.sqrt((last[f"{name}_gradient_se"] ** 2).sum()) / len(last)
@@ -248,8 +246,7 @@ def _warn_if_unsettled(history: pd.DataFrame, fields: Fields, place: Floats) -> 
         onward = -0.01 * np.sign(gradient) * np.eye(len(place))[i]
         is_free = np.array_equal(fields.moved(place, onward), place + onward)
         if len(history) > 1 and abs(gradient) > 4 * error and is_steep and is_free:
-            warnings.warn(
+            warn(
                 f"Regret was still falling with {'lower' if gradient > 0 else 'higher'} {name} "
-                "when tuning stopped: tune again from the tuned policy, or raise steps.",
-                stacklevel=3,
+                "when tuning stopped: tune again from the tuned policy, or raise steps."
             )

@@ -3,10 +3,12 @@
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow.parquet
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from jaxbandit import InputError
 from jaxbandit.bandits import Gaussian, from_table
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -30,17 +32,65 @@ RAMP = [(1, "a", 9000, 900), (1, "b", 1000, 120), (2, "a", 5000, 100), (2, "b", 
 
 
 @pytest.mark.parametrize("columns", [["week", "arm", "shown", "won"], ["arm", "shown", "won"]])
-def test_a_sum_that_reverses_the_order_is_warned_of_and_left_as_it_is(columns):
+def test_a_sum_that_reverses_the_order_is_refused(columns):
     frame = pd.DataFrame(RAMP, columns=["week", "arm", "shown", "won"])[columns]
     # Mantel and Haenszel's weights are 900 and 2,500, on differences of −0.02 and −0.01.
-    with pytest.warns(UserWarning, match=r"split.*changed.*reverses.*\+0.0264.*-0.0126"):
-        assert from_table(frame, **COUNTS).means.tolist() == [1000 / 14000, 270 / 6000]
+    with pytest.raises(InputError, match=r"reverses.*\+0.0264.*-0.0126.*--period.*--pool"):
+        from_table(frame, **COUNTS)
+    assert from_table(frame, **COUNTS, pool=True).means.tolist() == [1000 / 14000, 270 / 6000]
 
 
-def test_a_log_is_checked_within_its_periods():
+def ramp_log():
     rows = [(day, arm, int(i < won)) for day, arm, shown, won in RAMP for i in range(shown)]
-    with pytest.warns(UserWarning, match="reverses.*'Day'"):
-        from_table(pd.DataFrame(rows, columns=["Day", "arm", "x"]), **LOG)
+    frame = pd.DataFrame(rows, columns=["day", "arm", "x"])
+    seconds = 86_400 * frame.day + np.random.default_rng(0).integers(86_400, size=len(frame))
+    return frame.drop(columns="day"), pd.to_datetime(1_767_225_600 + seconds, unit="s")
+
+
+@pytest.mark.parametrize(
+    ("name", "written"),
+    [
+        ("Day", lambda times: times.dt.day),
+        ("when", lambda times: times),
+        ("Zeitpunkt", lambda times: times.dt.strftime("%d.%m.%Y %H:%M")),
+        ("seen", lambda times: times.dt.strftime("%Y-%m-%dT%H:%M:%S+02:00")),
+        ("ts", lambda times: times.astype("M8[ms]").astype("int64")),
+    ],
+)
+def test_a_log_is_checked_within_its_days(name, written, tmp_path):
+    frame, times = ramp_log()
+    frame.assign(**{name: written(times)}).to_csv(path := tmp_path / "t.csv", index=False)
+    with pytest.raises(InputError, match=f"reverses.*--period {name}"):
+        from_table(path, **LOG)
+    bandit = from_table(path, **LOG, period=name)
+    assert bandit.segment_means.tolist() == [[0.1, 0.12], [0.02, 0.03]]
+
+
+def test_a_ramp_up_within_one_day_is_checked_by_the_hour():
+    frame, times = ramp_log()
+    frame["at"] = times.dt.strftime("2026-03-01 0%d:%M").str.replace(" 00", " 0")
+    assert from_table(frame, **LOG, period="at").lengths.tolist() == [10_000, 10_000]
+
+
+def test_a_time_that_follows_from_the_reward_is_no_period():
+    frame, times = ramp_log()
+    frame["bought_at"], frame["time"] = times.where(frame.x == 1), 5 + 60 * frame.x
+    assert from_table(frame, **LOG).means.tolist() == [1000 / 14000, 270 / 6000]
+
+
+def test_a_distorted_gap_with_the_same_leader_is_taken_within_periods():
+    rows = [(1, "a", 9000, 1800), (1, "b", 1000, 170), (2, "a", 5000, 300), (2, "b", 5000, 150)]
+    frame = pd.DataFrame(rows, columns=["week", "arm", "shown", "won"])
+    with pytest.warns(UserWarning, match=r"distorts their gap.*The second is used"):
+        assert -np.diff(from_table(frame, **COUNTS).means) == pytest.approx(0.03)
+
+
+def test_counts_given_as_rewards_are_refused_if_their_rates_disagree():
+    rows = [(day, *row) for day in range(4) for row in [("a", 900, 27 + day), ("b", 100, 6)]]
+    frame = pd.DataFrame(rows, columns=["day", "arm", "views", "x"])
+    with pytest.raises(InputError, match="'a' leads for each row, but 'b'"):
+        from_table(frame, **LOG)
+    assert from_table(frame.assign(views=900), **LOG).means.tolist() == [28.5, 6]
 
 
 @given(st.integers(0, 2**32), st.integers(6, 30), st.integers(2, 5))
@@ -58,8 +108,24 @@ def test_running_totals_are_warned_of(read, step):
     rows = [
         f"{d},{arm},{100 * d},{won * d}" for d in (1, 2, 3) for arm, won in [("a", 3), ("b", 4)]
     ]
-    with pytest.warns(UserWarning, match="running totals.*1,200 trials.*600 trials"):
+    with pytest.warns(UserWarning, match=r"running totals.*1,200 trials.*600 trials"):
         read("day,arm,shown,won", *rows[::step], **COUNTS)
+
+
+def test_running_totals_that_would_make_a_verdict_need_a_word():
+    days = np.repeat(np.arange(1, 15), 2)
+    frame = pd.DataFrame({"day": days, "arm": list("ab") * 14, "shown": 500 * days})
+    frame["won"] = days * np.tile([15, 17], 14)
+    with pytest.raises(InputError, match=r"--cumulative.*--pool"):
+        from_table(frame, **COUNTS)
+    daily = from_table(frame[::-1], **COUNTS, cumulative=True, period="day")
+    assert (daily.lengths == 1000).all()
+    assert np.allclose(daily.segment_means, [0.034, 0.03])
+    with pytest.warns(UserWarning, match="last row is taken as its total: 14,000 trials"):
+        from_table(frame.rename(columns={"won": "cum_won"}), **COUNTS | {"successes": "cum_won"})
+    frame.loc[6, "won"] = 0
+    with pytest.raises(InputError, match=r"row 6.*no running total"):
+        from_table(frame, **COUNTS, cumulative=True)
 
 
 def test_segments_sorted_by_size_are_no_running_totals(read):
@@ -130,19 +196,68 @@ def test_impossible_summaries_are_refused(read, row, message):
 
 def test_empty_rewards_can_mean_zero(read):
     lines = "arm,x", "a,30", "a,", "a,", "a,", "a,", "b,20", "b,20", "b,", "b,"
-    with pytest.warns(UserWarning, match="Skipped 6 rows.*--empty-as 0"):
-        assert read(*lines, **LOG) == {"a": 30, "b": 20}
+    with pytest.raises(InputError, match=r"'b' leads.*--empty-as 0.*'a' leads.*--empty-as skip"):
+        read(*lines, **LOG)
+    with pytest.warns(UserWarning, match="Skipped 6 rows"):
+        assert read(*lines, **LOG, empty_as="skip") == {"a": 30, "b": 20}
     assert read(*lines, **LOG, empty_as=0) == {"a": 6, "b": 10}
 
 
-def test_a_code_for_no_data_is_named(read):
-    with pytest.warns(UserWarning, match="line 3.*-999, for arm 'a'.*code for no data"):
-        read("arm,x", "a,1", "a,-999", "a,2", "b,3", "b,4", "b,2", **LOG)
+@pytest.mark.parametrize(
+    ("lines", "options", "means"),
+    [
+        (["arm,shown,won", "a,90,9", "a,900,", "b,90,5"], COUNTS, {"a": 9 / 990, "b": 5 / 90}),
+        (["a,b", "9,5", ",5", ",5", "7,5", ",5"], {"wide": True}, {"a": 4, "b": 5}),
+    ],
+)
+def test_empty_cells_that_decide_the_leader_are_refused_in_every_layout(
+    read, lines, options, means
+):
+    with pytest.raises(InputError, match="--empty-as 0"):
+        read(*lines, **options)
+    assert read(*lines, **options, empty_as=0) == means
+
+
+@pytest.mark.parametrize("code", [-999, 9999, -99.9])
+def test_a_code_for_no_data_is_named_and_left_out(read, code):
+    with pytest.warns(UserWarning, match=f"line 3.*{code}, for arm 'a'.*code for no data"):
+        means = read("arm,x", "a,1", f"a,{code}", "a,2", "b,3", "b,4", "b,2", **LOG)
+    assert means == {"a": 1.5, "b": 3}
+    with pytest.warns(UserWarning, match="code for no data"):
+        assert read("a,b", f"{code},3", *["1,4", "2,2"] * 3, wide=True) == means
+
+
+def test_a_count_or_a_price_may_end_in_nines(read):
+    assert read("arm,x", "a,0", "a,9", "a,19", "a,29", "a,49", "a,999", **LOG) == {"a": 1105 / 6}
+    with pytest.warns(UserWarning, match=r"line 3.*code for no data"):
+        assert read("arm,shown,won", "a,9999,99", "a,50,-999", **COUNTS) == {"a": 99 / 9999}
+
+
+def test_long_identifiers_stay_apart(tmp_path, read):
+    ids = pd.array([2**60 + 1, 2**60 + 2, 2**60 + 1, 2**60 + 2, None], "Int64")
+    table = pyarrow.table({"arm": pyarrow.array(ids), "x": [1.5, 2.5, 2.5, 3.5, None]})
+    pyarrow.parquet.write_table(table, tmp_path / "t.parquet")
+    assert from_table(tmp_path / "t.parquet", **LOG).names == (str(2**60 + 1), str(2**60 + 2))
+    with pytest.raises(InputError, match=r"row 0.*lost digits"):
+        from_table(table.to_pandas(), **LOG)
+    with pytest.raises(InputError, match=r"line 2.*lost digits"):
+        read("arm,x", "1.15292E+18,1", "1.15292E+18,2", **LOG)
+
+
+def test_a_formula_with_no_stored_value_is_refused_only_where_it_is_read(tmp_path):
+    book, path = openpyxl.Workbook(), tmp_path / "t.xlsx"
+    for row in [("arm", "x", "y"), ("a", 2, 3), ("a", 4, "=B3*2")]:
+        book.active.append(row)
+    book.save(path)
+    assert from_table(path, **LOG).means.tolist() == [3]
+    for options in ({"arm": "arm", "reward": "y"}, {"wide": True}):
+        with pytest.raises(InputError, match=r"line 3, column 'y'.*Open the workbook"):
+            from_table(path, **options)
 
 
 def test_a_column_for_each_arm(read):
     assert read("a,b", "1,2", "3,5", "8,", wide=True) == {"a": 4, "b": 3.5}
-    with pytest.warns(UserWarning, match="not arms: 'user_id'.*'note'"):
+    with pytest.warns(UserWarning, match=r"not arms: 'user_id'.*'note'"):
         assert read("user_id,a,note", "7,1,x", "9,2,y", wide=True) == {"a": 1.5}
     with pytest.warns(UserWarning, match="totals at line 4"):
         assert read("a,b,", "1,2,", "3,6,", "4,8,Total", wide=True) == {"a": 2, "b": 4}
@@ -196,5 +311,11 @@ def test_a_period_that_is_unclear_or_lacks_an_arm_is_refused(read):
     days = "03/01/2026", "01/02/2026", "02/01/2026"
     with pytest.raises(ValueError, match="day or the month first"):
         read("day,arm,shown,won", *(f"{day},a,9,1" for day in days), **COUNTS, period="day")
-    with pytest.raises(ValueError, match="'b' has no trial in day '2'"):
-        read("day,arm,shown,won", "1,a,9,1", "1,b,9,1", "2,a,9,1", **COUNTS, period="day")
+    with pytest.raises(ValueError, match=r"no day has every arm.*--pool"):
+        read("day,arm,shown,won", "1,a,9,1", "2,b,9,1", **COUNTS, period="day")
+
+
+def test_the_periods_that_lack_an_arm_are_left_out_aloud(read):
+    lines = "day,arm,shown,won", "1,a,10,9", "2,a,10,1", "2,b,10,2"
+    with pytest.warns(UserWarning, match=r"'b' has no trial in day '1'.*1 of 2, with 67%"):
+        assert read(*lines, **COUNTS, period="day") == {"a": 0.1, "b": 0.2}

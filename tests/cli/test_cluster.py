@@ -84,9 +84,12 @@ def test_bad_input_gets_one_line(command, file, options, message):
     [
         ("japanese_vowels.csv", "--item utterance", 4),
         ("mice_protein.csv", "--item mouse --features SOD1_N,CaNA_N", 2),
+        ("../cases/skewed_cloud.csv", "--item item", 1),
+        ("../cases/one_marker_of_three.csv", "--item sample", 2),
+        ("../cases/one_marker_of_six.csv", "--item sample", 2),
     ],
 )
-@pytest.mark.thorough(unless=r"mice")
+@pytest.mark.thorough(unless=r"mice|skewed")
 def test_auto_counts_the_real_groups(command, tmp_path, name, options, count):
     out = tmp_path / "groups.csv"
     command("cluster", shared_data(name), *options.split(), "--groups", "auto", "--out", out)

@@ -2,6 +2,7 @@ import io
 import re
 
 import matplotlib.image
+import numpy as np
 import pytest
 
 import jaxbandit as jb
@@ -9,7 +10,7 @@ from jaxbandit.cli import main
 from jaxbandit.cli._specs import parse_policy
 from jaxbandit.policies import ETC, UCB, UCB1
 from jaxbandit.policies._policy import built_in_policies
-from tests.support import shared_data
+from tests.support import shared_case, shared_data
 
 LOG = [
     "compare",
@@ -23,6 +24,8 @@ LOG = [
     "--runs",
     "20",
 ]
+OBSERVED = "--truth", "observed"
+COUNTS = "--arm", "page", "--successes", "sales", "--trials", "visits"
 
 
 @pytest.fixture(autouse=True)
@@ -35,32 +38,29 @@ def _in_a_folder_with_a_log(tmp_path, monkeypatch):
 
 
 @pytest.mark.thorough
-def test_a_good_ab_test_beats_ucb_on_the_headlines(command):
+def test_the_main_job_on_the_headlines(command):
     columns = "--arm headline --successes clicks --trials impressions --horizon 1e5 --runs 601"
     file = shared_data("upworthy_5_headlines.csv")
     status, out, _ = command("compare", file, *columns.split(), "--out", "r.nc", "--plot", "r.png")
-    summary = jb.load("r.nc").summary()
+    summary, verdict = jb.load("r.nc").summary(), out.partition("\n\n")[0]
     assert status == 0
-    assert summary.exact["A/B test, ETC(m=1000)"] < summary.low["UCB1(sigma=0.147)"]
-    assert "treats these observed means as the truth" in out
-    assert "cannot tell" not in out
-    assert "Thompson sampling is left out" in out
+    assert summary.low["Greedy()"] > summary.high["A/B test, ETC(m=1000)"]
+    assert re.search(r"more clicks \(\+\d.*from -\d+ to \d+.*Thompson sampling would", verdict)
     assert matplotlib.image.imread("r.png").std() > 0.05
 
 
 @pytest.mark.thorough
 def test_close_arms_get_a_warning(command):
     columns = "--arm item_id --reward click --horizon 100 --runs 5 --policy UCB1 --test-size 1"
-    _, out, _ = command("compare", shared_data("obd_random_men.csv"), *columns.split())
+    file = shared_data("obd_random_men.csv")
+    _, out, _ = command("compare", file, *columns.split(), "--truth", "observed")
     assert "cannot tell the leading arm, '0', apart from '30'" in out
     assert "--truth posterior" in out
 
 
 @pytest.mark.thorough
 def test_a_posterior_truth_and_the_suited_policies(command):
-    status, out, _ = command(
-        *LOG, "--truth", "posterior", "--minimise", "--test-size", 1, "--out", "r.nc"
-    )
+    status, out, _ = command(*LOG, "--minimise", "--test-size", 1, "--out", "r.nc")
     result = jb.load("r.nc")
     assert (status, result.regret.long_name) == (0, "Bayesian regret")
     assert "Greedy()" in out
@@ -77,7 +77,7 @@ def test_list_shows_every_policy_with_its_rule_and_assumptions(command):
 
 @pytest.mark.parametrize(("flags", "total"), [([], 9290), (["--minimise"], 6310)])
 def test_totals_are_in_the_files_own_terms(command, flags, total):
-    _, out, err = command(*LOG, "--test-size", 1, "--policy", "ucb1", *flags)
+    _, out, err = command(*LOG, "--test-size", 1, "--policy", "ucb1", *OBSERVED, *flags)
     assert re.search(rf"ETC\(m=1\) +10.0 +0.0 +{total:,}.0 +100.0%", out)
     assert ("Warning: Skipped 1 row with no minutes" in err, "Warning" in out) == (True, False)
     assert "UCB1(sigma=0.816)" in out
@@ -113,6 +113,8 @@ def test_policy_specs(spec, policy):
         ([*LOG, "--policy", "ETC"], "'m'"),
         ([*LOG, "--test-size", "200"], "Lower m to 150"),
         ([*LOG, "--test-size", "0"], "--test-size"),
+        ([*LOG, "--empty-as", "none"], "a number, such as 0, or skip"),
+        ([*LOG, "--pool", "--period", "day"], "only one"),
         ([*LOG, "--horizon", "many"], "--horizon"),
         ([*LOG, "--horizon", "1e13"], "at most"),
         ([*LOG, "--arm", "rout"], "Did you mean 'route'"),
@@ -137,7 +139,7 @@ def test_a_summary_of_amounts_can_be_minimised(command, tmp_path):
     (tmp_path / "sums.csv").write_text("route,m,s,n\nbus,31,1,90\nbike,21,1,90\n")
     columns = "--arm route --mean m --sd s --trials n --horizon 300 --runs 20 --minimise"
     _, out, err = command(
-        "compare", "sums.csv", *columns.split(), "--test-size", 1, "--policy", "greedy"
+        "compare", "sums.csv", *columns.split(), "--test-size", 1, "--policy", "greedy", *OBSERVED
     )
     assert re.search(r"ETC\(m=1\) +10.0 +exact +6,310.0", out)
     assert not err
@@ -151,18 +153,84 @@ def test_output_survives_a_narrow_encoding(monkeypatch):
     assert b"UCB1" in narrow.buffer.getvalue()
 
 
-@pytest.mark.parametrize(("flags", "gain"), [([], "3.00 more"), (["--minimise"], "3.00 fewer")])
+@pytest.mark.parametrize(
+    ("flags", "gain"), [([], "3.0 more sales (+1.5%)"), (["--minimise"], "3.0 fewer sales (-75%)")]
+)
 def test_periods_batches_and_a_verdict_to_quote(command, tmp_path, flags, gain):
     # The powered test cycles for 8 visits, and the bandit for the 2 before its first update.
     (tmp_path / "ab.csv").write_text(
         "week,page,sales,visits\n1,a,0,90\n1,b,10,10\n2,a,0,50\n2,b,50,50"
     )
-    options = "--arm page --successes sales --trials visits --period week --batch 2 --test-size 25"
+    options = *COUNTS, *OBSERVED, "--period", "week", "--batch", 2, "--test-size", 25
     policy = "--policy", "CountPending(greedy)"
-    _, out, err = command("compare", "ab.csv", *options.split(), *policy, *flags, "--plot", "r.png")
-    assert (
-        f"Over 200 visits, the bandit CountPending would give about {gain} sales than the best A/B "
-        "test (95% interval: 3.00 to 3.00), assuming that each period's observed means are the "
-        "true ones, with updates every 2 visits."
-    ) in out
+    _, out, err = command("compare", "ab.csv", *options, *policy, *flags, "--plot", "r.png")
+    assert out.startswith(
+        f"Over 200 visits, the bandit CountPending would give about {gain} than the best A/B test. "
+        "The gain could really be anywhere from 3.0 to 3.0 (95% of cases)"
+    )
+    assert "ignores the noise in the data" in out.partition("\n")[0]
     assert (err, matplotlib.image.imread("r.png").std() > 0.05) == ("", True)
+
+
+def test_the_verdict_is_made_of_the_runs_own_gains(command, tmp_path):
+    (tmp_path / "ab.csv").write_text("page,sales,visits\nold,30,200\nnew,55,200")
+    options = *COUNTS, "--horizon", 2000, "--runs", 399, "--test-size", 50, "--out", "r.nc"
+    verdict = command("compare", "ab.csv", *options)[1].partition("\n\n")[0]
+    result = jb.load("r.nc")
+    table = result.summary()
+    test, best = table.regret.filter(like="A/B").idxmin(), table.regret.iloc[-4:].idxmin()
+    gains = np.sort(result.final_regret.sel(policy=test) - result.final_regret.sel(policy=best))
+    stated = re.search(
+        r"about (\S+) more sales \((\S+)%\).*? from (\S+) to (\S+) .*?worse is (\d+)%", verdict
+    )
+    share = 100 * gains.mean() / table.total_reward[test]
+    expected = gains.mean(), share, gains[9], gains[-10], 100 * np.mean(gains < 0)
+    assert list(map(float, stated.groups())) == pytest.approx(expected, abs=0.51)
+    assert result.regret.long_name == "Bayesian regret"
+    assert "Thompson sampling" in verdict
+    assert "settles on a wrong page" in verdict
+    assert not re.search(r"\w\(|=", verdict)
+
+
+def test_equal_arms_get_no_promise_in_the_text_or_on_the_slide(command, tmp_path):
+    (tmp_path / "ab.csv").write_text("page,sales,visits\n$a$,30,200\nb,38,200")
+    options = *COUNTS, "--horizon", 2000, "--runs", 399, "--test-size", 50, "--plot", "r.svg"
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        out = command("compare", "ab.csv", *options)[1]
+    for text in (out, (tmp_path / "r.svg").read_text("utf-8")):
+        assert "The data do not show that one page differs from another" in text
+        assert "more sales" not in text
+        assert "$a$" in text
+
+
+@pytest.mark.thorough(unless="weeks")
+@pytest.mark.parametrize(
+    ("name", "options", "said"),
+    [
+        ("equal_arms", "--arm v --successes clicks --trials n --horizon 10000", "^The data do not"),
+        ("noise_as_drift", "--period day", "^The data do not"),
+        ("weeks_over_new_year", "--period period --truth observed", r"50 to 3(.|\n)*=1000\) +430"),
+        ("arm_starts_late", "--period week", "from 2 to 3"),
+        ("missing_code", "--arm v --reward y --horizon 2000", r"B +54\.8"),
+    ],
+)
+def test_awkward_files(command, name, options, said):
+    columns = "" if "--arm" in options else "--arm ad --successes clicks --trials views"
+    few = "--runs 64 --policy ucb1 --test-size 1000"
+    out = command("compare", shared_case(f"{name}.csv"), *f"{options} {columns} {few}".split())[1]
+    assert re.search(said, out)
+
+
+def test_a_late_test_decides_on_what_has_arrived(command):
+    columns = "--arm headline --successes clicks --trials impressions --horizon 140000 --runs 4096"
+    late = "--batch 10000 --delay 0.5,0.3,0.2 --test-size 2000 --policy uniform --out r.nc"
+    file = shared_data("upworthy_5_headlines.csv")
+    command("compare", file, *columns.split(), *late.split(), *OBSERVED)
+    row = jb.load("r.nc").summary().loc["A/B test, ETC(m=2000)"]
+    assert abs(row.regret - 150) < 4 * np.hypot(row.se, 4)
+
+
+def test_a_bug_keeps_its_traceback(command, monkeypatch):
+    monkeypatch.setattr("jaxbandit.cli._compare_study.simulate", lambda *_, **__: int("bug"))
+    with pytest.raises(ValueError, match="invalid literal"):
+        command(*LOG)

@@ -25,7 +25,8 @@ def test_each_kind_of_target_is_judged(command, log, tmp_path):
         "evaluate", "log.csv", *COLUMNS, *targets, "--out", "e.csv", "--plot", "e.png"
     )
     assert status == 0
-    assert "Following =model is better" in out
+    assert out.startswith("Following =model would beat the policy that made the log, and every")
+    assert "Following =model is better than always $b$" in out
     assert "Always $b$ is not shown to be better or worse" in out
     table = pd.read_csv("e.csv", index_col=[0, 1]).estimate
     assert table["even traffic", "ips"] == pytest.approx(log.click.mean())
@@ -50,6 +51,18 @@ def test_bad_options_get_one_line(command, options, message):
     status, out, error = command("evaluate", "log.csv", *COLUMNS, *options)
     assert (status, out, error.count("\n")) == (2, "", 1)
     assert message in error
+
+
+def test_a_table_of_counts(command, log):
+    counts = log.groupby(["=model", "ad", "p"]).click.agg(clicks="sum", views="size").reset_index()
+    counts.to_csv("counts.csv", index=False)
+    options = "--arm", "ad", "--probability", "p", "--choices", "=model"
+    status, _, error = command("evaluate", "counts.csv", *options, "--reward", "clicks")
+    assert (status, "--successes clicks --trials views" in error) == (2, True)
+    out = command("evaluate", "counts.csv", *options, "--successes", "clicks", "--trials", "views")[
+        1
+    ]
+    assert out.startswith("Following =model would beat")
 
 
 def test_the_open_bandit_log(command):

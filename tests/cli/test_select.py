@@ -3,6 +3,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from tests.support import shared_case
 
@@ -103,6 +104,46 @@ def test_a_long_table_in_any_order_gives_what_the_wide_one_does(select, tmp_path
     assert "line 182" in select(twice, *options, "--model", "llm")[2]
 
 
+def test_examples_that_come_in_groups(select):
+    right = np.repeat([[0, 1], [1, 0], [1, 1]], [130, 80, 90], axis=0)
+    wide = pd.DataFrame(right, columns=["a", "b"]).assign(sample_id=np.arange(300) // 10)
+    text, means = wide.to_csv(index=False), wide.groupby("sample_id").mean()
+    status, _, error = select(text, "--scores")
+    assert (status, "--group sample_id" in error) == (2, True)
+    out = select(text, "--scores", "--group", "sample_id")[1]
+    assert "It is tied with" in out
+    assert f"p = {stats.ttest_rel(means.a, means.b).pvalue:.2g})" in out
+    assert select(text, "--scores", "--ignore", "sample_id")[1] == out
+    assert "the best one" in select(text, "--scores", "--ignore", "sample_id", "--independent")[1]
+    long = wide.melt("sample_id", var_name="model").to_csv(index=False)
+    assert select(long, "--scores", "--model", "model", "--group", "sample_id")[1] == out
+
+
+def test_a_long_table_with_a_column_of_groups_is_not_certified_unasked(select):
+    rows = [
+        f"{i},{model},d{i // 5},{int(i % 9 < right)}"
+        for i in range(90)
+        for model, right in [("a", 2), ("b", 7)]
+    ]
+    text = "\n".join(["id,model,document,score", *rows])
+    options = "--scores", "--model", "model", "--value", "score"
+    assert "--group document" in select(text, *options)[2]
+    assert "in 18 groups" in select(text, *options, "--group", "document")[1]
+
+
+def test_models_may_have_names_like_those_of_other_columns(select):
+    text = "y,epoch_10,bm25_index,prompt\n" + "cat,cat,dog,cat\ndog,dog,dog,cat\n" * 3
+    _, out, error = select(text, "--label", "y")
+    assert (risks(out), error) == ({"epoch_10": 0, "bm25_index": 0.5, "prompt": 0.5}, "")
+
+
+def test_a_code_for_no_data_is_no_score(select):
+    status, _, error = select(
+        "a,b\n" + "1,2\n3,4\n" * 5 + "-999,1", "--scores", "--range", "-inf", "inf"
+    )
+    assert (status, "line 12, column 'a': '-999' is missing" in error) == (2, True)
+
+
 def test_long_predictions(select):
     text = "row,net,y,guess\n1,a,cat,cat\n1,b,cat,dog\n2,b,dog,dog\n2,a,dog,dog\n"
     options = "--label", "y", "--model", "net", "--example", "row"
@@ -129,6 +170,7 @@ def test_a_doubtful_choice_is_never_certified(select):
         ("whole_number_regression", "--label truth --metric mae", [0.9545, 14.0725], "best one"),
         ("rare_class", "--label truth", None, "predicts one class only"),
         ("rare_class", "--label truth --metric balanced-accuracy", [0.9306, 0.7583, 0.5], "xgb"),
+        ("repeated_questions", "--scores --group sample_id", None, "t-test, p = 0.26"),
         ("clear_win", "--losses", None, "20 to 2 (exact paired test, p = 0.00012)"),
     ],
 )

@@ -38,6 +38,23 @@ def test_a_table_gives_what_its_rates_give(command):
     assert matplotlib.image.imread("s.png").std() > 0.05
 
 
+def test_several_variants_against_a_control(command, tmp_path):
+    # (z(0.0125) + z(0.2))² (0.1 × 0.9 + 0.12 × 0.88)/0.02² = 4,647.9
+    first = "A fixed test needs 4,648 visitors an arm, 13,944 in all.\n"
+    for rates in ("10% 12% 12%", "10% 12% 12.01%"):
+        assert command("size", *rates.split())[1].startswith(first)
+    (tmp_path / "t.csv").write_text("page,sales,visitors\nb,1200,1e4\nold,1000,1e4\nc,1200,1e4")
+    assert "name it with --control" in command("size", *TABLE)[2]
+    assert command("size", *TABLE, "--control", "old")[1].startswith(first)
+
+
+def test_a_table_of_amounts(command, tmp_path):
+    rows = [f"{page},{base + i % 7}" for page, base in [("a", 0.5), ("b", 3)] for i in range(50)]
+    (tmp_path / "t.csv").write_text("\n".join(["page,spent", *rows]))
+    status, out, _ = command("size", "t.csv", "--arm", "page", "--reward", "spent", "--runs", 64)
+    assert (status, "RoundRobin" in out) == (0, True)
+
+
 @pytest.mark.thorough
 def test_many_poor_arms_favour_the_adaptive_test(command):
     _, out, _ = command("size", "50%", "45%", *["5%"] * 14, "--runs", 128)

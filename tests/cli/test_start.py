@@ -70,7 +70,6 @@ def test_a_second_run_compiles_nothing_and_a_damaged_cache_does_no_harm(fresh, t
         entry.write_bytes(entry.read_bytes()[:50])
     third = fresh("-m", "jaxbandit", *SMALL.split())
     assert (third.returncode, third.stdout, third.stderr) == (0, first.stdout, "")
-    assert all(entry.stat().st_size > 50 for entry in entries())
 
 
 REPORT = """

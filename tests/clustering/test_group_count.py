@@ -13,20 +13,21 @@ def items(means, standardize=True):
     return clustering.from_table(frame, item="item", standardize=standardize)
 
 
-@pytest.mark.thorough
-@pytest.mark.parametrize("stretch", [[1], [1, 1], [30, 1, 1], np.geomspace(1, 50, 40)])
-@pytest.mark.parametrize("n_items", [12, 60])
-def test_one_cloud_is_taken_for_groups_at_the_stated_rate(n_items, stretch):
-    rng, dim = np.random.default_rng(0), len(stretch)
-    mixing = np.diag(stretch) @ np.linalg.qr(rng.normal(size=(dim, dim)))[0]
-    p_values = np.array(
-        [
-            clustering.count_groups(items(rng.normal(size=(n_items, dim)) @ mixing), seed=seed)[1]
-            for seed in range(200)
-        ]
-    )
-    for level in (0.05, 0.5):
-        assert stats.binomtest(int((p_values <= level).sum()), 200, level).pvalue > 1e-3
+@pytest.mark.parametrize(("n_groups", "others"), [(2, 2), (2, 200), (3, 10)])
+@pytest.mark.parametrize("noise", ["normal", "lognormal"])
+def test_groups_that_one_feature_carries_among_many(n_groups, others, noise):
+    rng, truth = np.random.default_rng(0), np.arange(48) % n_groups
+    means = np.column_stack([rng.normal(10 * truth), getattr(rng, noise)(size=(48, others))])
+    assert clustering.assign(items(means), "auto").labels.tolist() == truth.tolist()
+
+
+def test_units_that_the_user_kept_are_obeyed():
+    rng = np.random.default_rng(0)
+    means = rng.normal([[0, 0], [10, 0]] * 24, [1, 100])
+    assert [clustering.count_groups(items(means, each)).n_groups for each in (True, False)] == [
+        2,
+        1,
+    ]
 
 
 @settings(max_examples=12)
@@ -50,15 +51,3 @@ def test_one_group_has_no_margins():
     assert found.table().margin.isna().all()
     assert found.next(80).tolist() == [2] * 40
     assert found.means.to_numpy() == pytest.approx(5, abs=1)
-
-
-@pytest.mark.thorough
-@pytest.mark.parametrize("dim", [1, 2, 8])
-def test_one_cloud_of_items_that_were_measured_unequally_often(dim):
-    rng, alarms = np.random.default_rng(0), 0
-    for seed in range(200):
-        owners = np.repeat(np.arange(50), rng.integers(1, 11, 50))
-        rows = pd.DataFrame(rng.normal(rng.normal(size=(50, dim))[owners])).add_prefix("x")
-        arms = clustering.from_table(rows.assign(item=owners), item="item")
-        alarms += clustering.count_groups(arms, seed=seed).n_groups > 1
-    assert stats.binomtest(alarms, 200, 0.05, "greater").pvalue > 0.05

@@ -66,6 +66,11 @@ def test_a_word_among_numbers_is_named():
         clustering.from_table(rows, item="item")
 
 
+def test_values_below_a_limit_are_named_however_many():
+    with pytest.raises(ValueError, match=r"row 0, column 'y': '<0.5'"):
+        clustering.from_table(frame(y=["<0.5"] * 6 + ["3", "4", "5"]), item="item")
+
+
 def test_margins_and_errors_by_hand():
     means = np.array([-3.0, -1, 1, 3]) + np.array([-2, -2, 2, 2])
     rows = pd.DataFrame({"item": list("abcd") * 2, "x": np.concatenate([means - 0.5, means + 0.5])})

@@ -5,10 +5,11 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import special, stats
+from scipy import stats
 
 from jaxbandit.contextual import LinUCB, Log
 from jaxbandit.contextual._estimates import mean_of
+from tests.claims.evaluate import made_log
 from tests.support import agrees, shared_data
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*a few rows carry")
@@ -64,42 +65,81 @@ def test_the_variances_on_mushrooms():
     assert agrees(np.std(estimates, axis=0), spreads, spreads / 1000**0.5)
 
 
-#: Each has a scale of the means, how steeply the logging policy follows x, and a law of rewards.
-SETTINGS = {
-    "clicks": (1, 1, lambda rng, mean: rng.random(len(mean)) < mean),
-    "rare clicks": (0.01, 1, lambda rng, mean: rng.random(len(mean)) < mean),
-    "large weights": (0.2, 5, lambda rng, mean: rng.random(len(mean)) < mean),
-    "gaussian": (1, 1, lambda rng, mean: rng.normal(mean)),
-    "revenue": (1, 2, lambda rng, m: 10 * (rng.random(len(m)) < 0.1) * rng.exponential(m)),
-}
+def test_the_intervals_are_no_wider_than_they_need_be():
+    frame = made_log(np.random.default_rng(0))
+    table = log_of(frame).evaluate(1 * (frame.x < 0)).drop(index="dm")
+    assert (table.high - table.low).tolist() == pytest.approx(2 * 1.96 * table.se, rel=0.1)
 
 
-def made_log(rng, scale, steepness, law, rows=1000):
-    """Taking arm 1 where x < 0 is worth 5/8 of the scale."""
-    x = rng.uniform(-1, 1, rows)
-    arm = rng.random(rows) < special.expit(steepness * x)
-    chance = special.expit(np.where(arm, steepness, -steepness) * x)
-    reward = law(rng, scale * np.where(arm, (1 - x) / 2, 0.5))
-    return pd.DataFrame({"arm": 1 * arm, "r": reward, "p": chance, "x": x})
+def test_counts_give_what_their_rows_give():
+    frame = made_log(np.random.default_rng(0)).assign(p=lambda rows: rows.p.round(1))
+    frame["x"] = np.where(frame.x < 0, "left", "right")
+    counts = frame.groupby(["x", "arm", "p"]).r.agg(won="sum", n="size").reset_index()
+    logs = (
+        log_of(frame, context="x"),
+        Log(counts, "arm", None, "p", successes="won", trials="n", context="x"),
+    )
+    rows, summed = (log.evaluate(1 * (log.column("x") == "left")) for log in logs)
+    assert np.allclose(rows.iloc[:2, :5], summed.iloc[:2, :5])
+    assert agrees(summed.estimate, rows.estimate, rows.se / 20)
+    with pytest.raises(ValueError, match="no counts"):
+        logs[1].replay(LinUCB())
 
 
-@pytest.mark.parametrize("name", SETTINGS)
-@pytest.mark.thorough(unless="rare")
-@pytest.mark.filterwarnings("ignore:.*every reward is 0")
-@pytest.mark.filterwarnings("ignore:.*the weights average")
-def test_the_intervals_cover_the_truth(name):
-    rng, logs, covered = np.random.default_rng(0), 150 if name == "rare clicks" else 1000, []
-    scale = SETTINGS[name][0]
-    for _ in range(logs):
-        frame = made_log(rng, *SETTINGS[name])
-        log, target = log_of(frame), 1 * (frame.x < 0)
-        table, gain = log.evaluate(target), log.compare(target, 0)
-        inside = (table.low <= scale * 5 / 8) & (scale * 5 / 8 <= table.high)
-        covered.append([*inside, gain.low <= scale / 8 <= gain.high])
-    coverage, error = np.mean(covered, axis=0), (0.95 * 0.05 / logs) ** 0.5
-    assert coverage.min() > 0.95 - 3 * error
-    if name in ("clicks", "gaussian"):  # where nothing excuses a wide interval
-        assert coverage[[0, 1, 3, 4]].max() < 0.985
+def test_the_sparse_ridge_is_the_plain_one():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"arm": rng.integers(3, size=90), "r": rng.normal(size=90), "p": 1 / 3})
+    log = log_of(
+        frame.assign(shop=rng.integers(40, size=90), x=rng.random(90)),
+        context=["shop", "x"],
+        categories="shop",
+    )
+    x, folds, expected = log._features.values, log._rows.folds, np.empty((90, 3))
+    for fold, arm in np.ndindex(5, 3):
+        mean, seen = frame.r[folds != fold].mean(), (folds != fold) & (frame.arm == arm)
+        gram = x[seen].T @ x[seen] + np.eye(x.shape[1])
+        expected[folds == fold, arm] = mean + x[folds == fold] @ np.linalg.solve(
+            gram, (frame.r[seen] - mean) @ x[seen]
+        )
+    for target in (2, np.array([0.2, 0.3, 0.5]), rng.dirichlet([1] * 3, 90)):
+        assert np.allclose(log.evaluate(target).estimate, log.evaluate(target, expected).estimate)
+
+
+@pytest.mark.parametrize("chances", [[1 / 3] * 3, [0.5, 0.3, 0.2]])
+def test_counts_that_contradict_the_probabilities_are_refused(chances):
+    arms = np.repeat([0, 1, 2], [300, 262, 38])
+    with pytest.raises(ValueError, match="contradict column 'p'"):
+        log_of(pd.DataFrame({"arm": arms, "r": np.arange(600) % 2, "p": np.take(chances, arms)}))
+
+
+@pytest.mark.parametrize("others", ["a", "ab"])
+def test_the_interval_allows_for_rows_in_which_an_arm_was_never_offered(others):
+    # In half of the rows it pays 0.4, and in the rest it may pay anything from 0 to 1.
+    rng, size = np.random.default_rng(0), 20_000
+    arms = np.append(rng.choice(["a", "new"], size), rng.choice([*others], size))
+    chances = np.repeat([0.5, 1 / len(others)], size)
+    log = log_of(pd.DataFrame({"arm": arms, "r": rng.random(2 * size) < 0.4, "p": chances}))
+    with pytest.warns(UserWarning, match="could not make about (49|50|51)%"):
+        table = log.evaluate("new")
+    assert np.allclose(table[["low", "high"]], [0.2, 0.7], atol=0.025)
+    assert log.compare("new")[2:4] == pytest.approx((-0.2, 0.3), abs=0.025)
+
+
+@pytest.mark.parametrize("last", ["Total,,10,7", "Total,,,7", "Total,,0.5,7", "Mean,,0.5,0.35"])
+def test_a_total_that_is_named_in_another_column_is_left_out(last, tmp_path):
+    rows = [f"2025-03-{1 + i:02},{'ab'[i % 2]},0.5,{int(i < 7)}" for i in range(20)]
+    (tmp_path / "l.csv").write_text("\n".join(["date,arm,p,r", *rows, last]))
+    with pytest.warns(UserWarning, match="totals at line 22"):
+        assert log_of(tmp_path / "l.csv").evaluate("a").estimate["ips"] == 0.4
+
+
+def test_a_code_for_no_data_is_no_reward():
+    frame = made_log(np.random.default_rng(0))
+    frame.loc[3, "r"] = -999
+    with pytest.warns(UserWarning, match="code"), pytest.raises(ValueError, match="row 3, column"):
+        log_of(frame)
+    with pytest.warns(UserWarning, match="code for no data"):
+        assert len(log_of(frame, empty_as="skip")) == 999
 
 
 @given(st.integers(0, 40), st.integers(200, 5000))
@@ -119,7 +159,7 @@ class Memoriser:
 
 @pytest.mark.filterwarnings("ignore:.*the weights average")
 def test_a_model_never_scores_a_row_that_it_was_fitted_on():
-    frame = made_log(np.random.default_rng(0), *SETTINGS["gaussian"])
+    frame = made_log(np.random.default_rng(0), law=np.random.Generator.normal)
     assert log_of(frame, context="x").evaluate(frame.arm, Memoriser()).estimate["dm"] == 7
     log = log_of(frame, context="x")
     bumped = log_of(frame.assign(r=frame.r + 100 * (frame.index == 5)), context="x")
@@ -131,7 +171,7 @@ def test_a_model_never_scores_a_row_that_it_was_fitted_on():
 def test_a_context_mends_the_direct_method():
     from sklearn.linear_model import LogisticRegression
 
-    frame = made_log(np.random.default_rng(0), *SETTINGS["clicks"], rows=20_000)
+    frame = made_log(np.random.default_rng(0), rows=20_000)
     target = 1 * (frame.x < 0)
     assert "biased" in log_of(frame).evaluate(target).note["dm"]
     for model in (None, LogisticRegression()):
@@ -152,7 +192,7 @@ def test_every_form_of_a_target_agrees():
 
 
 def test_the_gain_is_over_the_logging_policy():
-    frame = made_log(np.random.default_rng(0), *SETTINGS["clicks"])
+    frame = made_log(np.random.default_rng(0))
     log = log_of(frame)
     expected = log.evaluate(0).estimate["dr"] - frame.r.mean()
     assert log.compare(0).difference == pytest.approx(expected)

@@ -106,6 +106,15 @@ def test_a_sorted_log_is_named(column, message):
         Log(frame, "arm", "r", uniform=True).replay(Always(8), 64)
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("block", [2, 40])
+def test_arms_that_repeat_are_no_sign_of_sorting(block):
+    frame = pd.DataFrame({"arm": np.arange(360) // block % 9, "r": np.arange(360) % 2})
+    if block > 2:  # then only a clock can show it
+        frame["time"] = pd.date_range("2026-01-01", periods=360, freq="min")
+    assert Log(frame, "arm", "r", uniform=True).replay(Always(8), 64).kept.max() == 40
+
+
 def test_a_shuffled_log_keeps_no_trace_of_its_order():
     frame = pd.DataFrame({"arm": np.arange(360) % 9, "r": np.arange(360) >= 180})
     log = Log(frame, "arm", "r", uniform=True)

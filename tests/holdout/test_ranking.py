@@ -12,6 +12,7 @@ from scipy import stats
 from sklearn import metrics
 
 from jaxbandit import holdout
+from tests.support import shared_data
 
 TRIES, DELTA = 600, 0.1
 
@@ -119,6 +120,49 @@ def test_each_metric_is_scikit_learns(metric, theirs, kind):
     assert choice.means == pytest.approx([theirs(labels, column) for column in predictions.T])
     assert choice.tied() == [1]
     assert choice.has_excess_bounds == (metric in ("accuracy", "Brier"))
+
+
+@given(st.integers(0, 1000), st.integers(2, 9))
+def test_copies_of_the_examples_in_groups_add_nothing(seed, copies):
+    losses = np.random.default_rng(seed).random((400, 3)) ** [1, 1.1, 1.2]
+    plain = holdout.select(losses)
+    grouped = holdout.select(losses.repeat(copies, axis=0), groups=np.arange(400).repeat(copies))
+    ours, theirs = grouped.ranking(), plain.ranking()
+    assert np.allclose(ours[["mean", "low", "high"]], theirs[["mean", "low", "high"]], atol=1e-4)
+    assert (grouped.n_groups, grouped.excess_bound()) == (400, plain.excess_bound())
+    totals = ours.more_examples / copies + 400, theirs.more_examples + 400
+    assert totals[0].tolist() == pytest.approx(totals[1].tolist(), rel=0.01, nan_ok=True)
+
+
+def test_the_forecasts_grouped_by_state():
+    rows = pd.read_csv(shared_data("forecasts_2018.csv"))
+    chances = rows.pivot(index="race", columns="version", values="Democrat_WinProbability")
+    won, states = rows.groupby("race").Democrat_Won.first(), chances.index.str[:2]
+    choice = holdout.select_from_predictions(
+        chances.assign(state=states), won, metric="brier", groups="state"
+    )
+    assert choice.means.tolist() == pytest.approx([0.031740, 0.028399, 0.036109], abs=1e-6)
+    gaps = (chances.lite - won) ** 2 - (chances.deluxe - won) ** 2
+    error = np.linalg.norm((gaps - gaps.mean()).groupby(states).sum()) / len(gaps)
+    row = choice.ranking().loc["lite"]
+    assert (
+        2.24 < (row.high - gaps.mean()) / error < 3
+    )  # Bonferroni's z, and a margin for few states
+    assert (choice.n_groups, choice.has_excess_bounds) == (50, False)
+
+
+@pytest.mark.parametrize(
+    ("groups", "message"),
+    [
+        ([1, 2], "one group for each"),
+        ([1, None, 2], "example 1"),
+        ([7] * 3, "one group"),
+        ("g", "no names"),
+    ],
+)
+def test_bad_groups(groups, message):
+    with pytest.raises(ValueError, match=message):
+        holdout.select(np.eye(3), groups=groups)
 
 
 def miscoded():

@@ -12,7 +12,7 @@ SORTED = TRUTH.sort_index()
 
 
 def read_predictions(path, label):
-    return ModelTable.read(path, [label]).predictions(label)
+    return ModelTable.read(path, (), label=label).predictions(label)
 
 
 @pytest.fixture

@@ -13,7 +13,8 @@ from jaxbandit import policies as p
 from jaxbandit.bandits import Bernoulli, FromPrior, Gaussian, Piecewise, RewardTable
 from jaxbandit.montecarlo import on_host
 from jaxbandit.policies._best_chance import LogOdds, Normal, chances_of_best
-from jaxbandit.regret._internal import leaps
+from jaxbandit.regret._methods import job_for
+from jaxbandit.regret._study import Study
 from jaxbandit.step import Feedback
 from tests.support import agrees
 
@@ -96,6 +97,15 @@ def test_a_test_cycles_on_and_commits_on_its_first_pulls_alone(method):
     assert result.pulls[0].values.tolist() == [25, 5]
 
 
+@pytest.mark.parametrize("method", ["step", "leap"])
+@pytest.mark.parametrize(("delay", "pulls"), [(0, [6, 24]), (8, [24, 6]), (12, [15, 15])])
+def test_a_test_that_does_not_wait_commits_on_what_has_arrived(method, delay, pulls):
+    # Arm 0 wins the first four pulls, and arm 1 the next eight. With no news, it is a toss.
+    bandit = Piecewise([[1, 0], [0, 1]], [4, 26])
+    result = jb.simulate(bandit, p.ETC(6, wait=False), 30, 400, batch=2, delay=delay, method=method)
+    assert agrees(result.pulls[0], pulls, result.pulls_se[0])
+
+
 def test_live_rewards_come_back_in_any_order_weighted_as_at_their_pull():
     policy = p.Exp3(gamma=0.5)
     state, first = policy.pulled(policy.init(2, 100), 0)
@@ -127,6 +137,8 @@ LAGS = [0.5, 0.2, 0.3]
         (THREE, p.Exp3(0.3), {"delay": LAGS}),
         (THREE, p.UCBV(), {"delay": 7}),
         (THREE, p.ETC(12), {"delay": LAGS, "shuffle": True}),
+        (THREE, p.ETC(20, wait=False), {"delay": LAGS}),
+        (PRIOR, p.ETC(9), {"batch": 1}),
         (THREE, p.TsallisINF(), {}),
         (THREE, p.EpsilonGreedy(0.3), {}),
         (PRIOR, p.Softmax(0.2), {"delay": 30}),
@@ -171,7 +183,8 @@ class Impatient(p.IndexPolicy):
     ids=str,
 )
 def test_a_policy_leaps_only_if_sums_are_all_that_it_reads(bandit, policy, expected):
-    assert leaps(bandit, policy, 10**6, Feedback(10**5, 0)) == expected
+    study = Study.checked(bandit, [policy], 10**6, None)._replace(feedback=Feedback(10**5, 0))
+    assert (job_for(policy, study, "auto").method == "leap") == expected
 
 
 CHANCES = jax.jit(lambda kind, *arguments: chances_of_best(kind(*arguments)), static_argnums=0)

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jaxbandit.tables import csv_text, read_table
+from jaxbandit.tables import Kind, csv_text, in_time_order, judged, read_table
 from jaxbandit.tables._numbers import Spellings
 
 CLEAN = "arm,day,gain\nNA,1,0.5\n007,2,1234.25\ncafé,3,-2\n"
@@ -121,6 +121,50 @@ def test_any_spelling_of_a_number_reads_back(value, marks):
     spellings = Spellings([f"{value:,.2f}".translate(str.maketrans(".,", marks))])
     assert spellings.evident_mark() == marks[0]
     assert spellings.read(marks[0])[0] == float(f"{value:.2f}")
+
+
+@pytest.mark.parametrize(
+    ("column", "periods"),
+    [
+        ("period", "50 51 52 1 2 3"),
+        ("week", "W51 W53 W1 W2"),
+        ("month", "11 12 1 2"),
+        ("day", "29 30 1 2 3"),
+        ("week", "1 2 4 12"),
+        ("month", "Nov Dec Jan Feb"),
+        ("day", "30-Dec 31-Dec 1-Jan"),
+        ("week", "2025-W52 2026-W2 2026-W10"),
+        ("quarter", "Q4-2025 Q1-2026 Q2-2026"),
+    ],
+)
+def test_periods_run_over_the_turn_of_the_year_however_they_are_sorted(column, periods):
+    periods = periods.split()
+    for labels in (periods, periods[::-1], sorted(periods)):
+        assert [labels[place] for place in in_time_order(labels, column)] == periods
+
+
+def test_a_whole_year_starts_with_its_first_row():
+    weeks = [str(1 + (30 + week) % 52) for week in range(52)]
+    assert in_time_order(weeks, "week") == list(range(52))
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "kind"),
+    [
+        ("glycemic_index", "1.5 2.5 3.1", Kind.DATA),
+        ("epoch_10", "3 1 2", Kind.DATA),
+        ("userId", "7 9 7", Kind.IDENTIFIER),
+        ("n", "1 2 3 4", Kind.COUNTER),
+        ("seen", "2026-01-02 2026-01-03", Kind.TIME),
+        ("level", "<0.5 <0.5 <LOD 3.2", Kind.MIXED),
+        ("level", "n.d. n.d. n.d. 1.1 1.2 1.3 1.4 1.5", Kind.MIXED),
+        ("age", "<30 30-60 >60", Kind.TEXT),
+        ("well", "1 2 A1 A2 B1 B2", Kind.TEXT),
+    ],
+)
+def test_what_a_column_holds(name, cells, kind):
+    table = read_table(pd.DataFrame({name: cells.split()}), others=True)
+    assert judged(table, name).kind is kind
 
 
 def test_written_labels_are_never_formulas():

@@ -1,0 +1,73 @@
+"""Cells that are no measurement: codes for no data, such as −999, and slips."""
+
+import numpy as np
+
+from jaxbandit._checks import Floats
+from jaxbandit._errors import warn
+from jaxbandit.tables._numbers import Mask
+from jaxbandit.tables._table import Table
+
+_NO_DATA = [sign * (10.0**n - 1) for n in range(2, 10) for sign in (1, -1)]
+_NO_DATA += [sign * nines for nines in (99.9, 99.99, 999.9, 999.99, 9999.9) for sign in (1, -1)]
+_FAR = 3  # times the range of the other values
+_ABSURDLY_FAR = 20
+_FEWEST_OTHERS = 5
+
+
+def without_codes(
+    table: Table, column: str, values: Floats, key: str | None = None, *, are_counts: bool = False
+) -> Floats:
+    """NaN in place of a code such as −999, if it is far from the other values. Each is named."""
+    codes = np.isin(values, _NO_DATA)
+    if not codes.any():
+        return values
+    codes &= values < 0 if are_counts else _stand_apart(values, values[~codes & ~np.isnan(values)])
+    fate = "looks like a code for no data, and is taken as empty"
+    _name_cells(table, column, key, values, codes, fate)
+    return np.where(codes, np.nan, values)
+
+
+def _stand_apart(values: Floats, others: Floats) -> Mask:
+    if len(others) < _FEWEST_OTHERS:
+        return np.zeros(len(values), bool)
+    apart = _beyond(values, others, _FAR) | ((values < 0) & (others.min() >= 0))
+    return apart & (values < 0) if _are_prices(others) else apart
+
+
+def _are_prices(values: Floats) -> bool:
+    """Among 19, 49 and 9.99, there is nothing odd about 999."""
+    cents = np.unique(np.round(100 * values[values > 0]))
+    end_in_nine = np.isin(cents % 100, (90, 95, 99)) | (cents % 1000 == 900)
+    return bool(len(cents) and end_in_nine.mean() > 0.5)
+
+
+def warn_of_stray_values(table: Table, column: str, values: Floats, key: str | None = None) -> None:
+    """Of a largest or least value that is absurdly far from all the others, as a slip would be."""
+    known = values[~np.isnan(values)]
+    for extreme in {known.min(), known.max()} if len(known) else ():
+        others, stray = known[known != extreme], values == extreme
+        is_rare = stray.sum() <= max(1, len(known) // 100)
+        if is_rare and len(np.unique(others)) >= _FEWEST_OTHERS:
+            fate = "is far from every other value. It is kept: mend or empty it if it is a slip"
+            stray &= _beyond(values, others, _ABSURDLY_FAR)
+            _name_cells(table, column, key, values, stray, fate)
+
+
+def _beyond(values: Floats, others: Floats, ranges: float) -> Mask:
+    reach = ranges * np.ptp(others)
+    return (values < others.min() - reach) | (values > others.max() + reach)
+
+
+def _name_cells(
+    table: Table, column: str, key: str | None, values: Floats, cells: Mask, fate: str
+) -> None:
+    if not cells.any():
+        return
+    first, whose = cells.argmax(), ""
+    if key is not None:
+        codes, names = table.labels(key)
+        whose = f", for {key} {names[codes[first]]!r},"
+    warn(
+        f"{table.source}, {table.places(cells)}, column {column!r}: {values[first]:g}{whose} "
+        f"{fate}."
+    )
