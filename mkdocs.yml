@@ -64,6 +64,7 @@ nav:
       - docs/holdout.md
   - Running a study:
       - docs/command-line.md
+      - docs/claims.md
       - docs/papers.md
       - docs/scaling.md
       - docs/performance.md
@@ -95,3 +96,4 @@ nav:
       - jaxbandit.holdout: docs/api/holdout.md
       - jaxbandit.theory: docs/api/theory.md
   - docs/contributing.md
+  - CHANGELOG.md

@@ -99,6 +99,22 @@ def logs() -> None:
         timing.print_target(f"{what}: ten times the rows", ratio, most=12)
 
 
+def wide_log() -> None:
+    """A thousand arms and a context of a thousand levels, beside ten of each."""
+
+    def evaluate(levels: int) -> None:
+        rng, rows = np.random.default_rng(0), 50_000
+        arms, shops = rng.integers(levels, size=(2, rows))
+        frame = pd.DataFrame({"arm": arms, "shop": shops, "click": rng.random(rows) < 0.1})
+        log = contextual.Log(frame, "arm", "click", uniform=True, context="shop", categories="shop")
+        log.evaluate(np.full(levels, 1 / levels))
+
+    calls = {levels: functools.partial(evaluate, levels) for levels in (10, 1000)}
+    narrow, wide = (each.seconds for each in timing.race(calls, rounds=3).values())
+    print(f"  evaluate 50,000 rows, with 1,000 arms and 1,000 levels: {wide:.1f} s")
+    timing.print_target("a hundred times the arms and the levels", wide / narrow, most=30)
+
+
 def tuning() -> None:
     warnings.simplefilter("ignore")
     bandit, policy = jb.bandits.Bernoulli([0.6, 0.5, 0.3]), jb.policies.Softmax()
@@ -111,5 +127,5 @@ def tuning() -> None:
 
 if __name__ == "__main__":
     timing.print_machine()
-    for part in (rounds, digits, logs, tuning):
+    for part in (rounds, digits, logs, wide_log, tuning):
         timing.on_cores(1, part)

@@ -22,7 +22,7 @@ def on_files(files, config):
 
     manual = [file for file in files if file.src_dir == config.docs_dir]
     theme = [file for file in files if file not in manual]
-    paths = [ROOT / "README.md", *ROOT.glob("examples/*.*")]
+    paths = [ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("examples/*.*")]
     paths += [file.abs_src_path for file in manual if file.inclusion.is_included()]
     return Files([*theme, *map(where_it_is, paths), *notebook_files(config)])
 

@@ -320,9 +320,13 @@ def _observed(
         return Observed.by_period(bandit, Periods.of(table, period, arms, rows), grouping)
     cells, are_coins = rows.cells(), isinstance(bandit, Bernoulli)
     sizes = cells.sizes[0]
-    if not choices.pool and (
-        fair := _readings.within_strata(
-            table.source, arms.names, rows, strata, are_coins, choices.minimise
+    if (
+        strata
+        and not choices.pool
+        and (
+            fair := _readings.within_strata(
+                table.source, arms.names, rows, strata, are_coins, choices.minimise
+            )
         )
     ):
         bandit, cells = with_means(bandit, fair.means), fair.cells

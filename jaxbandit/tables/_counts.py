@@ -52,9 +52,10 @@ def column_of_trials(table: Table, key: str, reward: str, read: Callable[..., Ta
 
     The rows then come in sets, such as days, with one row for each arm. `read` gives all columns.
     """
+    if not any(map(names_trials, table.columns)):
+        return None
     rewards = pd.Series(table.numbers(reward)).dropna()
-    are_counts = (rewards % 1 == 0).all() and rewards.min() >= 0 and rewards.max() > 1
-    if not (are_counts and any(map(names_trials, table.columns))):
+    if not (rewards.min() >= 0 and rewards.max() > 1 and (rewards % 1 == 0).all()):
         return None
     whole = read(labels=[key], others=True)
     whole = whole.only(whole.cells.index.isin(table.cells.index))

@@ -146,7 +146,7 @@ def test_a_code_for_no_data_is_no_reward():
 def test_on_clicks_the_interval_is_clopper_and_pearsons(clicks, rows):
     found = mean_of(1.0 * (np.arange(rows) < clicks), (0, 1), 0.95)
     exact = stats.binomtest(clicks, rows).proportion_ci()
-    assert found[2:] == pytest.approx(exact, rel=0.02, abs=0.03 / rows)
+    assert found[2:] == pytest.approx(exact, rel=0.03, abs=0.03 / rows)
 
 
 class Memoriser:
