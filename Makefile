@@ -8,6 +8,7 @@ READY = $(VENV)/.installed
 .PHONY: demo test test-all notebooks docs lint benchmark gpu
 
 demo: $(READY)
+	rm -f demo/demo.png demo/demo.nc
 	$(BIN)/jaxbandit demo --out demo
 
 test: $(READY)

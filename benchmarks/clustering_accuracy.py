@@ -62,9 +62,9 @@ def certified() -> None:
     for n, k, dim, s, runs in [(1000, 4, 20, 0.6, 200), (300, 3, 1000, 0.82, 32)]:
         for delta in (0.1, 0.01):
             procedures = [
+                Certified(k, delta, 1.0),
+                Certified(k, delta, 1.0, even=True),
                 Certified(k, delta),
-                Certified(k, delta, even=True),
-                Certified(k, delta, None),
             ]
             result = clustering.simulate(GaussianArms.simplex(n, k, dim, s), procedures, runs)
             failures, _, unaided = ((result.error > 0) | (result.status != 0)).sum("run").values

@@ -118,6 +118,15 @@ def array(name: str, values: object, least: float = -math.inf, most: float = mat
     return result
 
 
+def is_single(value: object) -> bool:
+    """Whether it is no list. NumPy would fail on a ragged one, before a check could name it."""
+    return not isinstance(value, list | tuple) and np.ndim(value) == 0  # type: ignore[arg-type]
+
+
+def listed(values: object) -> object:
+    return np.atleast_1d(values) if is_single(values) else values  # type: ignore[call-overload]
+
+
 def vector(name: str, values: object, least: float = -math.inf, most: float = math.inf) -> Floats:
     """Like `array`, for a list of at least one number."""
     result = array(name, values, least, most)

@@ -1,7 +1,10 @@
 """Writing a file without ever leaving half of it."""
 
 import contextlib
+import itertools
 import os
+import shutil
+import stat
 import tempfile
 import uuid
 from collections.abc import Iterator
@@ -17,6 +20,8 @@ def writable(path: PathLike) -> Path:
     path = Path(path).expanduser()
     if path.exists() and not path.is_file():
         raise InputError(f"Cannot write {path}: it is a folder or a device. Give a file name.")
+    if path.exists() and not (path.stat().st_mode & stat.S_IWUSR and os.access(path, os.W_OK)):
+        raise InputError(f"Cannot write {path}: it is read-only. Give another name.")
     if not path.parent.is_dir():
         raise InputError(f"Cannot write {path}: there is no folder {path.parent}. Create it first.")
     try:
@@ -24,6 +29,12 @@ def writable(path: PathLike) -> Path:
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another folder.") from None
     return path
+
+
+def unused(path: Path) -> Path:
+    """For a file that the user did not name: this name, or else the first free one like it."""
+    numbered = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
+    return next(x for x in itertools.chain([path], numbered) if not os.path.lexists(x.expanduser()))
 
 
 def make_folder(path: PathLike) -> None:
@@ -52,10 +63,15 @@ def replacing(path: PathLike, durable: bool = True) -> Iterator[Path]:
     path = writable(path).resolve()
     scratch = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
     try:
+        if path.exists():  # before it holds anything, as the file may be a private one
+            scratch.touch(0o600)
+            shutil.copymode(path, scratch)
         yield scratch
         if durable:
             with scratch.open("rb+") as file:
                 os.fsync(file.fileno())
         scratch.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, f"Cannot write {path}: {error.strerror or error}") from error
     finally:
         scratch.unlink(missing_ok=True)

@@ -3,7 +3,8 @@
 import abc
 import dataclasses
 import inspect
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self, dataclass_transform
 
 import jax
@@ -39,13 +40,32 @@ def later(*, default: object, kw_only: bool = True, static: bool = False) -> Any
     return dataclasses.field(default=default, kw_only=kw_only, metadata=metadata)
 
 
+class Textbook(float):
+    """A scale that the user left out. It is the textbook's value, until a study sees the arms."""
+
+
+def scale(
+    *,
+    default: float,
+    unit: str = "noise",
+    power: int = 1,
+    static: bool = False,
+    is_later: bool = False,
+) -> Any:
+    """A field in some `unit` of the rewards, to this `power`. `Bandit._units` names them."""
+    metadata = {"unit": unit, "power": power, "static": static} | (
+        {"later": True} if is_later else {}
+    )
+    return dataclasses.field(default=Textbook(default), kw_only=is_later, metadata=metadata)
+
+
 def derived(*, default: object, init: bool) -> Any:
     """A static field that `__post_init__` sets."""
     return dataclasses.field(default=default, init=init, metadata={"static": True})
 
 
 @dataclass_transform(
-    frozen_default=True, field_specifiers=(static, later, derived, dataclasses.field)
+    frozen_default=True, field_specifiers=(static, later, scale, derived, dataclasses.field)
 )
 class Parameters(abc.ABC):  # noqa: B024 - its subclasses declare the abstract methods
     """A subclass is a frozen dataclass and a pytree whose leaves are its numeric fields."""
@@ -80,6 +100,38 @@ class Parameters(abc.ABC):  # noqa: B024 - its subclasses declare the abstract m
             if field.init and not ("later" in field.metadata and self._has_default(field))
         }
 
+    def _scales(self) -> dict[str, dataclasses.Field[object]]:
+        """The fields in the rewards' units that are in use."""
+        shown = self._arguments()
+        return {
+            name: field
+            for name, field in self._fields().items()
+            if "unit" in field.metadata and (name in shown or "later" in field.metadata)
+        }
+
+    def _in_units(self, units: Mapping[str, float]) -> Self:
+        """With a plain number for each scale that was left out, here or in an algorithm within."""
+        changes: dict[str, object] = {}
+        scales = self._scales()
+        for name, value in vars(self).items():
+            if isinstance(value, Textbook) and name in scales:
+                unit, power = (scales[name].metadata[key] for key in ("unit", "power"))
+                changes[name] = value * units[unit] ** power
+            elif (
+                isinstance(value, Parameters)
+                and name in self._fields()
+                and (inner := value._in_units(units)) is not value
+            ):
+                changes[name] = inner
+        return dataclasses.replace(self, **changes) if changes else self  # type: ignore[type-var]
+
+    @property
+    def _scale(self) -> float:
+        """The value of its first field in the rewards' units, or that of an algorithm within."""
+        own = [getattr(self, name) for name in self._scales()]
+        inner = [value._scale for value in vars(self).values() if isinstance(value, Parameters)]
+        return next((each for each in (*own, *inner) if not math.isnan(each)), math.nan)
+
     def _has_default(self, field: dataclasses.Field[object]) -> bool:
         value = getattr(self, field.name)
         return type(value) is type(field.default) and value == field.default
@@ -87,7 +139,7 @@ class Parameters(abc.ABC):  # noqa: B024 - its subclasses declare the abstract m
     def _require(self, name: str, check: Callable[..., object], *limits: object) -> None:
         """Check a field and store its plain form, unless it is being traced."""
         value = getattr(self, name)
-        if not _checks.is_traced(value):
+        if not (isinstance(value, Textbook) or _checks.is_traced(value)):
             object.__setattr__(self, name, check(name, value, *limits))
 
     def _flatten(self) -> tuple[tuple[PyTree, ...], _Layout]:
@@ -117,7 +169,7 @@ def _is_static(value: object) -> bool:
         return False
     if isinstance(value, tuple | list):
         return any(_is_static(item) for item in value)
-    return isinstance(value, str | bool | np.bool_) or callable(value)
+    return isinstance(value, str | bool | np.bool_ | Textbook) or callable(value)
 
 
 def _is_code(value: object) -> bool:
@@ -148,6 +200,6 @@ def describe(value: object) -> Json:
     if isinstance(value, np.ndarray | np.generic | jax.Array):
         if isinstance(value, jax.Array) and jax.dtypes.issubdtype(value.dtype, jax.dtypes.prng_key):
             return {"key": jax.random.key_data(value).tolist()}
-        is_plain = value.dtype.kind in "biufUV" and value.dtype != np.longdouble
+        is_plain = value.dtype.kind in "biufUV" and value.dtype.char != "g"  # a long double
         return value.tolist() if is_plain else np.asarray(value).astype(str).tolist()
     return value if value is None or isinstance(value, str | int | float) else repr(value)

@@ -2,6 +2,7 @@
 
 import abc
 import collections
+import copy
 import functools
 import math
 import numbers
@@ -18,6 +19,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
+from jaxbandit._digests import digest_of_arrays
 from jaxbandit._errors import InputError, InputTypeError
 from jaxbandit._types import Json, Operand
 from jaxbandit._users_code import refuse_overrides
@@ -30,6 +32,7 @@ from jaxbandit.montecarlo import Chunk
 _FLOAT32_RATIO = 5e4
 _FLOAT32_RANGE = (1e-12, 1e12)  # squares, and sums of squares, stay far from under- and overflow
 _LARGEST_REWARD = 1e100
+_PILOT_ERROR = 0.1  # of a deviation
 _MOST_ARMS = 2**24  # the channels of a random stream
 _MOST_SELECTED = 16  # arms for which a chain of comparisons, in vectors, beats a gather
 
@@ -52,6 +55,9 @@ class Bandit(abc.ABC):
     _prefers_float64 = False  # whatever its parameters
     _changes = False  # whether `_sampler` gives a `MovingWorld` or a `ShowingWorld`
     _context_shape: tuple[int, ...] | None = None
+    _hides_its_state = False  # whether a pull's expected reward is more than its arm's mean tells
+    _is_seen_only = False  # whether its noise and range are only those that a pilot saw
+    _limits: Support | None = None  # beyond which such a bandit's rewards are a fault
     _edition = ""  # of the user's function, when the bandit last looked at it
 
     def __init__(
@@ -153,6 +159,45 @@ class Bandit(abc.ABC):
         return (self._support.high - self._support.low) / 2
 
     @property
+    def _units(self) -> dict[str, float]:
+        """What a textbook's scales are multiplied by, if the user left them out.
+
+        "noise" is the deviation of the noisiest arm, and "tails" a subgaussian constant if one is
+        known. "width" and "top" are of the range. The last two are for models of the rewards, whose
+        textbook has a noise of ½, and whose doubt at the start is as large as the means.
+        """
+        support, noise = self._support, float(self._noise.max())
+        if not noise and not self._changes:
+            support, noise = Support.of(self.means), float(np.ptp(self.means))
+        if Support(0, 1).contains(support):
+            return collections.defaultdict(lambda: 1.0)
+        if not noise or (self._is_seen_only and abs(noise - 1) < _PILOT_ERROR):
+            noise = 1.0
+        tails, is_known = self._subgaussian_scale, support.bounded and not self._is_seen_only
+        error, size = self._error_and_size
+        return {
+            "noise": noise,
+            "tails": tails if 0 < tails < math.inf else noise,
+            "width": (support.high - support.low or 1.0) if is_known else 1.0,
+            "top": support.high if is_known else 1.0,
+            "model": 1.0 if error == 1 else max(2 * error, size) or 1.0,
+            "model noise": 1.0 if error == 1 else 2 * error,
+        }
+
+    @property
+    def _error_and_size(self) -> tuple[float, float]:
+        """The deviation of a reward from its mean in a context, and how large such means are."""
+        return float(self._noise.max()), float(np.abs(self.means).max())
+
+    def _held_to(self, limits: Support) -> "Bandit":
+        """A pilot cannot vouch for the range that an algorithm needs, so each reward is checked."""
+        if not self._is_seen_only or limits == Support():
+            return self
+        held = copy.copy(self)
+        held._limits = limits
+        return held
+
+    @property
     def _ranges(self) -> tuple[Floats, Floats]:
         """Each arm's least and largest reward, or bounds on them."""
         return np.full(self.n_arms, self._support.low), np.full(self.n_arms, self._support.high)
@@ -169,8 +214,13 @@ class Bandit(abc.ABC):
         """Parameters that can be large, as variables of a result."""
         return {}
 
+    def _digests(self) -> dict[str, str]:
+        arrays = [values for _, values in self._stored().values()]
+        return {"the table of rewards": digest_of_arrays(*arrays)} if arrays else {}
+
     @classmethod
-    def _restored(cls, arguments: dict[str, Json], data: xr.Dataset) -> "Bandit":
+    def _restored(cls, arguments: dict[str, Json], data: xr.Dataset) -> "Bandit | None":
+        """None if the file does not hold its observations."""
         return cls(**arguments, names=data["arm"].values.tolist())
 
     def _stepping_dtype(self, horizon: int) -> np.dtype:
@@ -206,7 +256,7 @@ def per_arm(values: Operand, arm: Array) -> Array:
 def arm_parameters(**given: ArrayLike) -> list[Floats]:
     """Each argument as an array of shape (K,). A single number stands for every arm."""
     _checks.same_order(**given)
-    arrays = [_checks.vector(name, np.atleast_1d(values)) for name, values in given.items()]
+    arrays = [_checks.vector(name, _checks.listed(values)) for name, values in given.items()]
     lengths = [len(array) for array in arrays if len(array) > 1]
     if len(set(lengths)) > 1:
         raise InputError(f"{' and '.join(given)} must have one entry for each arm, got {lengths}")

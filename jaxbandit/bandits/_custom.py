@@ -25,6 +25,7 @@ _MOST_DRAWS = 2**20  # in search of a rare reward
 
 class _CustomSampler(NamedTuple):
     draw: Partial
+    limits: Support | None = None
 
     def noise(self, stream: Stream, steps: Array) -> Stream:
         return stream.at(steps)
@@ -33,7 +34,8 @@ class _CustomSampler(NamedTuple):
         reward = self.draw(noise.keys(), arm)
         if jnp.shape(reward):
             raise InputError(f"sampler must return one number, got shape {jnp.shape(reward)}")
-        return jnp.asarray(reward, float)
+        reward = jnp.asarray(reward, float)
+        return reward if self.limits is None else self.limits.kept_within(reward)
 
 
 @compiled
@@ -46,7 +48,8 @@ class Custom(Piloted):
 
     `means`, shape (K,), are the exact means, from which regret is computed. A pilot of 2,048 draws
     an arm warns if they look wrong, or if it misses a rare reward. It also gives `stds`, and the
-    range of rewards against which policies' assumptions are checked.
+    range of rewards against which policies' assumptions are checked. A later reward that breaks
+    them is an error too.
 
     >>> import jax, jax.numpy as jnp
     >>> def laplace(key, arm):
@@ -55,6 +58,7 @@ class Custom(Piloted):
     array([0. , 0.5])
     """
 
+    _is_seen_only = True
     _prefers_float64 = True  # a pilot cannot tell what its rewards need
 
     def __init__(
@@ -125,7 +129,7 @@ class Custom(Piloted):
         return {"sampler": self._function, "means": self.means.tolist()}
 
     def _sampler(self, dtype: np.dtype | None = None) -> Sampler:
-        return _CustomSampler(Partial(self._function))
+        return _CustomSampler(Partial(self._function), self._limits)
 
 
 def _is_near(draws: Floats, mean: float) -> bool:

@@ -96,7 +96,9 @@ class Empirical(Bandit):
         }
 
     @classmethod
-    def _restored(cls, arguments: dict[str, Json], data: xr.Dataset) -> Bandit:
+    def _restored(cls, arguments: dict[str, Json], data: xr.Dataset) -> Bandit | None:
+        if "samples" not in data:
+            return None
         samples = np.split(data["samples"].values, data["sample_size"].values.cumsum()[:-1])
         return cls(dict(zip(data["arm"].values.tolist(), samples, strict=True)))
 

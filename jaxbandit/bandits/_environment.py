@@ -28,6 +28,7 @@ class Environment(Parameters):
     Annotated fields are the constructor's arguments, as for a policy. The step t counts from 0.
     Regret is dynamic: at each step, the largest of `expected` less that of the arm pulled. A short
     pilot gives the noise and the range of rewards against which policies' assumptions are checked.
+    A later reward that breaks them is an error too.
 
     >>> import jax, jax.numpy as jnp
     >>> class Tiring(Environment):
@@ -59,6 +60,7 @@ class _OwnWorld(NamedTuple):
     """The user's functions, with their answers checked."""
 
     own: Environment
+    limits: Support | None = None
 
     def init(self, stream: Stream) -> PyTree:
         def after(state: PyTree) -> PyTree:
@@ -81,6 +83,7 @@ class _OwnWorld(NamedTuple):
 
     def pull(self, state: PyTree, t: Array, arm: Array, noise: Stream) -> tuple[PyTree, Array]:
         after, reward = self._pulled(state, t, arm, noise)
+        reward = reward if self.limits is None else self.limits.kept_within(reward)
         return as_dtypes_of(state, after), reward
 
     def _pulled(self, state: PyTree, t: Array, arm: Array, noise: Stream) -> tuple[PyTree, Array]:
@@ -116,6 +119,8 @@ def _pilot(world: _OwnWorld, chunk: Chunk) -> tuple[Array, Array, Array]:
 
 class Hosted(Changing, Piloted):
     """An `Environment` as a bandit. Its `means` are those of the first step."""
+
+    _is_seen_only = True
 
     def __init__(self, environment: Environment) -> None:
         self.environment = environment
@@ -157,7 +162,7 @@ class Hosted(Changing, Piloted):
         return self.environment
 
     def _sampler(self, dtype: np.dtype | None = None) -> _OwnWorld:
-        return _OwnWorld(self.environment)
+        return _OwnWorld(self.environment, self._limits)
 
 
 def as_bandit(given: Bandit | Environment) -> Bandit:

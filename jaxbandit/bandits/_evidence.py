@@ -13,7 +13,7 @@ LEVEL = 0.05  # the chance that equal arms are said to differ
 _FEW_EVENTS = 10  # for an arm, below which a count is far from normal
 _TRIALS_PER_EVENT = 10  # an amount may be skewed, and so tell as little as a rare event
 _MOST_STRETCHES = 50
-_FEWEST_GROUPS = 4  # for each arm, on average
+_FEWEST_GROUPS = 2  # for each arm, on average
 
 
 class Rows(NamedTuple):

@@ -25,6 +25,7 @@ _FOR_SUMMARIES = (
     "For a summary, use --mean, --sd and --trials, or --successes and --trials (in Python, mean= "
     "and so on)."
 )
+_FEW_GAPS = 0.05  # of the rows
 _FOR_ZEROS = " If an empty cell means 0, use --empty-as 0 (in Python, empty_as=0)."
 
 
@@ -284,7 +285,7 @@ def _are_running_totals(
 
 def _is_complete(table: Table, arms: Groups, column: str) -> bool:
     codes, texts = table.labels(column)
-    return not np.isin(texts, tables.MISSING)[codes[arms.rows]].any()
+    return np.isin(texts, tables.MISSING)[codes[arms.rows]].mean() <= _FEW_GAPS
 
 
 def _strata(table: Table, arms: Groups, columns: Sequence[str]) -> dict[str | None, Codes]:
@@ -293,10 +294,20 @@ def _strata(table: Table, arms: Groups, columns: Sequence[str]) -> dict[str | No
 
 def _strata_of_sums(table: Table, arms: Groups, columns: list[str]) -> dict[str | None, Codes]:
     """Any column may say what a row sums up. With none, an arm's rows may still be in order."""
-    strata = _strata(table, arms, sorted(columns, key=lambda name: not tables.is_period(name)))
+    times = [name for name in columns if tables.tells_time(name, table.first_cells(name))]
+    rest = _strata(table, arms, [name for name in columns if name not in times])
+    strata = _strata(table, arms, times)
+    strata |= {name: codes for name, codes in rest.items() if _is_a_key(codes, arms)}
     if np.ptp(np.bincount(arms.codes)) == 0:
         strata[None] = pd.Series(0, arms.codes).groupby(level=0).cumcount().to_numpy()
     return strata
+
+
+def _is_a_key(strata: Codes, arms: Groups) -> bool:
+    """A segment has as many rows for one arm as for another. A rate or a revenue has not."""
+    by_stratum = pd.Series(0, [strata, arms.codes]).groupby(level=[0, 1]).size().groupby(level=0)
+    is_matched = (by_stratum.size() > 1) & (by_stratum.min() == by_stratum.max())
+    return by_stratum.sum()[is_matched].sum() >= 2 / 3 * len(strata)
 
 
 def _observed(

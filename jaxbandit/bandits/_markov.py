@@ -61,10 +61,13 @@ class Markov(Changing):
     moves at every step, and a rested one only when it is pulled. Each arm starts from its
     stationary law. `regret` adds up the gaps between the stationary means. `realised_regret` is the
     weak regret t max μ − Σ rewards, which is negative for a policy that rides arms' good spells.
+    `total_reward` and `mean_reward` are what was earned.
 
     >>> Markov([[[0.95, 0.05], [0.15, 0.85]], [[0.9, 0.1], [0.1, 0.9]]]).means
     array([0.25, 0.5 ])
     """
+
+    _hides_its_state = True
 
     def __init__(
         self,

@@ -3,6 +3,7 @@
 Where the two readings give another leader or another verdict, the user must choose.
 """
 
+import contextlib
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -111,13 +112,13 @@ def increments(rows: Rows) -> Rows:
 
 def _orders(table: Table, arms: Groups) -> Iterator[np.ndarray]:
     """In which time may run. Segments are often sorted by size, but with the largest first."""
-    as_written = np.arange(len(arms.codes))
-    yield as_written
-    for name in filter(tables.is_period, table.others([])):
-        codes, texts = table.labels(name)
-        yield as_written[::-1]
-        ranks = np.argsort(sorted(range(len(texts)), key=lambda i: (len(texts[i]), texts[i])))
-        yield np.argsort(ranks[codes[arms.rows]], kind="stable")
+    yield np.arange(len(arms.codes))
+    for name in table.others([]):
+        if tables.tells_time(name, table.first_cells(name)):
+            codes, texts = table.labels(name)
+            with contextlib.suppress(InputError):  # only --period needs a date's one meaning
+                ranks = np.argsort(tables.in_time_order(texts, name))
+                yield np.argsort(ranks[codes[arms.rows]], kind="stable")
 
 
 def _grows(counts: pd.DataFrame) -> bool:

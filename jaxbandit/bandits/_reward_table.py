@@ -86,7 +86,9 @@ class RewardTable(Bandit):
         return {"reward_table": (("step", "arm"), self._table)}
 
     @classmethod
-    def _restored(cls, arguments: dict[str, Json], data: xr.Dataset) -> Bandit:
+    def _restored(cls, arguments: dict[str, Json], data: xr.Dataset) -> Bandit | None:
+        if "reward_table" not in data:
+            return None
         return cls(data["reward_table"].values, names=data["arm"].values.tolist())
 
     def _needs_float64(self, horizon: int) -> bool:

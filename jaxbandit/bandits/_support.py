@@ -3,7 +3,9 @@
 import math
 from typing import NamedTuple
 
+import jax.numpy as jnp
 import numpy as np
+from jax import Array
 from numpy.typing import ArrayLike
 
 
@@ -27,6 +29,11 @@ class Support(NamedTuple):
 
     def contains(self, other: "Support") -> bool:
         return self.low <= other.low and other.high <= self.high and (other.whole or not self.whole)
+
+    def kept_within(self, reward: Array) -> Array:
+        """NaN in place of a reward outside it. In a kernel, its own fields are traced too."""
+        is_broken = jnp.logical_and(self.whole, reward != jnp.floor(reward))
+        return jnp.where((reward < self.low) | (reward > self.high) | is_broken, jnp.nan, reward)
 
     def __str__(self) -> str:
         if self.low == self.high:

@@ -120,7 +120,7 @@ def _check_mixture(mixture: Mixture) -> None:
 
 def _sizes(n_train: ArrayLike) -> tuple[int, ...]:
     """In the order given, each once."""
-    if np.ndim(n_train) == 0:
+    if _checks.is_single(n_train):
         return (_checks.integer("n_train", n_train, most=_MOST_POINTS),)
     sizes = _checks.integers("n_train", _checks.vector("n_train", n_train), 1, _MOST_POINTS)
     return tuple(dict.fromkeys(sizes.tolist()))

@@ -20,7 +20,8 @@ def switch_on() -> None:
         return
     folder = platformdirs.user_cache_path("jaxbandit", appauthor=False) / "compiled"
     with contextlib.suppress(OSError):  # no command needs it
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds code that will be run
+        for each in (folder.parent, folder):  # they hold code that will be run
+            each.mkdir(mode=0o700, parents=True, exist_ok=True)
         os.environ[_FOLDER] = str(folder)
         os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(MOST_BYTES))
         os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")

@@ -69,7 +69,7 @@ def describe_groups(assignment: Assignment) -> None:
 
 def _digits_that_differ(means: pd.Series) -> int:
     size, spread = means.abs().max(), means.max() - means.min()
-    return min(3 + math.ceil(math.log10(size / spread + 1)), 15) if spread else 4
+    return 3 + math.ceil(math.log10(min(size / spread + 1, 1e12))) if spread > 0 else 4
 
 
 def list_items(table: pd.DataFrame, item: str, everything: bool) -> None:

@@ -8,7 +8,7 @@ from jaxbandit import _checks
 from jaxbandit._errors import InputError
 from jaxbandit.cli import _options as options
 from jaxbandit.cli._options import delay_option, whole_number
-from jaxbandit.cli._output import check_outputs, save_plot, say
+from jaxbandit.cli._output import check_outputs, save_plot, save_result, say
 
 
 def compare(
@@ -76,6 +76,7 @@ def compare(
     ] = "posterior",
     minimise: options.Minimise = False,
     out: options.Out = None,
+    raw_data: options.RawData = False,
     plot: options.Plot = None,
     decimal: options.Decimal = None,
     encoding: options.Encoding = None,
@@ -138,8 +139,7 @@ def compare(
     report.describe_tests(contest)
     report.tabulate(contest, result.data.attrs["horizon"] * flips if minimise else None)
     if out is not None:
-        result.save(out)
-        say(f"Wrote {out}")
+        save_result(result, out, raw_data)
     if plot is not None:
         save_plot(verdict.draw, plot)
 

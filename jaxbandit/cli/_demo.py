@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from jaxbandit._files import make_folder, writable
-from jaxbandit.cli._output import save_plot, say
+from jaxbandit._files import make_folder, unused, writable
+from jaxbandit.cli._output import save_plot, save_result, say
 
 
 def demo(
@@ -14,7 +14,7 @@ def demo(
 ) -> None:
     """Compare three policies on a small bandit, and write demo.png and demo.nc."""
     make_folder(out)
-    figure, saved = writable(out / "demo.png"), writable(out / "demo.nc")
+    figure, saved = (writable(unused(out / name)) for name in ("demo.png", "demo.nc"))
 
     from jaxbandit.bandits import Gaussian
     from jaxbandit.policies import ETC, UCB, AnytimeUCB
@@ -26,5 +26,4 @@ def demo(
     result = simulate(bandit, policies, horizon=10_000, runs=4096)
     say(f"{result!r}\n")
     save_plot(result.plot, figure)
-    result.save(saved)
-    say(f"Wrote {saved}")
+    save_result(result, saved)

@@ -4,7 +4,7 @@ import copy
 import inspect
 import json
 import tomllib
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from jaxbandit.results import Result
 from jaxbandit.sweeps import checked_axes, points, sweep
 
 _MAX_BYTES = 10**6
+_FILE_KEYS = {"source", "losses"}
 _NOT_IN_FILES = ("executor", "progress")
 
 
@@ -29,6 +30,21 @@ class Experiment:
         self._path = path.expanduser()
         self._text, self._settings = _read(self._path)
         self._built: dict[str, Any] = {}
+
+    def data_files(self) -> list[Path]:
+        """Those that it reads, at any point of its sweep."""
+
+        def within(key: str, value: object) -> Iterator[str]:
+            if isinstance(value, dict):
+                for name, inner in value.items():
+                    yield from within(name, inner)
+            elif isinstance(value, list):
+                for inner in value:
+                    yield from within(key, inner)
+            elif isinstance(value, str) and key.rpartition(".")[2] in _FILE_KEYS:
+                yield value
+
+        return [self._beside(name) for name in within("", self._settings)]
 
     def run(self, options: Mapping[str, Any]) -> Result:
         """`options` override the file. Every point is checked before the first one runs."""
@@ -87,7 +103,7 @@ class Experiment:
             types = part.inner if part.inner and place != key else part.types
             build = types[_checks.choice(f"{place}.type", kind, types)]
             _check_keys(build, arguments, f"{place}.")
-            for name in arguments.keys() & {"source", "losses"}:
+            for name in arguments.keys() & _FILE_KEYS:
                 if isinstance(arguments[name], str):
                     arguments[name] = self._beside(arguments[name])
             try:

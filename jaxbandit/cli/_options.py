@@ -36,6 +36,9 @@ Minimise = Annotated[
 ]
 Seed = Annotated[int, typer.Option(metavar="S", help="The same seed gives the same runs.")]
 Out = Annotated[Path | None, typer.Option(metavar="FILE.nc", help="Save the result.")]
+RawData = Annotated[
+    bool, typer.Option("--raw-data", help="Also save the table's observations, to replay runs.")
+]
 Decimal = Annotated[
     str | None,
     typer.Option(metavar="MARK", help="The decimal mark, . or , for numbers such as 1,234."),

@@ -1,9 +1,12 @@
 """What commands print, and the files that they write."""
 
+import contextlib
 import math
+import os
 import re
+import tempfile
 import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,6 +19,8 @@ from jaxbandit._files import replacing, writable
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
+
+    from jaxbandit.results import Result
 
 _PLOT_SUFFIXES = (".png", ".pdf", ".svg")
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -51,13 +56,34 @@ def percent(chance: float) -> str:
     return "under 1%" if chance < 0.01 else "over 99%" if chance > 0.99 else f"{chance:.0%}"
 
 
-def check_outputs(source: Path, out: Path | None = None, plot: Path | None = None) -> None:
+def check_outputs(
+    source: Path | Collection[Path], out: Path | None = None, plot: Path | None = None
+) -> None:
     """Refuse, before any work, outputs that cannot be written or that would destroy a file."""
     if plot is not None:
         _checks.choice("The ending of --plot", plot.suffix.lower(), _PLOT_SUFFIXES)
     paths = [writable(path).resolve() for path in (out, plot) if path is not None]
-    if len({source.expanduser().resolve(), *paths}) <= len(paths):
+    inputs = [each.expanduser() for each in ([source] if isinstance(source, Path) else source)]
+    if len(set(paths)) < len(paths) or any(_are_one(a, b) for a in paths for b in inputs):
         raise InputError("An output would overwrite the input or the other output: rename it")
+
+
+def _are_one(first: Path, second: Path) -> bool:
+    """Under any spelling or link."""
+    return os.path.exists(second) and first.exists() and first.samefile(second)  # noqa: PTH110
+
+
+def save_result(result: "Result", path: Path, raw_data: bool = False) -> None:
+    """If that fails, the finished study is kept in the system's temporary folder."""
+    try:
+        result.save(path, raw_data=raw_data)
+    except (OSError, InputError) as error:
+        spare = Path(tempfile.mkdtemp(prefix="jaxbandit-")) / path.name
+        with contextlib.suppress(OSError):
+            result.save(spare, raw_data=raw_data)
+        kept = f" The result is in {spare} instead." * spare.exists()
+        raise OSError(f"{str(error).removesuffix('.')}.{kept}") from error
+    say(f"Wrote {path}")
 
 
 def save_table(rows: "pd.DataFrame", path: Path) -> None:

@@ -8,8 +8,9 @@ from typing import Annotated, Any
 import typer
 
 from jaxbandit._errors import InputError
-from jaxbandit.cli._options import Plot
-from jaxbandit.cli._output import check_outputs, save_plot, say
+from jaxbandit._files import unused
+from jaxbandit.cli._options import Plot, RawData
+from jaxbandit.cli._output import check_outputs, save_plot, save_result, say
 
 
 def run(
@@ -17,7 +18,8 @@ def run(
     out: Annotated[
         Path | None,
         typer.Option(
-            metavar="FILE.nc", help="Where to save the result; by default, by FILE's name."
+            metavar="FILE.nc",
+            help="Where to save the result; by default, in a new file named after FILE.",
         ),
     ] = None,
     plot: Plot = None,
@@ -32,21 +34,23 @@ def run(
         int | None,
         typer.Option(metavar="N", help="Chunks to work on at once; by default, all cores."),
     ] = None,
+    raw_data: RawData = False,
 ) -> None:
     """Run the study that an experiment file describes, and save its result."""
-    out = out or Path(f"{file.stem}.nc")
+    out = out or unused(Path(f"{file.stem}.nc"))
     check_outputs(file, out, plot)
 
     from jaxbandit.cli._experiment import Experiment
 
     experiment = Experiment(file)
+    check_outputs(experiment.data_files(), out, plot)
     with _cluster(scheduler) as cluster:
         given = {"checkpoint": checkpoint, "workers": workers}
         result = experiment.run(
             cluster | {name: value for name, value in given.items() if value is not None}
         )
-    result.save(out)
-    say(f"{result!r}\n\nWrote {out}")
+    say(f"{result!r}\n")
+    save_result(result, out, raw_data)
     if plot is not None:
         save_plot(result.plot, plot)
 

@@ -8,7 +8,7 @@ import typer
 from jaxbandit import _checks
 from jaxbandit._errors import InputError
 from jaxbandit.cli import _options as options
-from jaxbandit.cli._output import check_outputs, save_plot, say
+from jaxbandit.cli._output import check_outputs, save_plot, save_result, say
 
 if TYPE_CHECKING:
     from jaxbandit.cli._size_report import Plan
@@ -129,8 +129,7 @@ def size(
         report.tabulate(result, fixed)
         report.conclude(result, fixed)
         if out is not None:
-            result.save(out)
-            say(f"Wrote {out}")
+            save_result(result, out)
         if plot is not None:
             save_plot(lambda ax: report.draw(result, fixed, unit, ax), plot)
     if observed is not None:

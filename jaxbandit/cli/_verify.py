@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from jaxbandit._files import make_folder, replacing, writable
+from jaxbandit._files import make_folder, replacing, unused, writable
 from jaxbandit.cli._output import say
 
 
@@ -16,7 +16,7 @@ def verify(
 ) -> None:
     """Check every statement of the two sources, and write verify.html. A failure exits with 1."""
     make_folder(out)
-    report = writable(out / "verify.html")
+    report = writable(unused(out / "verify.html"))
 
     from jaxbandit import verify as checking
 

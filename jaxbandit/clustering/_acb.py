@@ -13,7 +13,7 @@ from scipy import optimize, special
 
 from jaxbandit import _checks
 from jaxbandit._errors import InputError
-from jaxbandit._parameters import later, static
+from jaxbandit._parameters import later, scale, static
 from jaxbandit.clustering._procedure import MAX_BUDGET, Procedure, Status, nearest, when
 from jaxbandit.montecarlo import Stream
 
@@ -64,7 +64,7 @@ class ACB(Procedure):
     n_groups: int = static()
     separation: float = static()
     delta: float = static(default=0.05)
-    sigma: float = static(default=1.0)
+    sigma: float = scale(default=1.0, static=True)
     smallest_share: float | None = later(default=None, static=True)
     squared: bool = later(default=True)
 

@@ -219,7 +219,7 @@ class GaussianArms(Arms):
 
 def _checked_sigma(sigma: ArrayLike, n_arms: int, dim: int) -> Floats:
     """With two axes, each of which is whole or of length 1."""
-    if np.ndim(sigma) == 0:
+    if _checks.is_single(sigma):
         sigma = [[_checks.real("sigma", _checks.positive("sigma", sigma), 1 / LARGEST, LARGEST)]]
     noise = _checks.array("sigma", sigma, 1 / LARGEST, LARGEST)
     if noise.ndim == 1 and n_arms != dim:

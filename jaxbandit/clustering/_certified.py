@@ -56,7 +56,7 @@ class Certified(Procedure):
     comparisons with the anchors have ruled out all its labels but one. The guarantee needs exactly
     K groups, equal means within each, and Gaussian noise of at most `sigma` in every direction.
 
-    With `sigma=None` or "auto", it first pulls every arm twice or more, and uses an upper limit.
+    Without `sigma`, or with "auto", it first pulls each arm twice or more, and uses an upper limit.
     That keeps the guarantee for even noise. Where the repeats show a noisier direction or arm, it
     raises the limit to match, but the guarantee is then not proved.
 
@@ -65,12 +65,12 @@ class Certified(Procedure):
     settled arms are pulled like the others, which shows what adaptivity saves.
 
     >>> Certified(n_groups=3, delta=0.01)
-    Certified(n_groups=3, delta=0.01, sigma=1.0, budget=None, even=False)
+    Certified(n_groups=3, delta=0.01, sigma=None, budget=None, even=False)
     """
 
     n_groups: int = static()
     delta: float
-    sigma: float | None = 1.0
+    sigma: float | None = None
     budget: int | None = None
     even: bool = False
 

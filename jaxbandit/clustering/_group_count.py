@@ -17,6 +17,7 @@ from jaxbandit import _checks
 from jaxbandit._checks import Floats
 from jaxbandit.clustering._markers import marker_weights, p_values, valley_p_values
 from jaxbandit.clustering._measured import MeasuredArms, check_measured
+from jaxbandit.clustering._rounding import unrounded
 
 _LEVEL, _LEAST_P = 0.05, 0.005
 _FEATURES, _VALLEYS, _TIGHTNESS = 0.4, 0.2, 0.3  # the tests' shares of the level
@@ -87,14 +88,10 @@ def feature_weights(arms: MeasuredArms, seed: int) -> Floats:
 
 
 def _sample(arms: MeasuredArms, rng: np.random.Generator) -> Floats:
-    """Some items' means. Rounding makes clumps too, so each is spread over its feature's step."""
+    """Some items' means, without the clumps that rounding or an instrument's limit makes."""
     means = arms.means[rng.permutation(arms.n_arms)[:_MOST_ITEMS]]
-    steps = np.zeros(arms.dim)
-    for feature, values in enumerate(arms.rows[:: 1 + len(arms.rows) // 10**5].T):
-        gaps = np.diff(np.unique(values))
-        if len(gaps) > 1 or len(np.unique(means[:, feature])) > 2:
-            steps[feature] = np.quantile(gaps, 0.5, method="lower")
-    return means + steps * rng.uniform(-0.5, 0.5, means.shape)
+    rows = arms.rows[:: 1 + len(arms.rows) // 10**5]
+    return np.transpose([unrounded(*pair, rng) for pair in zip(means.T, rows.T, strict=True)])
 
 
 def _by_feature(items: Floats, are_standardized: bool) -> Floats:

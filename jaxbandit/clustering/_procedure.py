@@ -30,6 +30,7 @@ class Status(enum.IntEnum):
     CAPPED = 3
     NOISIER_THAN_SIGMA = 4
     UNEQUAL_MEANS = 5
+    INTERRUPTED = 6  # only a live run
 
 
 COMPLAINTS = {

@@ -65,7 +65,7 @@ class ClusteringResult(Result):
             **self._further_intervals(level),
             "note": [self._note(name) for name in data["procedure"].values],
         }
-        return pd.DataFrame(columns, index=data.indexes["procedure"])
+        return self._with_scales(pd.DataFrame(columns, index=data.indexes["procedure"]))
 
     def compare(self, a: str, b: str, level: float = 0.95, *, of: str = "error") -> Comparison:
         """The mean over runs of a's figure minus b's, with a paired interval.

@@ -17,7 +17,7 @@ from jaxbandit.clustering._contract import check_procedure
 from jaxbandit.clustering._job import ClusteringJob
 from jaxbandit.clustering._procedure import COMPLAINTS, Procedure, Status
 from jaxbandit.clustering._result import ClusteringResult
-from jaxbandit.results import provenance
+from jaxbandit.results import provenance, scale_fields
 
 
 def simulate(
@@ -47,7 +47,8 @@ def simulate(
     (('procedure', 'run'), 40)
     """
     arms = checked_arms(arms)
-    chosen: dict[str, Procedure] = named("procedures", procedures, Procedure)
+    given: dict[str, Procedure] = named("procedures", procedures, Procedure)
+    chosen = {name: each._in_units({"noise": arms.sigma or 1.0}) for name, each in given.items()}
     plan = montecarlo.Plan(runs, seed, workers, device, executor, checkpoint, progress)
     truth = arms.labels
     montecarlo.require_memory(
@@ -83,6 +84,7 @@ def simulate(
             "device": ("procedure", [outcome.backend for outcome in outcomes]),
             "first_labels": (per_arm, kept("labels")[..., 0]),
             "first_pulls": (per_arm, kept("pulls")[..., 0]),
+            **scale_fields("procedure", given, chosen),
             "true_labels": ("arm", truth),
             "centers": (("group", "feature"), arms.centers),
         },

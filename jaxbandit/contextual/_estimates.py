@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from jaxbandit._checks import Floats
 from jaxbandit.contextual._reward_model import Predicted
 from jaxbandit.contextual._rows import Rows
 from jaxbandit.results import Comparison, half_width
+from jaxbandit.tables import Codes
 
 _NAMES = "ips", "snips", "dm", "dr"
 _FEW_ROWS, _FEW_CARRIERS = 30, 10
@@ -92,6 +94,7 @@ class Weighted:
     rows: Rows
     weights: Floats
     predicted: Predicted
+    segments: Sequence[Codes] = ()  # each record's value of some columns of the context
 
     @property
     def effective_size(self) -> float:
@@ -112,10 +115,25 @@ class Weighted:
             1 - self.rows.mean(self.weights) if self._falls_short else self.rows.mean(self._barred)
         )
 
-    @property
+    @functools.cached_property
     def _barred(self) -> Floats:
-        """The target's chance of another arm, where the logged one was certain."""
-        return np.where(self.rows.chances == 1, 1 - self.weights, 0)
+        """The target's chance of an arm that was not on offer.
+
+        That shows where the logged arm was certain, and where a segment's weights fall short of 1.
+        A mean of weights has a subgaussian lower tail, with their mean square as its variance.
+        """
+        rows, weights = self.rows, self.weights
+        barred = np.where(rows.chances == 1, 1 - weights, 0)
+        for codes in () if rows.are_even else self.segments:
+            sizes = np.maximum(np.bincount(codes, rows.repeats), 1)
+            means, squares = (
+                np.bincount(codes, rows.repeats * x) / sizes for x in (weights, weights**2)
+            )
+            surprise = math.log(len(sizes) * len(self.segments) / (1 - _SURE))
+            slack = np.sqrt(2 * surprise * np.maximum(squares, rows.mean(weights**2)) / sizes)
+            short = np.where(1 - means > slack + _ROUNDING, 1 - means, 0)
+            barred = np.where(barred > 0, barred, short[codes] * (rows.chances < 1))
+        return barred
 
     @functools.cached_property
     def _falls_short(self) -> bool:

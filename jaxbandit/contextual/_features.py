@@ -29,6 +29,7 @@ MOST_FEATURES = 2000
 _FEWEST_TO_JUDGE = 20  # rows, or distinct values
 _FEWEST_COUNTED = 12  # rows: fewer may rise by one each by chance
 _MOSTLY = 0.8
+_TENTHS = np.linspace(0, 0.9, 10)
 _NARROWEST = 0.01  # a range of which a ridge of 1 would hide the effect for 10⁴ rounds
 
 
@@ -61,8 +62,16 @@ class Features(NamedTuple):
         require_memory(16 * rows * dim, f"{rows:,} rows of {dim:,} features", "use fewer of either")
         return self.matrix.toarray()
 
-    def warn_of_copies(self, outcome: np.ndarray, name: str) -> None:
-        """Of a column that is the outcome under other names, and so gives the answer away."""
+    @property
+    def segments(self) -> list[np.ndarray]:
+        """For each column, each row's level, or else its tenth of the numbers."""
+        return [
+            values if levels else np.searchsorted(np.quantile(values, _TENTHS), values)
+            for _, values, levels in self.columns
+        ]
+
+    def check_for_copies(self, outcome: np.ndarray, name: str, are_named: bool) -> None:
+        """A column that is the outcome under other names is used only if the user named it."""
         codes, distinct = pd.factorize(outcome)
         if len(codes) < _FEWEST_TO_JUDGE or not 1 < len(distinct) < len(codes) / 2:
             return
@@ -70,10 +79,13 @@ class Features(NamedTuple):
         for column in self.columns:
             mapped = column.values[first]
             if len(set(mapped)) == len(mapped) and (mapped[codes] == column.values).all():
-                warn(
-                    f"Column {column.name!r} gives {name} away in every row. If it is not known "
-                    "before the choice, leave it out of the features."
+                complaint = (
+                    f"Column {column.name!r} gives {name} away in every row. Name the columns that "
+                    "are known before the choice, with features= or context=."
                 )
+                if not are_named:
+                    raise InputError(complaint)
+                warn(complaint)
 
 
 def read_features(

@@ -128,6 +128,12 @@ class Labelled(World):
         """The name of each feature."""
         return self._columns
 
+    @property
+    def _error_and_size(self) -> tuple[float, float]:
+        """As for rewards of 0 or 1, in the payoffs' own unit."""
+        low, high, _ = self._support
+        return (high - low) / 2, max(abs(low), abs(high))
+
     def _arguments(self) -> dict[str, Any]:
         payoffs = {} if self._payoffs is None else {"payoffs": self._payoffs}
         return {"rows": len(self._features), "dim": self.dim, **payoffs}
@@ -155,7 +161,7 @@ def _outcomes(payoffs: Payoffs, classes: Sequence[Name]) -> Floats:
         if missing := [name for name in names if name not in given]:
             raise InputError(f"payoffs[{arm!r}] has no reward for class {missing[0]!r}: add one")
         cells += [
-            _checks.vector(f"payoffs[{arm!r}][{name!r}]", np.atleast_1d(rewards[given[name]]))
+            _checks.vector(f"payoffs[{arm!r}][{name!r}]", _checks.listed(rewards[given[name]]))
             for name in names
         ]
     length = math.lcm(*map(len, cells))
@@ -215,7 +221,7 @@ def from_table(
     groups = table.groups(label, np.ones(len(table.cells), bool), label)
     columns = table.others(wanted) if features is None else _checks.texts("features", features)
     found = read_features(table, columns, categories, scale, are_named=features is not None)
-    found.warn_of_copies(groups.codes, repr(label))
+    found.check_for_copies(groups.codes, repr(label), features is not None)
     if _MOST_CLASSES >= len(groups.names) > max(len(groups.codes) / 2, _FEW_CLASSES):
         warn(
             f"Column {label!r} has {len(groups.names):,} values in {len(groups.codes):,} rows, and "

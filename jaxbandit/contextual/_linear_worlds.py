@@ -98,6 +98,11 @@ class _Linear(World, Piloted):
         if self._theta.shape[-1] == self._intercept:
             raise InputError("With intercept=True, give at least two coefficients")
 
+    @property
+    def _error_and_size(self) -> tuple[float, float]:
+        squares = self.means**2 + self.stds**2 - self._sigma**2
+        return self._sigma, math.sqrt(max(squares.max(), 0))
+
     def _given_shape(self) -> tuple[int, ...] | None:
         """Of what the user's function returns."""
         if (draw := self._draw) is None:

@@ -2,7 +2,7 @@
 
 from jax import Array
 
-from jaxbandit import _checks
+from jaxbandit import _checks, _parameters
 from jaxbandit._errors import InputTypeError
 from jaxbandit._users_code import overrides
 from jaxbandit.contextual._ridge import Ridge, RidgePolicy
@@ -21,7 +21,7 @@ class LinTS(RidgePolicy):
     LinTS(scale=0.25, ridge=1.0)
     """
 
-    scale: float = 0.5
+    scale: float = _parameters.scale(default=0.5, unit="model")
     ridge: float = 1.0
 
     def __post_init__(self) -> None:

@@ -3,6 +3,7 @@
 from jax import Array
 
 from jaxbandit import _checks
+from jaxbandit._parameters import scale
 from jaxbandit.contextual._ridge import Ridge, RidgePolicy
 
 
@@ -22,7 +23,7 @@ class LinUCB(RidgePolicy):
     [1.207, 1.0]
     """
 
-    alpha: float = 1.0
+    alpha: float = scale(default=1.0, unit="model")
     ridge: float = 1.0
 
     def __post_init__(self) -> None:

@@ -167,7 +167,7 @@ class Log:
         seed: int = 0,
         *,
         horizon: int | None = None,
-        shuffle: bool = False,
+        shuffle: bool | None = None,
         workers: int | None = None,
         device: DeviceLike = None,
         executor: Executor | None = None,
@@ -184,7 +184,8 @@ class Log:
             horizon: Stop a run once it has kept this many rows. Without it, a run reads them all,
                 and a policy that uses its horizon is told rows/K.
             shuffle: Each run takes the rows in its own order, so that the mean does not rest on the
-                luck of one. Leave it off if the rewards change with time.
+                luck of one. The interval is then narrower, but any change with time is lost. By
+                default the rows keep their order, unless they look sorted.
             runs, seed, workers, device, executor, checkpoint, progress: As for `simulate`.
         """
         chosen: dict[str, AnyPolicy] = named("policies", policies, Policy, ContextualPolicy)
@@ -204,17 +205,18 @@ class Log:
                 f"Replay needs a log whose arms were chosen uniformly, and is biased on any other. "
                 f"In {self._rows.table.source}, {reason}. For a fixed policy, use evaluate."
             )
-        if not _checks.flag("shuffle", shuffle) and (
-            reason := _plausibility.sortedness(self._rows)
-        ):
+        is_shuffled = shuffle is not None and _checks.flag("shuffle", shuffle)
+        if not is_shuffled and (reason := _plausibility.sortedness(self._rows)):
+            is_shuffled = shuffle is None
+            fix = "They are shuffled, as by" if is_shuffled else "Restore that order, or give"
             warn(
                 "Replay is biased unless the rows are in the order of the decisions. In "
-                f"{self._rows.table.source}, {reason}. Restore that order, or give shuffle=True."
+                f"{self._rows.table.source}, {reason}. {fix} shuffle=True."
             )
         features = None
         if any(isinstance(policy, ContextualPolicy) for policy in chosen.values()):
             features = (self._features or self._other_columns()).values
-        return replayed(self._rows, features, chosen, plan, horizon, bool(shuffle))
+        return replayed(self._rows, features, chosen, plan, horizon, is_shuffled)
 
     def _estimates(self, target: Given, model: GivenModel, level: float) -> pd.DataFrame:
         return self._weighted("The target", target, self._model(model)).table(level)
@@ -246,7 +248,9 @@ class Log:
                 f"{name} never agrees with the arm that was logged, so the log holds no evidence "
                 "about it: log with some chance of every arm"
             )
-        return Weighted(rows, weights, model.predicted(target, rows.places))
+        segments = [] if self._features is None else self._features.segments
+        predicted = model.predicted(target, rows.places)
+        return Weighted(rows, weights, predicted, [codes[rows.origins] for codes in segments])
 
     def _as_logged(self) -> Weighted:
         zeros = np.zeros(len(self._rows.origins))

@@ -12,7 +12,7 @@ from jax.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._errors import InputError, warn
-from jaxbandit._parameters import static
+from jaxbandit._parameters import scale, static
 from jaxbandit._types import PolicyState, PyTree
 from jaxbandit.bandits import Bandit
 from jaxbandit.contextual._scoring import Scoring, normals, stream_of
@@ -80,7 +80,7 @@ class Neural(Scoring):
     The network has one layer of `hidden` ReLU units, and an output for each arm. If the context has
     a vector for each arm, the arms share one output. Its first weights are N(0, 1/fan-in), from
     `seeded`, and its biases 0. `optimizer` is any optax optimiser, and each new one recompiles.
-    Without one it is Adam, with `learning_rate`.
+    Without one it is Adam, with `learning_rate`. The network learns rewards divided by `unit`.
 
     >>> import optax
     >>> policy = Neural(optax.rmsprop(0.003), epsilon=0.1)
@@ -95,10 +95,12 @@ class Neural(Scoring):
     hidden: int = static(default=32)
     batch: int = static(default=32)
     memory: int = static(default=4096)
+    unit: float = scale(default=1.0, unit="model", is_later=True)
 
     def __post_init__(self) -> None:
         self._require("epsilon", _checks.real, 0, 1)
         self._require("learning_rate", _checks.positive)
+        self._require("unit", _checks.positive)
         for name in ("hidden", "batch", "memory"):
             self._require(name, _checks.integer, 1, 2**24)
         if self.optimizer is not None:
@@ -135,8 +137,8 @@ class Neural(Scoring):
         """Each arm's estimated mean reward, shape (K,)."""
         network, vectors = state.network, self._context(state, context)
         if vectors.ndim == 2:
-            return network.outputs(vectors.T)[0]
-        return network.outputs(vectors[:, None])[:, 0]
+            return self.unit * network.outputs(vectors.T)[0]
+        return self.unit * network.outputs(vectors[:, None])[:, 0]
 
     def probabilities(self, state: PolicyState, context: ArrayLike) -> Array:
         """The chance that `select` returns each arm, shape (K,)."""
@@ -169,6 +171,7 @@ class Neural(Scoring):
     def _learnt(self, state: _Training, context: Array, arm: Array, reward: Array) -> _Training:
         import optax
 
+        reward = (reward / self.unit).astype(state.dtype)
         latest = _Rounds(context, arm, reward)
         if context.ndim == 2:
             latest = _Rounds(context[arm], jnp.int32(0), reward)

@@ -4,6 +4,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbandit import _checks
+from jaxbandit._parameters import scale
 from jaxbandit.contextual._ridge import Ridge, RidgePolicy
 
 
@@ -21,9 +22,9 @@ class OFUL(RidgePolicy):
     2.224
     """
 
-    sigma: float = 0.5
+    sigma: float = scale(default=0.5, unit="model noise")
     delta: float = 0.05
-    bound: float = 1.0
+    bound: float = scale(default=1.0, unit="model")
     ridge: float = 1.0
 
     def __post_init__(self) -> None:

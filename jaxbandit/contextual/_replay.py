@@ -1,5 +1,6 @@
 """Replay: learning policies on a uniform log, as a job for the runner."""
 
+import copy
 import dataclasses
 import functools
 import math
@@ -14,6 +15,7 @@ from jax import Array, lax
 
 from jaxbandit import _checks, montecarlo, step
 from jaxbandit._checks import Floats
+from jaxbandit._digests import digest_of_arrays
 from jaxbandit._errors import InputError, warn
 from jaxbandit._types import AnyArray, Operand, PolicyState, PyTree
 from jaxbandit.bandits import Bandit, Empirical
@@ -22,9 +24,10 @@ from jaxbandit.contextual._replay_result import ReplayResult
 from jaxbandit.contextual._rows import Rows
 from jaxbandit.montecarlo import Advance, Chunk, Job, Stream, compiled, on_host, under
 from jaxbandit.policies._internal import AnyPolicy, ContextualPolicy, quick_priorities, seeing
-from jaxbandit.results import provenance
+from jaxbandit.results import provenance, scale_fields
 from jaxbandit.step import Game, Noise, Streams, player
 
+_ORDERS = 128
 _ROWS_PER_EFFORT = 64
 _MOST_ROWS = 2**31  # so that a row's number times a stride fits in 64 bits
 _FLOAT64 = np.dtype("f8")
@@ -142,6 +145,12 @@ class _ReplayJob(Job):
     def kept(self) -> Mapping[str, int | None]:
         return dict.fromkeys(("total_reward", "reward_variance", "kept", "rows_read"))
 
+    def shuffled(self, seed: int) -> "_ReplayJob":
+        """A run's stride alone would keep some of the pattern of a sorted log."""
+        order = np.random.default_rng(seed).permutation(len(self.tape.arms))
+        columns = (None if column is None else column[order] for column in self.tape[:3])
+        return dataclasses.replace(self, tape=_Tape(*columns), shuffle=True)
+
     def current_edition(self) -> str:
         with on_host():
             return step.policy_edition(self.game, step.as_traced(self.policy), self.horizon)
@@ -198,17 +207,15 @@ def replayed(
     told = math.ceil(size / n_arms) if horizon is None else limit
     montecarlo.require_memory(64 * len(policies) * plan.runs, "The result", "lower runs")
     bandit, jobs = _as_bandit(rows, features), []
-    # A run's stride alone would keep some of the pattern of a sorted log.
-    order = np.random.default_rng(plan.seed).permutation(size) if shuffle else slice(None)
-    arms, rewards = rows.places[order].astype(np.int32), rows.rewards[order]
-    features = None if features is None else features[order]
+    arms, rewards = rows.places.astype(np.int32), rows.rewards
+    given, policies = policies, {name: each._scaled_to(bandit) for name, each in policies.items()}
     for policy in policies.values():
         policy.check_study(bandit, told)
         shown = features if isinstance(policy, ContextualPolicy) else None
         game = Game(n_arms, _FLOAT64, context=None if shown is None else shown.shape[1:])
         tape = _Tape(arms, rewards, shown)
-        jobs.append(_ReplayJob(policy._facing(bandit, told), game, tape, told, limit, shuffle))
-    outcomes = montecarlo.run(jobs, plan)
+        jobs.append(_ReplayJob(policy._facing(bandit, told), game, tape, told, limit, False))
+    outcomes = montecarlo.run([job.shuffled(plan.seed) for job in jobs] if shuffle else jobs, plan)
 
     fields = {name: np.stack([each.kept[name] for each in outcomes]) for name in jobs[0].kept}
     if not fields["kept"].all():
@@ -222,11 +229,25 @@ def replayed(
         mean_reward=(("policy", "run"), fields["total_reward"] / fields["kept"]),
         pulls=(("policy", "arm"), np.stack([each.moments["pulls"].mean for each in outcomes])),
         arm_mean=("arm", bandit.means),
+        **scale_fields("policy", given, policies),
     )
+    if not shuffle:
+        data["shuffled_reward"] = ("policy", "order"), _in_other_orders(jobs, plan)
+        data.coords["order"] = np.arange(_ORDERS)
     parameters = {"policies": policies, "rows": size, "horizon": horizon, "shuffle": shuffle}
     parameters["reward_range"] = rows.reward_range
-    data.attrs = provenance(ReplayResult._study, plan, outcomes, "replay", parameters)
+    digests = {"the log": digest_of_arrays(rows.places, rows.rewards)}
+    digests |= {} if features is None else {"the log's context": digest_of_arrays(features)}
+    data.attrs = provenance(ReplayResult._study, plan, outcomes, "replay", parameters, digests)
     return ReplayResult(data)
+
+
+def _in_other_orders(jobs: list[_ReplayJob], plan: montecarlo.Plan) -> Floats:
+    """Shape (policies, orders): the mean rewards of runs that each shuffle the rows."""
+    fewer = copy.copy(plan)
+    fewer.runs = _ORDERS
+    outcomes = montecarlo.run([job.shuffled(plan.seed) for job in jobs], fewer)
+    return np.stack([x.kept["total_reward"] / np.maximum(x.kept["kept"], 1) for x in outcomes])
 
 
 def _as_bandit(rows: Rows, features: Floats | None) -> Bandit:

@@ -25,6 +25,8 @@ class ReplayResult(Result):
     | `kept` | policy, run | the rows kept, which are the rounds that the policy played |
     | `rows_read` | policy, run | the rows that it took to keep them |
     | `pulls` | policy, arm | the mean number of kept rows of each arm |
+    | `shuffled_reward` | policy, order | without `shuffle`: the mean reward in other orders |
+    | `scale_used` | policy | its `sigma` or the like, which is from the log if `scale_from_data` |
     | `arm_mean` | arm | the mean reward over the whole log |
     """
 
@@ -34,7 +36,8 @@ class ReplayResult(Result):
         """For each policy, its `mean_reward` with `se`, `low` and `high`, and the rows `kept`.
 
         The runs all read one log, so more of them cannot take away its noise. The error is that of
-        the rewards in one run's kept rows, added to that of the mean over the runs.
+        the rewards in one run's kept rows, added to that of the mean over the runs. If all the
+        runs took the rows in one order, it also has the luck of that order.
         """
         mean, error, kept = self._estimates()
         least, most = self.parameters["reward_range"]
@@ -44,11 +47,18 @@ class ReplayResult(Result):
         spread = share * (1 - share)
         size = np.divide(spread, variance, kept.copy(), where=spread * variance > 0)
         low, high = (least + (most - least) * x for x in exact_interval(share * size, size, level))
+        if "shuffled_reward" in self.data:
+            # A policy that can lock in has lopsided luck, so each end takes its own quantile.
+            luck = self.shuffled_reward.values - self.shuffled_reward.values.mean(axis=1)[:, None]
+            bad, good = np.quantile(luck, [(1 - level) / 2, (1 + level) / 2], axis=1)
+            low = np.maximum(mean - np.hypot(mean - low, good), least)
+            high = np.minimum(mean + np.hypot(high - mean, bad), most)
+            error = np.hypot(error, luck.std(axis=1))
         rarer = np.minimum(share, 1 - share) * size
         note = "a few rewards carry the estimate, so the log is too short to rank policies"
         columns = {"mean_reward": mean, "se": error, "low": low, "high": high, "kept": kept}
         table = pd.DataFrame(columns, self.data.get_index("policy"))
-        return table.assign(note=np.where(rarer < _FEW, note, ""))
+        return self._with_scales(table.assign(note=np.where(rarer < _FEW, note, "")))
 
     def compare(self, a: str, b: str, level: float = 0.95) -> Comparison:
         """The mean reward of `a` less that of `b`: positive if `a` is the better.

@@ -106,8 +106,8 @@ class Rows:
         chosen = names or table.others(self._own)
         found = read_features(table, chosen, categories, are_named=bool(names))
         if self.columns.trials is None:
-            found.warn_of_copies(self.rewards, "the reward")
-            found.warn_of_copies(self.places, "the arm")
+            found.check_for_copies(self.rewards, "the reward", bool(names))
+            found.check_for_copies(self.places, "the arm", bool(names))
         return found
 
     @property

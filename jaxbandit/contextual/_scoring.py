@@ -13,6 +13,7 @@ from jax.typing import ArrayLike
 
 from jaxbandit import _checks
 from jaxbandit._errors import InputError, InputTypeError
+from jaxbandit._parameters import Textbook
 from jaxbandit._types import PolicyState
 from jaxbandit._users_code import is_ours, jit_if_ours
 from jaxbandit.bandits import Bandit
@@ -20,6 +21,8 @@ from jaxbandit.bandits._internal import Support
 from jaxbandit.contextual._world import World
 from jaxbandit.montecarlo import Stream, apart
 from jaxbandit.policies._internal import ContextualPolicy, random_argmax
+
+_FAR = 5  # from 0, in spreads of the rewards
 
 
 class Sized(Protocol):
@@ -72,6 +75,17 @@ class Scoring(ContextualPolicy):
         if not _checks.is_traced(after) and not after.is_sound:
             raise InputError(f"{self!r} could not learn from this context. {self._nan_advice}")
         return after
+
+    def _scaled_to(self, bandit: Bandit) -> Self:
+        """A model starts from 0, and no scale mends rewards that are all far from there."""
+        level, spread = np.abs(bandit.means).min(), np.ptp(bandit.means) + bandit.stds.max()
+        left_out = [name for name in self._scales() if isinstance(getattr(self, name), Textbook)]
+        if left_out and level > max(_FAR * spread, 1):
+            raise InputError(
+                f"{self!r} expects rewards near 0, and these are about {bandit.means.mean():.4g}, "
+                f"give or take {spread:.2g}. Subtract that from them, or give {left_out[0]}."
+            )
+        return super()._scaled_to(bandit)
 
     def _facing(self, bandit: Bandit, horizon: int) -> Self:
         """A study runs in float64, and the model in float32 only where that is known to be safe.

@@ -5,6 +5,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxbandit import _checks
+from jaxbandit._parameters import scale
 from jaxbandit.contextual._ridge import Ridge, RidgePolicy
 from jaxbandit.contextual._scoring import stream_of
 from jaxbandit.montecarlo import apart
@@ -27,7 +28,7 @@ class SquareCB(RidgePolicy):
     [0.89, 0.11]
     """
 
-    gamma: float = 10.0
+    gamma: float = scale(default=10.0, unit="model", power=-1)
     ridge: float = 1.0
 
     def __post_init__(self) -> None:

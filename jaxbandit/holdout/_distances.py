@@ -77,7 +77,10 @@ class Pairs(NamedTuple):
         """The two-sided p-values of the leads."""
         errors = np.linalg.norm(self.residuals, axis=0) / len(self.residuals)
         ratios = np.abs(self.leads) / np.maximum(errors, 1e-300)
-        return 2 * special.stdtr(max(self.effective - 1, 1), -ratios)
+        # No test of n pairs can be surer than the sign test is when they all agree.
+        return np.maximum(
+            2 * special.stdtr(max(self.effective - 1, 1), -ratios), 2.0 ** (1 - len(self.residuals))
+        )
 
     def p_values(self) -> Floats:
         """Of McNemar's exact two-sided test against the choice."""

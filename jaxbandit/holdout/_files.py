@@ -58,9 +58,9 @@ class ModelTable(NamedTuple):
         named = [name for name in (label, group, *ignored, *(long or ())[:2]) if name is not None]
         table = read_table(source, labels=list(dict.fromkeys(named)), others=True, **options)
         table = tables.without_totals(table)
-        rest = _other_columns(table, named)
+        rest = _other_columns(table, named, may_group=group is None and not has_said)
         if long is None:
-            left_out = {name: why for name in rest if (why := _what_else(table, name))}
+            left_out = {name: why for name in rest if (why := _what_else(table, name, label))}
             models = [name for name in rest if name not in left_out]
             if not models:
                 raise InputError(
@@ -115,7 +115,8 @@ class ModelTable(NamedTuple):
 
     def figures(self, scale: Scale = UNIT) -> pd.DataFrame:
         """Losses or scores."""
-        columns = [_amounts(self.table, name) for name in self.columns]
+        read = _numbers if np.isfinite(scale.high) else _amounts  # 99 is a fine score out of 100
+        columns = [read(self.table, name) for name in self.columns]
         for name, values in zip(self.columns, columns, strict=True):
             fault = f"is not a {scale.noun} in {scale.span}."
             fix = "Give the scale with --range LOW HIGH (in Python, range=), where HIGH may be inf."
@@ -134,19 +135,27 @@ class ModelTable(NamedTuple):
         return self.widened(columns), self.per_example(labels, label)
 
 
-def _other_columns(table: Table, named: Sequence[str]) -> list[str]:
+def _other_columns(table: Table, named: Sequence[str], may_group: bool) -> list[str]:
     taken = {find_column(table.columns, name, table.source) for name in named}
     for place, name in enumerate(table.columns):
-        if not name and not tables.is_blank(table.cells[place]).all():
+        if not name and not (blank := tables.is_blank(table.cells[place])).all():
+            if may_group and not blank.any() and 1 < table.cells[place].nunique() <= len(blank) / 2:
+                raise InputError(
+                    f"Column {place + 1} of {table.source} has no name, and its values repeat, so "
+                    "the examples seem to come in groups. Give it a name, and give that as --group "
+                    "(in Python, groups=). If it has no bearing on them, delete it."
+                )
             warn(f"Left out column {place + 1}, which has no name.")
     return [name for place, name in enumerate(table.columns) if name and place not in taken]
 
 
-def _what_else(table: Table, name: str) -> str:
+def _what_else(table: Table, name: str, label: str | None) -> str:
     """What a column is, if it is no model. It takes its name and its cells to say so."""
     is_named_so = tables.kind_by_name(name) or tables.names_a_group(name)
     if not is_named_so or len(table.cells) < 3:
         return ""
+    if label is not None and set(table.labels(name)[1]) <= set(table.labels(label)[1]):
+        return ""  # it predicts classes, as bert_pred_id would
     (kind, values), distinct = tables.judged(table, name), len(set(table.labels(name)[0].tolist()))
     if values is not None and (values % 1 > 0).any():
         return ""

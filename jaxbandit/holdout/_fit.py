@@ -121,7 +121,7 @@ def _models(models: str | Sequence[str]) -> list[str]:
 
 
 def _grid(name: str, values: ArrayLike) -> list[float]:
-    return np.unique(_checks.vector(name, np.atleast_1d(values), 0, 1e30)).tolist()
+    return np.unique(_checks.vector(name, _checks.listed(values), 0, 1e30)).tolist()
 
 
 def _split(

@@ -10,7 +10,7 @@ from jaxbandit import _checks
 from jaxbandit._checks import Floats
 from jaxbandit._errors import InputError
 from jaxbandit.holdout._losses import Column, Matrix
-from jaxbandit.tables import Codes
+from jaxbandit.tables import Codes, names_a_group
 
 _FEWEST = 10  # fewer are kinds of example that a set is made to cover, and no sample of groups
 _TELLING = 0.01  # the p-value below which a column is taken to group the examples
@@ -18,6 +18,8 @@ _TELLING = 0.01  # the p-value below which a column is taken to group the exampl
 
 def split_off(matrix: Matrix, groups: Column | Hashable | None) -> tuple[Matrix, Column | None]:
     """`groups` may name one of the columns of a data frame or a dict."""
+    if groups is None and isinstance(matrix, pd.DataFrame):
+        _refuse_grouped_index(matrix.index)
     if not isinstance(groups, str):
         return matrix, groups
     if not isinstance(matrix, pd.DataFrame | Mapping):
@@ -26,6 +28,16 @@ def split_off(matrix: Matrix, groups: Column | Hashable | None) -> tuple[Matrix,
     if isinstance(matrix, pd.DataFrame):
         return matrix.drop(columns=groups), matrix[groups]
     return {name: column for name, column in matrix.items() if name != groups}, matrix[groups]
+
+
+def _refuse_grouped_index(index: pd.Index) -> None:
+    for name in (name for name in index.names if names_a_group(str(name))):
+        if 1 < (count := index.get_level_values(name).nunique()) < len(index):
+            raise InputError(
+                f"The index {name!r} has {count:,} values for {len(index):,} examples, so they "
+                f"seem to come in groups. Give groups=frame.index.get_level_values({name!r}). If "
+                "it has no bearing on them, drop it with reset_index(drop=True)."
+            )
 
 
 def encoded(groups: Column | None, examples: Matrix) -> Codes | None:

@@ -9,7 +9,7 @@ from jax import Array
 
 from jaxbandit import _checks
 from jaxbandit._errors import InputError
-from jaxbandit._parameters import later
+from jaxbandit._parameters import later, scale
 from jaxbandit._users_code import overrides
 from jaxbandit.bandits import Bandit
 from jaxbandit.bandits._internal import Support
@@ -33,7 +33,7 @@ class FixedConfidence(Procedure):
     Args:
         delta: The chance of a wrong answer that is allowed.
         family: "bernoulli" for rewards in [0, 1], or "gaussian" for σ-subgaussian ones.
-        sigma: The σ of the Gaussian family.
+        sigma: The σ of the Gaussian family. A study takes it from the bandit, and `run` needs it.
         epsilon: An arm within this of the best is a right answer too.
         stopping: The threshold. "mixture" and "kaufmann-koolen" have a proof. "heuristic" has
             none, stops far sooner, and can err more often than `delta`.
@@ -47,7 +47,7 @@ class FixedConfidence(Procedure):
 
     delta: float = 0.05
     family: str = "bernoulli"
-    sigma: float = 1.0
+    sigma: float = scale(default=1.0, unit="tails")
     epsilon: float = 0.0
     stopping: str = "mixture"
 
@@ -131,7 +131,10 @@ class FixedConfidence(Procedure):
     def _objection(self, rewards: Support) -> str | None:
         if self.family == "gaussian" or Support(0, 1).contains(rewards):
             return None
-        return f'needs {Support(0, 1)}. Use family="gaussian" with sigma set to the noise'
+        return f'needs {Support(0, 1)}. Use family="gaussian"'
+
+    def _limits(self, seen: Support) -> Support:
+        return Support() if self.family == "gaussian" else Support(0, 1)
 
     def _guarantee(self, bandit: Bandit | None) -> str:
         own = _IN_THE_PROOF.intersection(overrides(self))

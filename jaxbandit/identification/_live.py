@@ -8,11 +8,14 @@ import jax
 import numpy as np
 from jax import Array
 from numpy.typing import NDArray
+from scipy import special
 
 from jaxbandit import _checks, step
 from jaxbandit._checks import Floats
 from jaxbandit._errors import InputError, InputTypeError, warn
+from jaxbandit._parameters import Textbook
 from jaxbandit.bandits._internal import Support
+from jaxbandit.identification._fixed_confidence import FixedConfidence
 from jaxbandit.identification._goal import as_sets, is_one_arm
 from jaxbandit.identification._job import sampling_fault
 from jaxbandit.identification._procedure import CAVEATS, Procedure, Status
@@ -23,6 +26,8 @@ from jaxbandit.step import stopping
 
 _FLOAT = np.dtype("f8")
 _LARGEST = 1e100  # whose square stays finite
+_REPEATS = 8  # which show a sigma that is three times too small, nearly always
+_FALSE_ALARM = 0.002
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -31,7 +36,7 @@ class Run:
 
     `answer` is an arm, or a tuple of arms if the goal is a set. Unless `status` is `STOPPED`, it is
     only the best guess so far. `arms` and `rewards` list the pulls in order, and `guarantee` is as
-    in `IdentificationResult`.
+    in `IdentificationResult`, or "contradicted".
     """
 
     answer: int | tuple[int, ...]
@@ -79,6 +84,9 @@ def run(
     attribute `run`. Pass that, or a capped run, as `resume` with the same procedure and seed, and
     nothing is measured twice.
 
+    The Gaussian family needs its `sigma`. A run that stops before it has eight repeats makes those
+    too. If the repeats are noisier than `sigma` allows, the `guarantee` is "contradicted".
+
     >>> from jaxbandit import identification
     >>> identification.run(identification.TopTwo(delta=0.01), lambda arm: arm == 2, n_arms=3).answer
     2
@@ -89,6 +97,11 @@ def run(
         raise InputTypeError(f"measure must be a function of the arm, got {measure!r}")
     if resume is not None and not isinstance(resume, Run):
         raise InputTypeError(f"resume must be a Run, got {type(resume).__name__}")
+    if isinstance(sigma := _sigma_of(procedure), Textbook):
+        raise InputError(
+            f"{type(procedure).__name__} needs sigma, the deviation of one measurement, as its "
+            "guarantee rests on it. Measure one arm some twenty times, and give a generous value."
+        )
     n_arms, cap = _checks.integer("n_arms", n_arms), procedure._cap(checked_cap(cap))
     seed = _checks.seed(seed)
     require_memory(256 * procedure._scratch(n_arms), "The run", "lower n_arms")
@@ -109,7 +122,31 @@ def run(
             f"{procedure!r} reached the cap of {cap:,} pulls, so its answer is only a guess. To go "
             "on, pass this run as resume, with a higher cap."
         )
-    return session.concluded(Status(session.status))
+    found = session.concluded(Status(session.status))
+    if found.guarantee == "contradicted":
+        warn(
+            f"The measurements are noisier than sigma={sigma:g}, so the answer of {procedure!r} "
+            "has no guarantee. Run it again with a larger sigma."
+        )
+    return found
+
+
+def _sigma_of(procedure: Procedure) -> float | None:
+    is_gaussian = isinstance(procedure, FixedConfidence) and procedure.family == "gaussian"
+    return vars(procedure)["sigma"] if is_gaussian else None
+
+
+def _are_noisier(arms: NDArray[np.int64], rewards: Floats, sigma: float) -> bool:
+    """By a χ² test of each arm's repeats, and of all of them together."""
+    pulls = np.bincount(arms)
+    means = np.bincount(arms, rewards) / np.maximum(pulls, 1)
+    squares, freedom = (
+        np.bincount(arms, ((rewards - means[arms]) / sigma) ** 2),
+        np.maximum(pulls - 1, 0),
+    )
+    each = special.chdtrc(freedom[pulls > 1], squares[pulls > 1])
+    together = special.chdtrc(max(freedom.sum(), 1), squares.sum())
+    return bool(min(each.min(initial=1) * max(len(each), 1), together) < _FALSE_ALARM / 2)
 
 
 def _measured(measure: Callable[[int], object], arm: int, procedure: Procedure) -> float:
@@ -128,6 +165,8 @@ class _Session:
 
     def __init__(self, procedure: Procedure, n_arms: int, cap: int, seed: int) -> None:
         self._procedure, self._traced, self._n_arms = procedure, step.as_traced(procedure), n_arms
+        self._cap = cap
+        self.arm: int = 0
         self.arms: list[int] = []
         self.rewards: list[float] = []
         with on_host():
@@ -139,12 +178,18 @@ class _Session:
 
     @property
     def is_running(self) -> bool:
-        return self.status == stopping.RUNNING
+        """A few pulls can pass for evidence if `sigma` is too small, and only repeats show that."""
+        if self.status != stopping.STOPPED or _sigma_of(self._procedure) is None:
+            return self.status == stopping.RUNNING
+        return len(self.arms) < min(len(set(self.arms)) + _REPEATS, self._cap)
 
     def learn(self, reward: float) -> None:
         self.arms.append(self.arm)
         self.rewards.append(reward)
-        self._take(_go_on, self._state, self.arm, reward, len(self.arms))
+        if self.status == stopping.RUNNING:
+            self._take(_go_on, self._state, self.arm, reward, len(self.arms))
+        if self.status == stopping.STOPPED:
+            self.arm = len(self.arms) % self._n_arms
 
     def replay(self, earlier: Run) -> None:
         for arm, reward in zip(earlier.arms.tolist(), earlier.rewards.tolist(), strict=True):
@@ -162,7 +207,9 @@ class _Session:
         arms = np.flatnonzero(as_sets(goal, found[..., None], n_arms, self._procedure)).tolist()
         made = np.array(self.arms[: len(self.rewards)], np.int64), np.array(self.rewards)
         answer = arms[0] if is_one_arm(goal) else tuple(arms)
-        return Run(answer, status, *made, n_arms, self._procedure._guarantee(None))
+        sigma, guarantee = _sigma_of(self._procedure), self._procedure._guarantee(None)
+        is_contradicted = sigma is not None and len(self.rewards) and _are_noisier(*made, sigma)
+        return Run(answer, status, *made, n_arms, "contradicted" if is_contradicted else guarantee)
 
     def _take(
         self, kernel: Callable[..., tuple[Stats, stopping.Ending, Array]], *arguments: object

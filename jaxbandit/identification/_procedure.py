@@ -87,6 +87,10 @@ class Procedure(Parameters):
         """If these rewards break its assumptions, what it "needs ...", and the fix."""
         return None
 
+    def _limits(self, seen: Support) -> Support:
+        """The rewards that would not break its assumptions, beside those `seen`."""
+        return Support()
+
     def _cap(self, given: int | None) -> int:
         """The most pulls that a run may make."""
         return given or DEFAULT_CAP
@@ -109,4 +113,5 @@ CAVEATS = {
     "heuristic": "its threshold is heuristic, and can err more often than delta",
     "unproved": "its threshold has no proof for its way of stopping, so it may not keep delta",
     "misspecified": "its proof needs sigma-subgaussian rewards, and these are not known to be",
+    "contradicted": "the measurements are noisier than sigma, so its answer has no guarantee",
 }

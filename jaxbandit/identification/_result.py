@@ -78,7 +78,7 @@ class IdentificationResult(Result):
             "error_high": error_high,
             "note": [self._note(name) for name in self._names()],
         }
-        return pd.DataFrame(columns, index=self.data.indexes["procedure"])
+        return self._with_scales(pd.DataFrame(columns, index=self.data.indexes["procedure"]))
 
     def compare(self, a: str, b: str, level: float = 0.95, *, of: str | None = None) -> Comparison:
         """The mean over runs of a's figure minus b's: negative if `a` is the better.

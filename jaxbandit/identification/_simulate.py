@@ -10,6 +10,7 @@ from jaxbandit import _checks, montecarlo
 from jaxbandit._errors import InputError, warn
 from jaxbandit._files import PathLike
 from jaxbandit._named import named
+from jaxbandit._parameters import Textbook
 from jaxbandit._types import DeviceLike
 from jaxbandit.bandits import Bandit, FromPrior, RewardTable
 from jaxbandit.bandits._internal import as_bandit
@@ -19,7 +20,7 @@ from jaxbandit.identification._job import IdentificationJob
 from jaxbandit.identification._known import known, likely_pulls
 from jaxbandit.identification._procedure import Procedure
 from jaxbandit.identification._result import IdentificationResult
-from jaxbandit.results import provenance
+from jaxbandit.results import provenance, scale_fields
 from jaxbandit.step import DRIVERS
 
 _SIGMA_RATIOS = 0.95, 5  # to the noise
@@ -54,24 +55,28 @@ def simulate(
     >>> result.pulls_used.dims, float(result.correct.mean())
     (('procedure', 'run'), 1.0)
     """
-    chosen: dict[str, Procedure] = named("procedures", procedures, Procedure)
+    given: dict[str, Procedure] = named("procedures", procedures, Procedure)
     cap, shuffle = checked_cap(cap), _checks.flag("shuffle", shuffle)
-    bandit = _checked_bandit(bandit, max(each._cap(cap) for each in chosen.values()))
+    bandit = _checked_bandit(bandit, max(each._cap(cap) for each in given.values()))
+    chosen = {name: each._in_units(bandit._units) for name, each in given.items()}
     plan = montecarlo.Plan(runs, seed, workers, device, executor, checkpoint, progress)
     montecarlo.require_memory(
         64 * len(chosen) * plan.runs, f"The result (runs={plan.runs:,})", "lower runs"
     )
     jobs = [_job(bandit, each, each._cap(cap), shuffle) for each in chosen.values()]
-    for procedure in chosen.values():
+    for procedure in given.values():
         _warn_of_misfit(bandit, procedure)
 
     outcomes = montecarlo.run(jobs, plan)
     data = _fields(outcomes).assign(_facts(bandit, jobs)).assign(bandit._stored())
+    data = data.assign(scale_fields("procedure", given, chosen))
     data = data.assign_coords(
         procedure=list(chosen), run=np.arange(plan.runs), arm=list(bandit.names)
     )
     parameters = {"bandit": bandit._record(), "procedures": chosen, "cap": cap, "shuffle": shuffle}
-    data.attrs = provenance(IdentificationResult._study, plan, outcomes, "step", parameters)
+    data.attrs = provenance(
+        IdentificationResult._study, plan, outcomes, "step", parameters, bandit._digests()
+    )
     return IdentificationResult(data)
 
 
@@ -100,7 +105,8 @@ def _checked_bandit(given: Bandit, cap: int) -> Bandit:
 def _job(bandit: Bandit, procedure: Procedure, cap: int, shuffle: bool) -> IdentificationJob:
     ready = faced(procedure, bandit.n_arms, cap, bandit)
     procedure.check_study(bandit, cap)
-    return IdentificationJob(ready, bandit, cap, shuffle, likely_pulls(bandit, procedure, cap))
+    held = bandit._held_to(procedure._limits(bandit._support))
+    return IdentificationJob(ready, held, cap, shuffle, likely_pulls(bandit, procedure, cap))
 
 
 def _warn_of_misfit(bandit: Bandit, procedure: Procedure) -> None:
@@ -112,7 +118,8 @@ def _warn_of_misfit(bandit: Bandit, procedure: Procedure) -> None:
             "epsilon, within which any arm is a right answer."
         )
     noise, (low, high) = bandit._noise.max(), _SIGMA_RATIOS
-    if procedure.family == "gaussian" and noise and not low <= procedure.sigma / noise <= high:
+    is_given = procedure.family == "gaussian" and not isinstance(procedure.sigma, Textbook)
+    if is_given and noise and not low <= procedure.sigma / noise <= high:
         effect = "late" if procedure.sigma > noise else "soon, and may not keep its delta"
         warn(
             f"{procedure!r} has a sigma far from the bandit's noise, whose deviation is at most "

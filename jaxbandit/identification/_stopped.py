@@ -71,6 +71,10 @@ class Stopped(FixedConfidence, _OfAPolicy):
     def _objection(self, rewards: Support) -> str | None:
         return super()._objection(rewards) or self.policy._assumption.objection(rewards)
 
+    def _limits(self, seen: Support) -> Support:
+        own, inner = super()._limits(seen), self.policy._assumption.limits(seen)
+        return Support(max(own.low, inner.low), min(own.high, inner.high), inner.whole)
+
     def _facing(self, n_arms: int, cap: int, bandit: Bandit | None) -> Self:
         if self.policy._knows_the_arms:
             raise InputError(f"{self.policy!r} is for arms that change: stop the policy within it")

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import jax
 
 from jaxbandit._types import PyTree
-from jaxbandit.montecarlo._machine import host_devices
+from jaxbandit.montecarlo._machine import host_devices, refuse_forked_process
 
 # XLA would split each small step across the cores, which makes two cores slower than one.
 # The runner uses the cores through threads over chunks instead.
@@ -57,6 +57,7 @@ def pinned_settings(device: jax.Device | None = None) -> Iterator[None]:
 
     64-bit types are on, so a kernel names the dtype of every array that should be narrower.
     """
+    refuse_forked_process()
     with (
         jax.enable_x64(True),
         jax.default_device(device),

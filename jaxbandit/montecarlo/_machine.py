@@ -1,5 +1,7 @@
 """The cores, devices and memory that a study can use."""
 
+import functools
+import os
 from collections.abc import Sequence
 
 import jax
@@ -7,6 +9,21 @@ import psutil
 
 from jaxbandit._errors import InputError, InputTypeError
 from jaxbandit._types import DeviceLike
+
+
+@functools.cache
+def _first_process() -> int:
+    return os.getpid()
+
+
+def refuse_forked_process() -> None:
+    """A fork copies none of JAX's threads, so the child would wait for them for ever."""
+    if _first_process() != os.getpid():
+        raise RuntimeError(
+            "This process was forked from one that had already used JAX, which cannot run in it. "
+            'Start processes with multiprocessing.get_context("spawn"), or simply run the studies '
+            "in turn, as each one uses every core."
+        )
 
 
 def core_count() -> int:

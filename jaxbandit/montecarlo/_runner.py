@@ -2,7 +2,6 @@
 
 import contextlib
 import contextvars
-import functools
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
@@ -12,13 +11,14 @@ import numpy as np
 
 from jaxbandit.montecarlo._checkpoint import Shelf
 from jaxbandit.montecarlo._compile import holding
+from jaxbandit.montecarlo._courier import Courier
 from jaxbandit.montecarlo._edition import under
 from jaxbandit.montecarlo._fingerprint import fingerprint
 from jaxbandit.montecarlo._job import Job
-from jaxbandit.montecarlo._machine import require_memory
+from jaxbandit.montecarlo._machine import refuse_forked_process, require_memory
 from jaxbandit.montecarlo._plan import Plan
 from jaxbandit.montecarlo._progress import progress_bar
-from jaxbandit.montecarlo._task import Control, Outcome, Task, backends_of, is_jobs_own, perform
+from jaxbandit.montecarlo._task import Control, Outcome, Task, backends_of, is_jobs_own
 
 _POLL_SECONDS = 0.1
 _MOST_FAILURES = 3  # of an executor, on one chunk
@@ -44,7 +44,7 @@ class _Series:
     def __init__(self, job: Job, plan: Plan) -> None:
         self.job, self.runs, self.gathered = job, plan.runs, 0
         self.waiting: dict[int, tuple[Task, Outcome]] = {}
-        self.control, self.shelf = Control(), None
+        self.control, self.shelf, self.courier = Control(), None, Courier(job, plan.executor)
         study = "" if plan.checkpoint is None else fingerprint(job, plan.seed)
         with under(job.edition):
             begun_on = Shelf.backends(plan.checkpoint, study) if plan.checkpoint else ()
@@ -79,6 +79,7 @@ class _Series:
 
 def run(jobs: Sequence[Job], plan: Plan) -> list[Outcome]:
     """Make `plan.runs` runs of each job. Every job sees the same stream for run r."""
+    refuse_forked_process()
     _require_working_memory(jobs, plan)
     if _rehearsing.get():
         raise _RehearsedError
@@ -91,9 +92,7 @@ def run(jobs: Sequence[Job], plan: Plan) -> list[Outcome]:
     with _executors(plan) as executor_on, progress_bar(plan.progress) as report:
 
         def send(series: _Series, task: Task) -> None:
-            # As a partial, since Dask would take a task apart if it were an argument.
-            work = functools.partial(perform, task)
-            running[executor_on(task.backend).submit(work)] = series, task
+            running[series.courier.submit(executor_on(task.backend), task)] = series, task
 
         def submit(series: _Series, task: Task) -> None:
             if series.shelf:

@@ -4,6 +4,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbandit import _checks
+from jaxbandit._parameters import scale
 from jaxbandit.policies._assumptions import Assumption
 from jaxbandit.policies._index import IndexPolicy, monotone
 from jaxbandit.policies._stats import Stats
@@ -20,7 +21,7 @@ class AnytimeUCB(IndexPolicy):
     AnytimeUCB(sigma=0.5)
     """
 
-    sigma: float = 1.0
+    sigma: float = scale(default=1.0)
 
     def __post_init__(self) -> None:
         self._require("sigma", _checks.positive)

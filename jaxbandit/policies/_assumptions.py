@@ -16,10 +16,17 @@ class Assumption:
         """If these rewards break it, what the policy "needs ...", and the fix."""
         return None
 
+    def limits(self, seen: Support) -> Support:
+        """The rewards that would not break it, beside those `seen`."""
+        return Support()
+
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class WithinLength(Assumption):
     bound: float
+
+    def limits(self, seen: Support) -> Support:
+        return Support(seen.high - self.bound, seen.low + self.bound)
 
     def objection(self, rewards: Support) -> str | None:
         width = rewards.high - rewards.low
@@ -33,6 +40,9 @@ class WithinLength(Assumption):
 class AtMost(Assumption):
     bound: float
 
+    def limits(self, seen: Support) -> Support:
+        return Support(high=self.bound)
+
     def objection(self, rewards: Support) -> str | None:
         if rewards.high <= self.bound:
             return None
@@ -41,6 +51,9 @@ class AtMost(Assumption):
 
 
 class UnitInterval(Assumption):
+    def limits(self, seen: Support) -> Support:
+        return Support(0, 1)
+
     def objection(self, rewards: Support) -> str | None:
         if Support(0, 1).contains(rewards):
             return None

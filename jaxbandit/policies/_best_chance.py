@@ -87,13 +87,14 @@ def chances_of_best(posterior: Posterior) -> Array:
     scale = jnp.where(lows == bottom, highs - lows, 0).max()
     width = jnp.log1p((highs.max() - bottom) / scale) / _PANELS
     nodes, weights, to_top = _rule()
-    within = scale * jnp.exp(width * nodes)
+    within, log_widths = scale * jnp.exp(width * nodes), jnp.log(scale * width) + width * nodes
 
     def panel(sums: tuple[Array, Array], number: Array) -> tuple[tuple[Array, Array], None]:
         tails, chances = sums
         stretched = within * jnp.exp(width * number)
-        densities = jnp.exp(posterior.log_density(bottom - scale + stretched).astype(jnp.float32))
-        masses = lax.optimization_barrier(densities * (stretched * width).astype(jnp.float32))
+        # A density or a width alone is in the rewards' unit, which float32 may not hold.
+        logs = posterior.log_density(bottom - scale + stretched) + log_widths + width * number
+        masses = lax.optimization_barrier(jnp.exp(logs.astype(jnp.float32)))
         below = lax.optimization_barrier(jnp.maximum(1 - tails[:, None] - masses @ to_top, 1e-12))
         wins = masses * lax.optimization_barrier(below.prod(axis=0)) / below
         return (tails + masses @ weights, chances + wins @ weights), None

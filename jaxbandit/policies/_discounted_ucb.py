@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbandit import _checks
+from jaxbandit._parameters import scale
 from jaxbandit.policies._assumptions import Assumption
 from jaxbandit.policies._forgetting import ForgettingPolicy, tuning, unseen_first
 from jaxbandit.policies._index import IndexPolicy
@@ -35,7 +36,7 @@ class DiscountedUCB(ForgettingPolicy, IndexPolicy):
 
     gamma: float
     xi: float = 0.5
-    sigma: float = 1.0
+    sigma: float = scale(default=1.0)
 
     def __post_init__(self) -> None:
         self._require("gamma", _checks.share)

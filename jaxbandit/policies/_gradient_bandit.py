@@ -8,6 +8,7 @@ from jax import Array
 
 from jaxbandit import _checks
 from jaxbandit._errors import InputError
+from jaxbandit._parameters import scale
 from jaxbandit._types import PyTree
 from jaxbandit.policies._optimizers import checked_optimizer
 from jaxbandit.policies._sampling import SamplingPolicy, at_arm
@@ -39,7 +40,7 @@ class GradientBandit(SamplingPolicy):
     """
 
     optimizer: "GradientTransformation | None" = None
-    learning_rate: float = 0.1
+    learning_rate: float = scale(default=0.1, power=-1)
     baseline: bool = True
 
     def __post_init__(self) -> None:

@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from jaxbandit import _checks
 from jaxbandit._errors import InputError
+from jaxbandit._parameters import scale
 from jaxbandit.bandits._internal import Support
 from jaxbandit.policies._assumptions import Assumption
 from jaxbandit.policies._families import FAMILIES, Family, Given
@@ -16,23 +17,26 @@ class _InFamily(Assumption):
     family: str
     uses_likelihood: bool
 
-    def objection(self, rewards: Support) -> str | None:
-        def needs(name: str) -> Support:
-            family = FAMILIES[name]
-            return family.range._replace(whole=family.discrete and self.uses_likelihood)
+    def limits(self, seen: Support) -> Support:
+        return self._needs(self.family)
 
-        if needs(self.family).contains(rewards):
+    def _needs(self, name: str) -> Support:
+        family = FAMILIES[name]
+        return family.range._replace(whole=family.discrete and self.uses_likelihood)
+
+    def objection(self, rewards: Support) -> str | None:
+        if self._needs(self.family).contains(rewards):
             return None
-        fitting = [name for name in FAMILIES if needs(name).contains(rewards)]
+        fitting = [name for name in FAMILIES if self._needs(name).contains(rewards)]
         if not rewards.whole and "poisson" in fitting:
             fitting.remove("poisson")
         advice = " or ".join(f'family="{name}"' for name in fitting)
-        return f"needs {needs(self.family)}. Use {advice} with sigma set to the noise"
+        return f"needs {self._needs(self.family)}. Use {advice}"
 
 
 class FamilyPolicy(Policy):
     family: str = "bernoulli"
-    sigma: float = 1.0
+    sigma: float = scale(default=1.0)
 
     _uses_likelihood: ClassVar[bool] = False
 

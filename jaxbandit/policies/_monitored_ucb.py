@@ -8,7 +8,7 @@ from jax import Array
 
 from jaxbandit import _checks
 from jaxbandit._errors import InputError
-from jaxbandit._parameters import derived
+from jaxbandit._parameters import derived, scale
 from jaxbandit.montecarlo import Ring, apart
 from jaxbandit.policies._assumptions import Assumption
 from jaxbandit.policies._forgetting import ForgettingPolicy, in_turn_or, tuning, unseen_first
@@ -45,7 +45,7 @@ class MonitoredUCB(ForgettingPolicy, IndexPolicy):
     window: int
     threshold: float
     gamma: float
-    sigma: float = 1.0
+    sigma: float = scale(default=1.0)
     _room: int = derived(default=0, init=False)
 
     def __post_init__(self) -> None:

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbandit import _checks
-from jaxbandit._parameters import static
+from jaxbandit._parameters import scale, static
 from jaxbandit.montecarlo import Stream, apart, gamma
 from jaxbandit.policies._assumptions import Assumption, AtMost
 from jaxbandit.policies._index import RandomIndexPolicy
@@ -37,7 +37,7 @@ class NonParametricThompson(RandomIndexPolicy):
     NonParametricThompson(bound=5.0, atoms=5)
     """
 
-    bound: float = 1.0
+    bound: float = scale(default=1.0, unit="top")
     atoms: int = static(default=12)
 
     def __post_init__(self) -> None:

@@ -31,6 +31,10 @@ class Learner(Parameters):
         if objection := self._assumption.objection(bandit._support):
             raise InputError(f"The bandit pays {bandit._support}, but {self!r} {objection}.")
 
+    def _scaled_to(self, bandit: Bandit) -> Self:
+        """With the scales that were left out taken from the bandit."""
+        return self._in_units(bandit._units)
+
     def _facing(self, bandit: Bandit, horizon: int) -> Self:
         """The policy that plays this study. Only an oracle may look at the bandit."""
         return self

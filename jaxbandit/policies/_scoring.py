@@ -2,10 +2,12 @@
 
 import abc
 import dataclasses
+import math
 from typing import TypeGuard
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from jax.typing import ArrayLike, DTypeLike
 
@@ -19,6 +21,7 @@ from jaxbandit.policies._argmax import random_argmax
 from jaxbandit.policies._policy import Learner, Policy, Ticket
 from jaxbandit.policies._stats import Stats, blank_stats, folded, with_pending
 
+_MOST_ROUNDING = 0.05  # of the rewards' spread
 NAN_ADVICE = (
     "Look for 0/0, the root or logarithm of a negative number, or probabilities that are none."
 )
@@ -70,6 +73,8 @@ class ScoringPolicy(Policy):
             is_known = not _checks.is_traced(self)
             if is_known and (objection := self._assumption.objection(Support.of(reward))):
                 raise InputError(f"reward is {reward!r}, but {self!r} {objection}.")
+            if is_known and not _checks.is_traced(state):
+                _require_resolved(self, state, reward)
         return _update(self, state, arm, reward)
 
     def pulled(self, state: PolicyState, arm: ArrayLike) -> tuple[PolicyState, Ticket]:
@@ -111,6 +116,22 @@ class ScoringPolicy(Policy):
     @abc.abstractmethod
     def _index(self, stats: Stats, key: Array) -> Array:
         """`index`, with the key if it takes one."""
+
+
+def _require_resolved(policy: ScoringPolicy, stats: PolicyState, reward: float) -> None:
+    """Rewards that differ by less than their rounding would look equal."""
+    dtype = stats.horizon.dtype
+    rounding, scale = jnp.finfo(dtype).eps * abs(reward) / _MOST_ROUNDING, policy._scale
+    if rounding <= (1 if math.isnan(scale) else abs(scale)) or not isinstance(stats, Stats):
+        return
+    seen = np.asarray(stats.counts) > 0
+    distances = np.abs(np.asarray(stats.means, float) - reward) + np.sqrt(stats.variances)
+    if dtype == np.float32 and seen.any() and rounding > distances[seen].max():
+        raise InputError(
+            f"reward is {reward!r}, and float32 cannot tell apart rewards that are so large and so "
+            'close. Subtract a common value from them, or call jax.config.update("jax_enable_x64", '
+            "True) before init."
+        )
 
 
 def first_stats(

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbandit import _checks
-from jaxbandit._parameters import derived
+from jaxbandit._parameters import derived, scale
 from jaxbandit.bandits import Bandit
 from jaxbandit.montecarlo import Ring
 from jaxbandit.policies._assumptions import Assumption
@@ -40,7 +40,7 @@ class SlidingWindowUCB(ForgettingPolicy, IndexPolicy):
 
     window: int
     xi: float = 0.5
-    sigma: float = 1.0
+    sigma: float = scale(default=1.0)
     _room: int = derived(default=0, init=False)
 
     def __post_init__(self) -> None:

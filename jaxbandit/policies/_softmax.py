@@ -4,6 +4,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbandit import _checks
+from jaxbandit._parameters import scale
 from jaxbandit.policies._sampling import SamplingPolicy
 from jaxbandit.policies._scoring import unpulled_first
 from jaxbandit.policies._stats import Stats
@@ -23,7 +24,7 @@ class Softmax(SamplingPolicy):
     [0.269, 0.731]
     """
 
-    temperature: float = 1.0
+    temperature: float = scale(default=1.0)
 
     def __post_init__(self) -> None:
         self._require("temperature", _checks.positive)

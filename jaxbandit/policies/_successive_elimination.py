@@ -4,6 +4,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbandit import _checks
+from jaxbandit._parameters import scale
 from jaxbandit.policies._assumptions import Assumption
 from jaxbandit.policies._index import IndexPolicy
 from jaxbandit.policies._stats import Stats
@@ -24,7 +25,7 @@ class SuccessiveElimination(IndexPolicy):
     """
 
     delta: float | None = None
-    sigma: float = 1.0
+    sigma: float = scale(default=1.0)
 
     def __post_init__(self) -> None:
         self._require("sigma", _checks.positive)

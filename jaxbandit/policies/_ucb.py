@@ -6,6 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbandit import _checks
+from jaxbandit._parameters import scale
 from jaxbandit.policies._assumptions import Assumption
 from jaxbandit.policies._index import IndexPolicy, monotone
 from jaxbandit.policies._stats import Stats
@@ -23,7 +24,7 @@ class UCB(IndexPolicy):
     """
 
     delta: float | None = None
-    sigma: float = 1.0
+    sigma: float = scale(default=1.0)
 
     def __post_init__(self) -> None:
         self._require("sigma", _checks.positive)

@@ -4,6 +4,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbandit import _checks
+from jaxbandit._parameters import scale
 from jaxbandit.policies._assumptions import Assumption
 from jaxbandit.policies._index import IndexPolicy, monotone
 from jaxbandit.policies._stats import Stats
@@ -21,7 +22,7 @@ class UCB1(IndexPolicy):
     UCB1(sigma=1.0)
     """
 
-    sigma: float = 1.0
+    sigma: float = scale(default=1.0)
 
     def __post_init__(self) -> None:
         self._require("sigma", _checks.positive)

@@ -4,6 +4,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbandit import _checks
+from jaxbandit._parameters import scale
 from jaxbandit.policies._assumptions import Assumption, WithinLength
 from jaxbandit.policies._index import IndexPolicy
 from jaxbandit.policies._stats import Stats
@@ -20,7 +21,7 @@ class UCBTuned(IndexPolicy):
     UCBTuned(bound=1.0)
     """
 
-    bound: float = 1.0
+    bound: float = scale(default=1.0, unit="width")
 
     def __post_init__(self) -> None:
         self._require("bound", _checks.positive)

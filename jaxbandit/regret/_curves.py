@@ -1,11 +1,13 @@
 """`record=`: curves beside regret."""
 
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 from jax.typing import ArrayLike
 
 from jaxbandit import _checks
+from jaxbandit._digests import digest_of_function
 from jaxbandit._errors import InputError, InputTypeError
 from jaxbandit._types import PolicyState
 from jaxbandit.step import OwnCurves
@@ -23,6 +25,7 @@ _TAKEN = {
     *("reward_table", "policy", "t", "run", "arm", "arm_rank", "quantile", "observation", "data"),
     *("parameters", "summary", "compare", "plot", "plot_pulls", "plot_distribution", "plot_curve"),
     *("replay", "save", "sel", "to_latex", "to_markdown", "point_record", *BUILT_IN),
+    *("scale_used", "scale_from_data"),
 }
 
 _Functions = Mapping[str, Callable[[PolicyState], ArrayLike]]
@@ -55,6 +58,14 @@ class Curves(NamedTuple):
                 )
         functions = OwnCurves(tuple(own), tuple(own.values())) if own else None
         return cls(tuple(sorted(built_in)), functions)
+
+    def digests(self) -> dict[str, str]:
+        """Instructions differ between versions of Python, so each version has its own entries."""
+        own, python = self.own, "{}.{}".format(*sys.version_info)
+        return {
+            f"the function recorded as {name!r} (Python {python})": digest_of_function(function)
+            for name, function in (zip(own.names, own.functions, strict=True) if own else ())
+        }
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -120,7 +120,8 @@ class RegretJob(Job):
         rows = {name: rows[:size] for name, rows in nearest(state.runs.records).items()}
         if self._in_hindsight:  # a table's reward is its own expected value
             rows["regret"] = rows["realised_regret"]
-            rows |= {"mean_reward": rows["_reward"]} if "mean_reward" in rows else {}
+        if self._counts_rewards and "mean_reward" in rows:
+            rows["mean_reward"] = rows["_reward"]
         if "arm_pulls" in rows and state.order is not None:
             rows["arm_pulls"] = _at(rows["arm_pulls"], state.order.argsort(axis=0)[None])
         last_regret = rows["regret"][-1]
@@ -140,7 +141,7 @@ class RegretJob(Job):
         driver = _DRIVER_NAMES.index(getattr(state.runs, "driver", "leaps"))
         return {
             **fields,
-            **({"total_reward": totals.reward} if self._in_hindsight else {}),
+            **({"total_reward": totals.reward} if self._counts_rewards else {}),
             "final_regret": state.last_regret,
             "driver": np.full(totals.reward.shape, driver, np.int8),
         }
@@ -156,7 +157,7 @@ class RegretJob(Job):
     @property
     def _curves(self) -> tuple[str, ...]:
         curves = self.study.record.built_in
-        return (*curves, "_reward") if self._in_hindsight and "mean_reward" in curves else curves
+        return (*curves, "_reward") if self._counts_rewards and "mean_reward" in curves else curves
 
     @property
     def _shuffles(self) -> bool:
@@ -170,6 +171,11 @@ class RegretJob(Job):
     @property
     def _in_hindsight(self) -> bool:
         return isinstance(self.study.bandit, RewardTable)
+
+    @property
+    def _counts_rewards(self) -> bool:
+        """Whether what a policy earns must be added up, as the arms' means do not give it."""
+        return self._in_hindsight or self.study.bandit._hides_its_state
 
     @property
     def _traced_policy(self) -> AnyPolicy:

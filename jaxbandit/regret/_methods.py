@@ -34,7 +34,8 @@ _MOST_BATCHES_WAITING = 1024
 
 def job_for(policy: AnyPolicy, study: Study, method: str) -> RegretJob:
     method = _checks.choice("method", method, ("auto", "step", "leap"))
-    policy = policy._facing(study.bandit, study.horizon)
+    policy = policy._scaled_to(study.bandit)._facing(study.bandit, study.horizon)
+    study = study.played_by(policy)
     if method == "step" or (method == "auto" and study.horizon < _SHORTEST_LEAPT):
         return SteppingJob(policy, study)
     job = _leaping_job(policy, study)

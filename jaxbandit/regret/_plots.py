@@ -8,6 +8,7 @@ import xarray as xr
 
 from jaxbandit._checks import Floats
 from jaxbandit._errors import InputError
+from jaxbandit.bandits import RewardTable
 from jaxbandit.results import half_width, interval, style
 
 if TYPE_CHECKING:
@@ -28,9 +29,13 @@ class Overlay(NamedTuple):
     owner: str
 
 
+def is_in_hindsight(data: xr.Dataset) -> bool:
+    return data.regret.long_name == RewardTable._regret_name
+
+
 def least_regret(data: xr.Dataset) -> float:
     """Only regret in hindsight can be negative."""
-    return -np.inf if "reward_table" in data else 0.0
+    return -np.inf if is_in_hindsight(data) else 0.0
 
 
 def own_bounds(data: xr.Dataset, bounds: Mapping[str, Any]) -> list[Overlay]:
@@ -54,8 +59,10 @@ def curves(
     logx: bool,
     logy: bool,
     overlays: Sequence[Overlay],
+    missed: Mapping[str, float],
     colors: style.Colors,
 ) -> "Axes":
+    """`missed` has the exact final regret of the policies whose runs are far from it."""
     times, runs = data["t"].values, data.sizes["run"]
     title, edges = f"Mean of {runs:,} runs", None
     if band == "confidence":
@@ -81,6 +88,11 @@ def curves(
         if edges is not None:
             low, high = edges[0][number], edges[1][number]
             ax.fill_between(times, low, high, color=looks[name]["color"], alpha=0.2, linewidth=0)
+    for name, exact in missed.items():
+        label = f"{name}: exact, with rare failures"
+        handles += ax.plot(
+            times[-1], exact, "*", color=looks[name]["color"], label=label, ms=12, clip_on=False
+        )
     for label, steps, values, owner in overlays:
         shape = "v" if len(steps) == 1 else "--"
         handles += ax.plot(steps, values, shape, color=looks[owner]["color"], label=label, lw=1)

@@ -76,7 +76,7 @@ def replay(
     times = np.arange(1, steps + 1)
     study = study._replace(times=times, feedback=Feedback.checked(batch, delay))
     kind = _PullLog if study.bandit._changes else _ArmLog
-    job = kind(policy._facing(study.bandit, study.horizon), study)
+    job = kind(policy._scaled_to(study.bandit)._facing(study.bandit, study.horizon), study)
     lane = (plan.runs - 1) % job.width
     chunk = Chunk(np.uint64(plan.seed), plan.runs - 1 - lane, job.width)
     with montecarlo.on_host(), montecarlo.under(job.edition):

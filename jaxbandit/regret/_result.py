@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 # An unseen lock-in is worth a note at this many margins, and at this share of the mean.
 _FAR, _NOTABLE = 3, 0.1
+_SURE = 0.999  # the level at which a mean is far from its exact value
 
 
 class RegretResult(Result):
@@ -47,6 +48,7 @@ class RegretResult(Result):
     | `arm_mean` | arm | the bandit's means, averaged over the runs if they differ |
     | `method`, `precision` | policy | "step" or "leap", and the kernel's float type |
     | `device`, `driver` | policy | "cpu" or "gpu"; "blocks", "fused", "scanned" or "leaps" |
+    | `scale_used` | policy | its `sigma` or the like: the bandit's, if `scale_from_data` |
     | `is_random` | policy | false where every run is bound to have about the same regret |
     | `regret_quantile` | policy, quantile, t | with `quantiles`; rests on `attrs["runs"]` runs |
     | `run_regret` | policy, run, t | whole curves, with `keep_runs=True` |
@@ -101,25 +103,34 @@ class RegretResult(Result):
         table = xr.Dataset(columns).drop_vars("t").to_dataframe()
         if data["t"] < horizon:
             return self._before_the_horizon(table, int(data["t"]))
+        if self.parameters["bandit"]["type"] == "Markov":  # where regret misses the good spells
+            table.insert(5, "realised_regret", data.realised_regret.values)
         table["high"] += [self._widening(name, level) for name in self._names()]
-        return table.assign(note=[self._note(name) for name in self._names()])
+        return self._with_scales(table.assign(note=[self._note(name) for name in self._names()]))
 
     def compare(self, a: str, b: str, level: float = 0.95) -> Comparison:
         """The mean over runs of a's final regret minus b's: negative if `a` is the better.
 
-        The two policies share each run's seed, so the interval is a paired one.
+        The two policies share each run's seed, so the interval is a paired one. Where the runs
+        may have missed rare failures, a policy's exact regret stands in for them if it is known,
+        and otherwise the interval allows for its `unseen_regret`.
         """
-        first, second = (self.final_regret.sel(policy=self._name(name)).values for name in (a, b))
-        moments = Moments.of(first - second)
+        finals, doubts = {}, dict[str, str]()
+        for name in map(self._name, (a, b)):
+            own, note = self.data.sel(policy=name), self._note(name)
+            is_replaced = bool(note) and not math.isnan(own.exact_regret)
+            finals[name] = (
+                0 * own.final_regret + own.exact_regret if is_replaced else own.final_regret
+            )
+            doubts |= {name: note} if note and not is_replaced else {}
+        moments = Moments.of((finals[a] - finals[b]).values)
         mean, error = float(moments.mean), float(moments.standard_error)
         margin = half_width(error, moments.runs, level)
-        below = above = margin
-        if error == 0 and a != b:
-            below, above = self._unseen(b), self._unseen(a)
-            if mean == 0 and self.is_random.sel(policy=[a, b]).any():
-                below = above = self._worst_unseen(level)
-        notes = (f"{name}: {note}" for name in (a, b) if (note := self._note(name)))
-        return Comparison(mean, error, mean - below, mean + above, "; ".join(notes))
+        below, above = (margin + (self._unseen(x) if x in doubts and a != b else 0) for x in (b, a))
+        if error == mean == 0 and a != b and doubts:
+            below = above = self._worst_unseen(level)
+        notes = "; ".join(f"{name}: {note}" for name, note in doubts.items())
+        return Comparison(mean, error, mean - below, mean + above, notes)
 
     def plot(
         self,
@@ -151,7 +162,12 @@ class RegretResult(Result):
             overlays = _plots.own_bounds(self.data, bounds)
         else:
             overlays = self._theorems() if _checks.flag("bounds", bounds) else []
-        ax = _plots.curves(self.data, ax, band, level, logx, logy, overlays, colors)
+        finals = self.summary(level)
+        margins = half_width(finals.se, self.data.sizes["run"], _SURE)
+        missed = finals.exact[
+            (finals.exact - finals.regret).abs() > margins + 1e-6 * finals.exact
+        ].to_dict()
+        ax = _plots.curves(self.data, ax, band, level, logx, logy, overlays, missed, colors)
         return _plots.with_breakpoints(ax, self._breakpoints())
 
     def plot_curve(
@@ -266,8 +282,8 @@ class RegretResult(Result):
 
     @property
     def _has_fixed_arms(self) -> bool:
-        return (
-            self.regret.long_name not in _plots.MOVING_TARGETS and "reward_table" not in self.data
+        return self.regret.long_name not in _plots.MOVING_TARGETS and not _plots.is_in_hindsight(
+            self.data
         )
 
     def _joined(self, others: Sequence[Self]) -> Self:
@@ -321,8 +337,8 @@ class RegretResult(Result):
     def _bandit(self) -> Bandit:
         if (bandit := self._bandit_if_known()) is None:
             raise InputError(
-                "This needs the bandit's own function or table, which a file does not hold: "
-                "simulate again"
+                "This needs the bandit's own function or table, which the file does not hold: "
+                "simulate again, and save a table with raw_data=True"
             )
         return bandit
 
@@ -354,11 +370,16 @@ class RegretResult(Result):
         return 0.0 if bandit is None else unseen_regret(bandit, self._policy(name), own)
 
     def _widening(self, name: str, level: float) -> float:
-        """Runs that all agree give an interval of no width, though a rarer outcome may exist."""
+        """What the runs may have missed. If they all agree, their own interval has no width."""
         own = self.data.sel(policy=name)
-        if not own.is_random or own.regret_se[-1] != 0:
+        if not self._note(name) or own.sizes["run"] == 1:
             return 0.0
-        mean = float(own.regret[-1])
+        mean, margin = (
+            float(own.regret[-1]),
+            half_width(float(own.regret_se[-1]), own.sizes["run"], level),
+        )
+        if margin and not math.isnan(own.exact_regret):
+            return max(float(own.exact_regret) - mean - margin, 0)
         known = float(np.fmax(self._unseen(name), own.exact_regret - mean))
         return known if known or mean else self._worst_unseen(level)
 
@@ -372,7 +393,7 @@ class RegretResult(Result):
         if "batch" in self.parameters or self.regret.long_name in _plots.MOVING_TARGETS:
             reason = ", as they assume fixed arms and instant feedback"
         elif bandit is None:
-            reason = ", as a file does not hold the bandit's own function"
+            reason = ", as a file does not hold the bandit's own function or table"
         else:
             overlays = [
                 _plots.Overlay(f"{bound.name} for {name}", bound.times, bound.values, name)

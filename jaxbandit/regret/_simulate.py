@@ -22,7 +22,7 @@ from jaxbandit.regret._lock_in import unseen_regret
 from jaxbandit.regret._methods import job_for
 from jaxbandit.regret._result import RegretResult
 from jaxbandit.regret._study import Study
-from jaxbandit.results import provenance
+from jaxbandit.results import provenance, scale_fields
 from jaxbandit.step import Feedback
 
 _QUANTILE_RUNS = 4096
@@ -69,7 +69,7 @@ def simulate(
             your own JAX functions from a policy's state to a number, or a list of both.
         workers: Chunks of runs to work on at once. By default, one for each core.
         device: "cpu", "gpu", a `jax.Device` or a list of them. By default, the CPU or the GPUs,
-            whichever should finish first. Only "cpu" gives the same bits on every machine.
+            whichever should finish first. With "cpu", one machine always gives the same bits.
         executor: Runs the chunks in place of this process's threads.
         checkpoint: A folder that keeps finished chunks, from which the same study resumes.
         progress: Show a bar. By default, only on long work in a terminal or notebook.
@@ -80,8 +80,9 @@ def simulate(
     >>> result.regret.dims, result.final_regret.shape
     (('policy', 't'), (1, 100))
     """
-    chosen: dict[str, AnyPolicy] = named("policies", policies, Policy, ContextualPolicy)
-    study = Study.checked(bandit, chosen.values(), horizon, times, shuffle)
+    given: dict[str, AnyPolicy] = named("policies", policies, Policy, ContextualPolicy)
+    study = Study.checked(bandit, given.values(), horizon, times, shuffle)
+    chosen = {name: policy._scaled_to(study.bandit) for name, policy in given.items()}
     study = study._replace(feedback=Feedback.checked(batch, delay), record=Curves.checked(record))
     _checks.storable("The bandit", study.bandit.names)
     plan = montecarlo.Plan(runs, seed, workers, device, executor, checkpoint, progress)
@@ -112,6 +113,7 @@ def simulate(
         driver=("policy", [drivers_of(outcome) for outcome in outcomes]),
         device=("policy", [outcome.backend for outcome in outcomes]),
         precision=("policy", [job.dtype.name for job in jobs]),
+        **scale_fields("policy", given, chosen),
     ).assign(bandit._stored())
     data = data.assign_coords(
         policy=list(chosen), t=study.times, run=np.arange(plan.runs), arm=list(bandit.names)
@@ -119,7 +121,8 @@ def simulate(
     unseen = [unseen_regret(bandit, job.policy, data.isel(policy=i)) for i, job in enumerate(jobs)]
     data["unseen_regret"] = "policy", unseen
     methods = montecarlo.all_named_in(job.method for job in jobs)
-    data.attrs = provenance(RegretResult._study, plan, outcomes, methods, parameters)
+    digests = bandit._digests() | study.record.digests()
+    data.attrs = provenance(RegretResult._study, plan, outcomes, methods, parameters, digests)
     data.attrs["horizon"] = horizon
     result = RegretResult(data)
     result._given_bandit, result._given_policies = bandit, chosen
@@ -129,7 +132,7 @@ def simulate(
 def _levels(quantiles: ArrayLike | None) -> Floats | None:
     if quantiles is None:
         return None
-    return np.unique(_checks.vector("quantiles", np.atleast_1d(quantiles), 0, 1))
+    return np.unique(_checks.vector("quantiles", _checks.listed(quantiles), 0, 1))
 
 
 def _fields(

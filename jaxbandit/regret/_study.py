@@ -41,7 +41,7 @@ class Study(NamedTuple):
         horizon = _checks.horizon(horizon)
         bandit = as_bandit(bandit)._for_study(horizon)
         for policy in policies:
-            policy.check_study(bandit, horizon)
+            policy._scaled_to(bandit).check_study(bandit, horizon)
         return cls(
             bandit,
             horizon,
@@ -57,6 +57,10 @@ class Study(NamedTuple):
     @property
     def stepping_dtype(self) -> np.dtype:
         return self.bandit._stepping_dtype(self.horizon)
+
+    def played_by(self, policy: AnyPolicy) -> "Study":
+        limits = policy._assumption.limits(self.bandit._support)
+        return self._replace(bandit=self.bandit._held_to(limits))
 
     def warn_of_scale(self, policy: AnyPolicy) -> None:
         sigma, noise = policy._assumption.sigma, self.bandit._noise.max()

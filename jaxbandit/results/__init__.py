@@ -10,7 +10,7 @@ from jaxbandit.results._intervals import (
     spread_note,
     unseen_share,
 )
-from jaxbandit.results._result import Result, concat, provenance
+from jaxbandit.results._result import Result, concat, provenance, scale_fields
 
 __all__ = [
     "Comparison",
@@ -24,6 +24,7 @@ __all__ = [
     "paired",
     "provenance",
     "read_dataset",
+    "scale_fields",
     "spread_note",
     "unseen_share",
 ]

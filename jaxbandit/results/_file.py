@@ -15,6 +15,9 @@ from jaxbandit._files import PathLike, replacing
 # Raising this number needs a migration in `read_dataset`, and a saved file in the tests.
 FORMAT_VERSION = 1
 
+#: The variables that hold a user's own observations.
+RAW_DATA = "samples", "reward_table"
+
 # HDF5 checks only arrays of numbers. The seal after its end covers the rest, such as the names.
 _SEAL = b"jaxbandit-sha256"
 _SEAL_BYTES = len(_SEAL) + hashlib.sha256().digest_size

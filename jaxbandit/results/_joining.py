@@ -9,6 +9,7 @@ import xarray as xr
 
 from jaxbandit._errors import InputError
 from jaxbandit.montecarlo import all_named_in
+from jaxbandit.results._file import RAW_DATA
 
 #: The dims that name algorithms, each with its entry in a result's parameters.
 SERIES = {"policy": "policies", "classifier": "classifiers", "procedure": "procedures"}
@@ -29,6 +30,7 @@ def chosen(data: xr.Dataset, dim: str, names: list[str]) -> xr.Dataset:
 
 def joined(datasets: Sequence[xr.Dataset], dim: str, optional: Mapping[str, str]) -> xr.Dataset:
     """`optional` has the argument that asks for each field that a study may lack."""
+    datasets = _with_the_same_extras(datasets, dim)
     first = datasets[0]
     for number, other in enumerate(datasets[1:], 2):
         if reason := _mismatch(first, other, dim, optional):
@@ -61,6 +63,28 @@ def joined(datasets: Sequence[xr.Dataset], dim: str, optional: Mapping[str, str]
     return whole.assign_coords({dim: names})
 
 
+def _with_the_same_extras(datasets: Sequence[xr.Dataset], dim: str) -> list[xr.Dataset]:
+    """Older files lack the scales and the other orders, and a file has raw data only on request."""
+    if any("scale_used" in data for data in datasets):
+        unknown = {"scale_used": np.nan, "scale_from_data": False}
+        datasets = [
+            data.assign(
+                {
+                    x: (dim, [value] * data.sizes[dim])
+                    for x, value in unknown.items()
+                    if x not in data
+                }
+            )
+            for data in datasets
+        ]
+    lacking = [
+        name
+        for name in (*RAW_DATA, "shuffled_reward", "order")
+        if not all(name in data for data in datasets)
+    ]
+    return [data.drop_vars(lacking, errors="ignore") for data in datasets]
+
+
 def setting_of(data: xr.Dataset, dim: str) -> dict[str, Any]:
     """The parameters that the algorithms share."""
     parameters = json.loads(data.attrs["parameters"])
@@ -76,6 +100,10 @@ def _mismatch(one: xr.Dataset, other: xr.Dataset, dim: str, optional: Mapping[st
         if first.get(name) != second.get(name):
             shown = (str(each.get(name, "the default"))[:120] for each in (first, second))
             return f"they differ in {name}, which is {' in one, and '.join(shown)} in the other"
+    digests = [json.loads(data.attrs.get("digests", "{}")) for data in (one, other)]
+    for what in digests[0].keys() & digests[1].keys():
+        if digests[0][what] != digests[1][what]:
+            return f"they differ in {what}"
     if lone := sorted(map(str, one.variables.keys() ^ other.variables.keys())):
         asked = [f"{name}, from {optional[name]}" for name in lone if name in optional]
         return f"only one of them has {(asked or lone)[0]}"

@@ -17,11 +17,11 @@ import xarray as xr
 from jaxbandit import _checks
 from jaxbandit._errors import InputError, InputTypeError, warn
 from jaxbandit._files import PathLike, replacing
-from jaxbandit._parameters import describe
+from jaxbandit._parameters import Parameters, describe
 from jaxbandit._version import __version__
 from jaxbandit.montecarlo import Outcome, Plan, backends_of
 from jaxbandit.results import _joining, style
-from jaxbandit.results._file import FORMAT_VERSION, write_dataset
+from jaxbandit.results._file import FORMAT_VERSION, RAW_DATA, write_dataset
 from jaxbandit.results._tables import PaperTable, as_html, as_text
 
 if TYPE_CHECKING:
@@ -36,10 +36,18 @@ def _versions() -> str:
 
 
 def provenance(
-    study: str, plan: Plan, outcomes: Sequence[Outcome], method: str, parameters: Mapping[str, Any]
+    study: str,
+    plan: Plan,
+    outcomes: Sequence[Outcome],
+    method: str,
+    parameters: Mapping[str, Any],
+    digests: Mapping[str, str] | None = None,
 ) -> dict[str, Any]:
-    """The attributes that say how a result was made."""
-    return {
+    """The attributes that say how a result was made.
+
+    `digests` are of the data and the functions that it does not hold, and `concat` compares them.
+    """
+    return ({"digests": json.dumps(digests)} if digests else {}) | {
         "format_version": FORMAT_VERSION,
         "study": study,
         "runs": plan.runs,
@@ -49,6 +57,15 @@ def provenance(
         "parameters": json.dumps(describe(dict(parameters))),
         "versions": _versions(),
     }
+
+
+def scale_fields(
+    dim: str, given: Mapping[str, Parameters], used: Mapping[str, Parameters]
+) -> dict[str, Any]:
+    """Each algorithm's scale, or NaN if it has none, and whether the data changed it."""
+    before, after = (np.array([x._scale for x in each.values()], float) for each in (given, used))
+    is_changed = (before != after) & ~np.isnan(after)
+    return {"scale_used": (dim, after), "scale_from_data": (dim, is_changed)}
 
 
 class Result(abc.ABC):
@@ -122,9 +139,14 @@ class Result(abc.ABC):
                 scratch.write_text(text, "utf-8")
         return text
 
-    def save(self, path: PathLike) -> None:
-        """Write a netCDF file for `jaxbandit.load`. A failure leaves any earlier file as it was."""
-        write_dataset(self.data, path)
+    def save(self, path: PathLike, *, raw_data: bool = False) -> None:
+        """Write a netCDF file for `jaxbandit.load`. A failure leaves any earlier file as it was.
+
+        The observations of an `Empirical` bandit or a `RewardTable` are written only with
+        `raw_data=True`. A loaded result needs them only to replay a run, or to draw a theorem.
+        """
+        private = () if _checks.flag("raw_data", raw_data) else RAW_DATA
+        write_dataset(self.data.drop_vars(private, errors="ignore"), path)
 
     @abc.abstractmethod
     def _subject(self) -> str:
@@ -185,6 +207,12 @@ class Result(abc.ABC):
         """In a user's function, of which the data hold only the name."""
         setting = json.dumps(_joining.setting_of(self.data, self._series_dim()))
         return '"code":' in setting or '"module":' in setting
+
+    def _with_scales(self, summary: pd.DataFrame) -> pd.DataFrame:
+        """A name shows the textbook's scale, so one that came from the data gets a column."""
+        if "scale_from_data" in self.data and self.data.scale_from_data.any():
+            summary.insert(len(summary.columns) - 1, "scale_used", self.data.scale_used.values)
+        return summary
 
     def _caveats(self) -> dict[str, str]:
         """A word of doubt about some of the algorithms, which any plot of them must show."""

@@ -6,6 +6,12 @@ from jaxbandit.policies._internal import NAN_ADVICE, AnyPolicy, ScoringPolicy, k
 
 
 def reward_fault(bandit: Bandit, steps: int) -> InputError:
+    if bandit._limits is not None:
+        return InputError(
+            f"The algorithm needs {bandit._limits}, but within the first {steps:,} steps "
+            f"{bandit!r} had a reward that is out of that range, or a reward or a mean that is NaN "
+            "or infinite: mend it, or use an algorithm that takes a sigma"
+        )
     return InputError(
         f"{bandit!r} had a reward or a mean that is NaN, infinite or out of its range within the "
         f"first {steps:,} steps: mend it"

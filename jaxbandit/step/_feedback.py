@@ -35,7 +35,7 @@ class Feedback(NamedTuple):
     def checked(cls, batch: int, delay: ArrayLike) -> "Feedback | None":
         """None if it is instant."""
         batch = _checks.integer("batch", batch, most=_checks.MAX_HORIZON)
-        if np.ndim(delay) == 0:
+        if _checks.is_single(delay):
             delay = _checks.integer("delay", delay, least=0, most=_checks.MAX_HORIZON)
             return cls(batch, delay) if batch > 1 or delay else None
         chances = _checks.vector("delay", delay, least=0)

@@ -10,7 +10,7 @@ from jax import Array, lax
 from numpy.typing import ArrayLike
 
 from jaxbandit import _checks
-from jaxbandit._errors import InputError, InputTypeError, warn
+from jaxbandit._errors import InputError, InputTypeError
 from jaxbandit._types import PolicyState, PyTree
 from jaxbandit.bandits import Bandit, Environment, RewardTable
 from jaxbandit.bandits._internal import as_bandit
@@ -49,9 +49,9 @@ def rollout(
     (horizon,), and the policy's last `state`. Regret, `batch` and `delay` are as in `simulate`.
 
     It works under your own `jit` and `vmap`, over the key and the policy's numeric fields. The
-    bandit and the horizon are fixed. It computes in JAX's default float type, on JAX's default
-    device. Under a trace nothing can be raised, so regret is NaN once the policy has had a NaN
-    index or chosen an arm out of range.
+    bandit and the horizon are fixed. Its results are in JAX's default float type, on JAX's default
+    device, though it computes in 64 bits where the bandit needs them. Under a trace nothing can be
+    raised, so regret is NaN once the policy has had a NaN index or chosen an arm out of range.
 
     >>> import jax, jaxbandit as jb
     >>> sure = jb.bandits.Bernoulli([0.0, 1.0])
@@ -67,20 +67,30 @@ def rollout(
     horizon, dtype = _checks.horizon(horizon), jnp.result_type(float)
     require_memory(24 * horizon, f"A rollout of {horizon:,} steps", "use simulate")
     bandit = bandit._for_study(horizon)
+    policy = policy._scaled_to(bandit)
     if not _checks.is_traced(policy):
         policy.check_study(bandit, horizon)
+        bandit = bandit._held_to(policy._assumption.limits(bandit._support))
     policy = policy._facing(bandit, horizon)
-    if dtype == np.float32:
-        _check_float32(bandit, horizon)
-
+    if dtype == np.float32 and horizon > _LONGEST_IN_FLOAT32:
+        raise InputError(
+            f"Float32 cannot count {horizon:,} steps: enable 64-bit types, with "
+            'jax.config.update("jax_enable_x64", True), or use simulate'
+        )
+    # A user's function of the step would overflow an int32, as t**2 does at 46,341.
+    is_delicate = bandit.stds.any() and bandit._needs_float64(horizon)
+    is_wide = dtype == np.float64 or is_delicate or (bandit._changes and not bandit._context_shape)
     for_bandit, for_run = jax.random.split(_checked_key(key))
-    with under(bandit._edition):
-        world, gaps = bandit._instance(for_bandit, dtype)
-    room = feedback.room(horizon) if feedback else 0
-    game = Game(bandit.n_arms, dtype, room, context=bandit._context_shape)
-    rules = Rules(world, policy, horizon, feedback)
-    with under(policy_edition(game, policy, horizon) + bandit._edition):
-        trace, earned = _play(game, rules, horizon, gaps, for_run)
+    with jax.enable_x64(bool(is_wide)):
+        inner = np.dtype("f8") if is_delicate else dtype
+        with under(bandit._edition):
+            world, gaps = bandit._instance(for_bandit, inner)
+        room = feedback.room(horizon) if feedback else 0
+        game = Game(bandit.n_arms, inner, room, context=bandit._context_shape)
+        rules = Rules(world, policy, horizon, feedback)
+        with under(policy_edition(game, policy, horizon) + bandit._edition):
+            played = _play(game, rules, horizon, gaps, for_run)
+        trace, earned = played if dtype == np.float64 else jax.tree.map(_narrowed, played)
     if isinstance(bandit, RewardTable):
         best = bandit._best_total(np.arange(1, horizon + 1), bandit.means)[0].astype(dtype)
         trace = trace._replace(regret=jnp.where(jnp.isnan(trace.regret), jnp.nan, best - earned))
@@ -127,9 +137,8 @@ def _checked_key(key: Array) -> Array:
     return key
 
 
-def _check_float32(bandit: Bandit, horizon: int) -> None:
-    fix = 'enable 64-bit types, with jax.config.update("jax_enable_x64", True), or use simulate'
-    if horizon > _LONGEST_IN_FLOAT32:
-        raise InputError(f"Float32 cannot count {horizon:,} steps: {fix}")
-    if bandit.stds.any() and bandit._needs_float64(horizon):
-        warn(f"Float32 distorts the rewards of {bandit!r}: {fix}")
+def _narrowed(values: Array) -> Array:
+    narrow = {"float64": jnp.float32, "int64": jnp.int32, "uint64": jnp.uint32}.get(
+        str(values.dtype)
+    )
+    return values.astype(narrow) if narrow else values

@@ -1,15 +1,20 @@
 """Cells that are no measurement: codes for no data, such as −999, and slips."""
 
+import re
+
 import numpy as np
 
 from jaxbandit._checks import Floats
 from jaxbandit._errors import warn
+from jaxbandit.tables._header import words_of
 from jaxbandit.tables._numbers import Mask
 from jaxbandit.tables._table import Table
 
 _NO_DATA = [sign * (10.0**n - 1) for n in range(2, 10) for sign in (1, -1)]
 _NO_DATA += [sign * nines for nines in (99.9, 99.99, 999.9, 999.99, 9999.9) for sign in (1, -1)]
-_FAR = 3  # times the range of the other values
+_NO_DATA += [-777, -888, -7777, -8888, -32768]
+_MONEY = re.compile(r"\b(rev|revenue|price|amount|sales|spend|paid|profit|order value|usd|eur)\b")
+_FAR, _BELOW = 3, 0.5  # times the range of the other values
 _ABSURDLY_FAR = 20
 _FEWEST_OTHERS = 5
 
@@ -21,17 +26,26 @@ def without_codes(
     codes = np.isin(values, _NO_DATA)
     if not codes.any():
         return values
-    codes &= values < 0 if are_counts else _stand_apart(values, values[~codes & ~np.isnan(values)])
+    if are_counts:
+        codes &= values < 0
+    else:
+        codes &= _stand_apart(values, values[~codes & ~np.isnan(values)], column)
     fate = "looks like a code for no data, and is taken as empty"
     _name_cells(table, column, key, values, codes, fate)
     return np.where(codes, np.nan, values)
 
 
-def _stand_apart(values: Floats, others: Floats) -> Mask:
+def _stand_apart(values: Floats, others: Floats, column: str) -> Mask:
+    """Few things measure exactly −999. Many cost 99, and so that takes more to be a code."""
     if len(others) < _FEWEST_OTHERS:
         return np.zeros(len(values), bool)
-    apart = _beyond(values, others, _FAR) | ((values < 0) & (others.min() >= 0))
-    return apart & (values < 0) if _are_prices(others) else apart
+    below = (values < 0) & (_beyond(values, others, _BELOW) | (others.min() >= 0))
+    amounts = others[others != 0]
+    above = (values > 0) & _beyond(values, others, _FAR)
+    if not np.array_equal(np.unique(others), [0, 1]):
+        is_odd = len(np.unique(amounts)) > 2 and above.sum() <= len(amounts) / 3
+        above &= is_odd and not _are_prices(others)
+    return below | (above & (values > 1000) if _MONEY.search(words_of(column)) else above)
 
 
 def _are_prices(values: Floats) -> bool:

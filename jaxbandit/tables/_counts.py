@@ -16,8 +16,10 @@ from jaxbandit.tables._time import is_period
 from jaxbandit.tables._totals import without_totals
 
 _TRIALS = re.compile(
-    r"((n|num|total|unique) )?(n|count|visitors|visits|users|sessions|impressions|views|shown|sent"
-    r"|sends|trials|sample size)"
+    r"((n|num|no|number|total|unique)( of)? )?(n|count|total|size|sample size|trials|attempts|obs"
+    r"|observations|visitors|visits|users|customers|people|participants|recipients|sessions|reach"
+    r"|impressions|imprs?|imps|exposures|exposed|displays|(page ?)?views|shown|sent|sends"
+    r"|delivered)"
 )
 
 

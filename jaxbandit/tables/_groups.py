@@ -12,7 +12,9 @@ from jaxbandit.tables._table import Codes, Table
 
 _GROUP = re.compile(
     r"(user|visitor|customer|client|account|session|subject|participant|patient|store|shop|site"
-    r"|school|cluster|source|document|doc|question|prompt)( ?(id|name|no|number))?|uid"
+    r"|school|cluster|source|document|doc|question|prompt|person|member|player|student|employee"
+    r"|email|household|family|company|team|seller|merchant|branch|clinic|hospital|classroom|city"
+    r"|town|village|region|market)( ?(id|name|no|number))?|uid"
 )
 
 

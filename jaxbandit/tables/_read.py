@@ -27,6 +27,8 @@ def read_table(source: Source, **options: Any) -> Table:
     """`options` make a `Request`. A row that has none of what is asked for is dropped."""
     request = Request(**options)
     _checks.choice("decimal", request.decimal, (None, ".", ","))
+    if not isinstance(request.encoding, str | None):
+        raise InputTypeError(f'encoding must be a name, such as "cp1252", got {request.encoding!r}')
     table = _whole(source, request)
     try:
         places = [find_column(table.columns, name, table.source) for name in request.named]

@@ -86,6 +86,7 @@ class Table:
     def require_counts(self, column: str, values: Floats) -> Floats:
         wrong = (values < 0) | (np.floor(values) < values)
         self.refuse(wrong, column, "is not a count. It must be a whole number, 0 or more.")
+        self.refuse(values > 1e15, column, "is too large for a count: the limit is 1e15.")
         return values
 
     def settled_by(self, read: Callable[["Table"], object]) -> "Table":

@@ -65,7 +65,7 @@ def lai_robbins_constant(
     """
     means = _checks.vector("means", means)
     if _checks.choice("family", family, ("gaussian", *_DIVERGENCES)) == "gaussian":
-        sigmas = _checks.positives("sigma", np.atleast_1d(sigma))
+        sigmas = _checks.positives("sigma", _checks.listed(sigma))
         sigmas = sigmas if len(sigmas) == 1 else per_arm("sigma", sigmas, len(means))
         divergences = kl_gaussian(means, means.max()) / sigmas**2
     else:

@@ -116,6 +116,7 @@ def tune(
     teams = max(2, math.ceil(_checks.integer("runs_per_step", runs_per_step) / TEAM))
     arms, feedback = as_bandit(bandit)._for_study(horizon), Feedback.checked(batch, delay)
     _require_tunable(arms, policy)
+    policy = policy._scaled_to(arms)
     fields = Fields.checked(policy, parameters)
     place, rows = fields.first_place, []
     descent = _Descent(optimizer, steps, place)

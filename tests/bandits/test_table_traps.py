@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from jaxbandit import InputError
 from jaxbandit.bandits import Gaussian, from_table
+from jaxbandit.tables import in_time_order
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -55,6 +56,10 @@ def ramp_log():
         ("Zeitpunkt", lambda times: times.dt.strftime("%d.%m.%Y %H:%M")),
         ("seen", lambda times: times.dt.strftime("%Y-%m-%dT%H:%M:%S+02:00")),
         ("ts", lambda times: times.astype("M8[ms]").astype("int64")),
+        ("ds", lambda times: times.dt.strftime("%Y%m%d")),
+        ("x1", lambda times: times.dt.strftime("%Y%m%dT%H%M%SZ")),
+        ("x2", lambda times: times.dt.strftime("%d/%b/%Y:%H:%M:%S")),
+        ("timestamp", lambda times: (times - pd.Timestamp("1899-12-30")) / pd.Timedelta(days=1)),
     ],
 )
 def test_a_log_is_checked_within_its_days(name, written, tmp_path):
@@ -66,6 +71,12 @@ def test_a_log_is_checked_within_its_days(name, written, tmp_path):
     assert bandit.segment_means.tolist() == [[0.1, 0.12], [0.02, 0.03]]
 
 
+def test_one_blank_time_does_not_hide_a_ramp_up():
+    frame, times = ramp_log()
+    with pytest.raises(InputError, match="reverses"):
+        from_table(frame.assign(ts=times.where(frame.index != 5)), **LOG)
+
+
 def test_a_ramp_up_within_one_day_is_checked_by_the_hour():
     frame, times = ramp_log()
     frame["at"] = times.dt.strftime("2026-03-01 0%d:%M").str.replace(" 00", " 0")
@@ -75,6 +86,7 @@ def test_a_ramp_up_within_one_day_is_checked_by_the_hour():
 def test_a_time_that_follows_from_the_reward_is_no_period():
     frame, times = ramp_log()
     frame["bought_at"], frame["time"] = times.where(frame.x == 1), 5 + 60 * frame.x
+    frame["last_seen"], frame["day_1_retained"], frame["funnel_stage"] = times, frame.x, frame.x
     assert from_table(frame, **LOG).means.tolist() == [1000 / 14000, 270 / 6000]
 
 
@@ -319,3 +331,42 @@ def test_the_periods_that_lack_an_arm_are_left_out_aloud(read):
     lines = "day,arm,shown,won", "1,a,10,9", "2,a,10,1", "2,b,10,2"
     with pytest.warns(UserWarning, match=r"'b' has no trial in day '1'.*1 of 2, with 67%"):
         assert read(*lines, **COUNTS, period="day") == {"a": 0.1, "b": 0.2}
+
+
+@pytest.mark.parametrize(
+    ("column", "labels"),
+    [
+        ("month", ["Nov-25", "Dec-25", "Jan-26"]),
+        ("month", ["11/25", "12/25", "01/26"]),
+        ("day", ["12/30", "12/31", "1/1", "1/2"]),
+        ("day", ["30.12.", "31.12.", "01.01."]),
+        ("day", ["1", "3", "7", "30"]),
+        ("month", ["1", "3", "12"]),
+    ],
+)
+def test_periods_around_new_year_keep_their_order_even_if_sorted_as_text(column, labels):
+    for written in (labels, sorted(labels)):
+        assert [written[place] for place in in_time_order(written, column)] == labels
+
+
+@pytest.mark.parametrize("prices", [[99], [99.99], [10, 99], [5, 10, 15, 20, 99]])
+def test_a_price_of_99_is_no_code(prices):
+    revenue = np.resize([0] * 50 + prices, 1000)
+    frame = pd.DataFrame({"arm": "a", "revenue": revenue})
+    frame = pd.concat([frame, frame.assign(arm="b")])
+    assert from_table(frame, arm="arm", reward="revenue").means == pytest.approx(revenue.mean())
+
+
+@given(st.integers(0, 1000))
+def test_a_column_that_follows_from_the_counts_is_no_segment(seed):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame({"day": np.arange(60) // 2, "arm": ["a", "b"] * 30, "shown": 1000})
+    frame["won"] = rng.binomial(1000, [0.03, 0.036] * 30)
+    wider = frame.assign(ctr=frame.won / 1000, revenue=20 * frame.won)
+    assert (from_table(wider, **COUNTS).means == from_table(frame, **COUNTS).means).all()
+
+
+def test_traffic_that_shrinks_is_no_running_total(read):
+    rows = [f"{week},{arm},{8000 >> week},{240 >> week}" for week in range(3) for arm in "ab"]
+    rows[0] = "0,a,8000,1640"
+    assert read("week,arm,shown,won", *rows, **COUNTS) == {"a": 0.13, "b": 0.03}

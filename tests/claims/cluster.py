@@ -22,6 +22,15 @@ def mixed(rng, cloud):
     return cloud @ rng.normal(size=(cloud.shape[1],) * 2)
 
 
+def two_digits(values):
+    return np.where(values < 10, values.round(1), values.round())
+
+
+def half_the_limit(rng):
+    values = rng.lognormal(size=(150, 3))
+    return np.where(values < 0.5, 0.25, values)
+
+
 def marker_among_noise(rng):
     means = rng.normal(size=(40, 30))
     means[::2, 0] += 10
@@ -46,6 +55,9 @@ GROUPS = Claims(
             lambda rng: rng.exponential(size=(40, 3)) * (rng.random((40, 3)) < 0.3)
         ),
         "small counts": has_groups(lambda rng: rng.poisson(2, (40, 3))),
+        "written to two digits": has_groups(lambda rng: two_digits(rng.normal(10, 2, (150, 3)))),
+        "capped at 100": has_groups(lambda rng: np.minimum(rng.normal(80, 15, (150, 3)), 100)),
+        "half the limit, if below it": has_groups(half_the_limit),
         "drifting": has_groups(lambda rng: rng.normal(np.linspace(0, 20, 40)[:, None], 1, (40, 3))),
         "measured unequally often": has_groups(
             lambda rng: rng.normal(size=(40, 3)), lambda rng, size: rng.integers(1, 11, size), 1

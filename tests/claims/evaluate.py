@@ -81,6 +81,14 @@ def never_offered(rng):
     return logged_with(rng, 0.5 * is_offered, np.column_stack([[0.2] * 1000, 0.3 * is_offered]))
 
 
+def never_on_one_screen(rng):
+    """Of three arms, arm 1 pays 0.25 where it was shown, and nothing on the rare third screen."""
+    screen = rng.choice(["desk", "phone", "tv"], 4000, p=[0.46, 0.46, 0.08])
+    arm = np.where(screen == "tv", 2 * rng.integers(2, size=4000), rng.integers(3, size=4000))
+    frame = {"arm": arm, "r": click(rng, 0.2 + 0.05 * (arm == 1)), "screen": screen}
+    return pd.DataFrame(frame).assign(p=np.where(screen == "tv", 1 / 2, 1 / 3))
+
+
 def daily_counts(rng):
     second = np.linspace(100, 900, 10).astype(int)
     shown = np.column_stack([1000 - second, second])
@@ -112,6 +120,14 @@ ESTIMATES = Claims(
         "no difference, and drifting": of_two_arms(drifting),
         "grouped": of_two_arms(returning_users),
         "an arm that was not always offered": of_two_arms(never_offered, (0.2, 0.18), 0.23),
+        "never offered in one segment": of_two_arms(
+            never_on_one_screen,
+            (0.2, 0.23),
+            0.2 + 0.05 * 0.92 / 3,
+            reward="r",
+            probability="p",
+            context=["screen"],
+        ),
         "daily counts": of_two_arms(daily_counts, successes="won", trials="n", period="day"),
     },
     finds_the_better_arm,

@@ -5,7 +5,7 @@ import warnings
 
 from tabulate import tabulate
 
-from tests.claims import cluster, compare, evaluate, select
+from tests.claims import cluster, compare, evaluate, library, select
 
 TABLE = {
     "difference": compare.DIFFERENCE,
@@ -15,6 +15,10 @@ TABLE = {
     "estimates": evaluate.ESTIMATES,
     "ranking": select.RANKING,
     "groups": cluster.GROUPS,
+    "regret": library.REGRET,
+    "replay": library.REPLAY,
+    "live": library.LIVE,
+    "certified": library.CERTIFIED,
 }
 
 

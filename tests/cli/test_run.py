@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -119,3 +120,39 @@ main(["run", "huge"])
         [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=False
     )
     assert (done.returncode, "limit of 1 MB" in done.stderr) == (2, True), done.stderr
+
+
+def test_a_file_that_was_not_named_is_not_replaced(run, tmp_path):
+    (tmp_path / "e.nc").write_text("precious")
+    assert "Wrote e-2.nc" in run(SMALL)[1]
+    assert (tmp_path / "e.nc").read_text() == "precious"
+
+
+@pytest.mark.parametrize("sweep", ["", '[sweep]\n"bandit.source" = ["other.csv", "data.csv"]'])
+def test_the_experiments_own_data_are_not_replaced(run, tmp_path, sweep):
+    (tmp_path / "data.csv").write_text("precious")
+    bandit = f'type = "from_table"\nsource = "{"other" if sweep else "data"}.csv"'
+    text = SMALL.replace('type = "Bernoulli"\nmeans = [0.6, 0.5, 0.2]', bandit) + sweep
+    assert "would overwrite the input" in run(text, "--out", tmp_path / "data.csv")[2]
+    assert (tmp_path / "data.csv").read_text() == "precious"
+
+
+def test_a_study_that_cannot_be_saved_is_kept_elsewhere(run, tmp_path, monkeypatch):
+    def replace(scratch, target, replace=Path.replace):
+        if target.parent == tmp_path:
+            raise OSError(28, "No space left on device")
+        return replace(scratch, target)
+
+    monkeypatch.setattr(Path, "replace", replace)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    status, output, errors = run(SMALL)
+    (spare,) = tmp_path.glob("jaxbandit-*/e.nc")
+    assert (status, "=ucb" in output, jb.load(spare).summary().index[0]) == (1, True, "=ucb")
+    assert str(tmp_path / "e.nc") in errors
+    assert str(spare) in errors
+
+
+@pytest.mark.parametrize("key", ["delay", "quantiles"])
+def test_a_ragged_list_is_named(run, key):
+    status, _, errors = run(f"{key} = [[1], [1, 2]]\n{SMALL}")
+    assert (status, f"{key} must hold numbers only" in errors) == (2, True)

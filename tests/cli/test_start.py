@@ -63,6 +63,7 @@ def test_a_second_run_compiles_nothing_and_a_damaged_cache_does_no_harm(fresh, t
     assert (first.returncode, first.stderr) == (0, "")
     kept = entries()
     assert kept
+    assert {folder.stat().st_mode & 0o777 for folder in kept[0].parents[:2]} == {0o700}
     second = fresh("-m", "jaxbandit", *SMALL.split(), JAX_LOG_COMPILES="1")
     assert second.stdout == first.stdout
     assert second.stderr.count("cache hit") == second.stderr.count("Finished XLA compilation") > 0

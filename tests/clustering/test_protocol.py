@@ -185,3 +185,35 @@ def test_errors_are_drawn_against_separation_and_budget():
     assert line.get_xdata() == pytest.approx([0.5, 1])
     assert line.get_ydata()[0] > line.get_ydata()[1]
     assert [len(line.get_xdata()) for line in results[0].plot().lines] == [2]
+
+
+@pytest.mark.parametrize("failure", [KeyboardInterrupt, OSError])
+def test_a_live_run_resumes_and_measures_nothing_twice(failure):
+    def instrument(fails_at=None):
+        rng, calls = np.random.default_rng(0), []
+
+        def measure(arm, count):
+            calls.append(count)
+            if len(calls) == fails_at:
+                raise failure
+            return rng.normal(3 * (arm % 2), 1, (count, 2))
+
+        return measure, calls
+
+    procedure, (measure, calls) = clustering.AdaptiveMargin(2, 100), instrument(15)
+    with pytest.raises(failure) as caught:
+        clustering.run(procedure, measure, 10, 2)
+    so_far = caught.value.run
+    assert (so_far.status.name, so_far.pulls.sum()) == ("INTERRUPTED", sum(calls[:14]))
+    with pytest.raises(jb.InputError, match="resume departs") as refused:
+        clustering.run(procedure, measure, 10, 3, resume=so_far)
+    assert refused.value.run is so_far
+    resumed = clustering.run(procedure, measure, 10, 2, resume=so_far)
+    whole = clustering.run(procedure, instrument()[0], 10, 2)
+    np.testing.assert_array_equal(resumed.means, whole.means)
+    assert sum(calls) - calls[14] == whole.pulls.sum()
+
+
+def test_a_live_run_never_assumes_sigma():
+    with pytest.raises(jb.InputError, match="needs sigma"):
+        clustering.run(clustering.ACB(2, 1.0), lambda arm, count: np.zeros(count), 10, 1)

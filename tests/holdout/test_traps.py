@@ -68,3 +68,21 @@ def test_a_closing_total_is_no_example(file, last):
 def test_a_spreadsheets_error_is_no_class(file, row):
     with pytest.raises(ValueError, match=r"line 3.*spreadsheet's error"):
         read_predictions(file("truth,a", "cat,dog", row), "truth")
+
+
+def test_groups_in_an_index_or_in_a_column_with_no_name_are_not_passed_over(tmp_path):
+    frame = pd.DataFrame({"a": [0, 1] * 10, "b": [1, 1] * 10}, pd.Index([*"vwxyz"] * 4))
+    frame.to_csv(tmp_path / "t.csv")
+    for losses in (tmp_path / "t.csv", frame.rename_axis("sample_id")):
+        with pytest.raises(ValueError, match="seem to come in groups"):
+            holdout.select(losses)
+
+
+def test_a_score_of_99_is_no_code_within_its_range(file):
+    path = file("a,b", *(f"{row},{row + 1}" for row in range(9)), "99,0")
+    assert holdout.select(path, scores=True, range=(0, 100)).means.tolist() == [13.5, 4.5]
+
+
+def test_a_model_may_be_named_like_an_identifier(file):
+    path = file("label_id,bert_pred_id,gpt_pred_id", "0,0,1", "1,1,1", "2,2,0", "1,1,2")
+    assert list(read_predictions(path, "label_id")[0]) == ["bert_pred_id", "gpt_pred_id"]

@@ -158,3 +158,18 @@ def test_a_failed_instrument_loses_no_pull():
 def test_a_bad_measurement_is_refused(reward):
     with pytest.raises((ValueError, TypeError), match=r"measure\(0\)"):
         ident.run(ident.TopTwo(**H), lambda arm: reward, 5, cap=10)
+
+
+def test_a_live_run_never_assumes_sigma_and_withdraws_a_guarantee_that_is_contradicted():
+    rng = np.random.default_rng(0)
+
+    def run(**sigma):
+        return ident.run(
+            ident.TopTwo(family="gaussian", **sigma), lambda arm: rng.normal(20 * arm, 10), 3
+        )
+
+    with pytest.raises(jb.InputError, match="needs sigma"):
+        run()
+    with pytest.warns(jb.JaxbanditWarning, match="noisier than sigma=1"):
+        assert run(sigma=1).guarantee == "contradicted"
+    assert run(sigma=10).guarantee == "proved"

@@ -6,8 +6,8 @@ import sys
 from tests.support import ROOT
 
 SCRIPT = """
-import os, psutil, signal, sys, threading, time
-import jax.numpy as jnp
+import cloudpickle, os, psutil, signal, sys, threading, time
+import jax.numpy as jnp, numpy as np
 from distributed import Client, LocalCluster
 import jaxbandit as jb
 from jaxbandit.cli import main
@@ -38,6 +38,19 @@ if __name__ == "__main__":
         remote = jb.simulate(*study, executor=executor, workers=2, device="cpu")
         assert len(calls) >= 40 and not psutil.pid_exists(pid)
         assert remote.data.identical(jb.simulate(*study, device="cpu").data)
+
+        sizes, executor = [], client.get_executor()
+        submit = executor.submit
+
+        def submit_and_weigh(work, *arguments):
+            sizes.append(len(cloudpickle.dumps(work)))
+            return submit(work, *arguments)
+
+        executor.submit = submit_and_weigh
+        table = jb.bandits.Empirical(dict(zip("ab", np.random.default_rng(0).random((2, 10**5)))))
+        remote = jb.simulate(table, *study[1:3], 1024, executor=executor, device="cpu")
+        assert len(sizes) == 4 and max(sizes) < 10**4
+        assert remote.data.identical(jb.simulate(table, *study[1:3], 1024, device="cpu").data)
 
         def busy():
             return sum(client.run(lambda dask_worker: len(dask_worker.state.executing)).values())

@@ -160,3 +160,38 @@ def test_experiment_files_take_wrappers_and_drift(command, tmp_path):
 def test_bad_input(study, message):
     with pytest.raises((ValueError, TypeError), match=message):
         study()
+
+
+def test_the_reward_on_markov_arms_is_what_was_earned():
+    bandit = Markov([[[0.99, 0.01], [0.01, 0.99]]] * 2)
+    result = jb.simulate(
+        bandit, [p.SlidingWindowUCB(20, sigma=0.3), p.Uniform()], 2000, 200, record="mean_reward"
+    )
+    earned = result.total_reward.mean("run").values
+    np.testing.assert_allclose(earned, 1000 - result.summary().realised_regret, 1e-5)
+    assert earned[0] > earned[1] + 200
+
+
+class Surge(Environment):
+    def init(self, key):
+        return ()
+
+    def expected(self, state, t):
+        return jnp.array([0.5, 0.4]) * jnp.where(t < 20_000, 1, 10)
+
+    def pull(self, state, t, arm, key):
+        return state, self.expected(state, t)[arm]
+
+
+def test_a_reward_that_leaves_a_policys_range_after_the_pilot_is_caught():
+    assert jb.simulate(Surge(), p.KLUCB(), 20_000, 2).summary().regret.item() > 0
+    with pytest.raises(jb.InputError, match="out of that range"):
+        jb.simulate(Surge(), p.KLUCB(), 20_100, 2)
+
+
+def test_so_is_a_samplers_rare_reward():
+    def sampler(key, arm):
+        return jnp.where((draw := jax.random.uniform(key)) < 2e-5, 5.0, draw)
+
+    with pytest.raises(jb.InputError, match="out of that range"):
+        jb.simulate(jb.bandits.Custom(sampler, [0.5, 0.5]), p.KLUCB(), 5000, 200)

@@ -110,3 +110,13 @@ def test_users_text_stays_text(result, plot):
     ax.figure.savefig(io.BytesIO())  # would fail on \oops if it were typeset
     assert AWKWARD in [text.get_text() for text in ax.get_legend().get_texts()]
     assert "<b>" not in result._repr_html_()
+
+
+def test_a_comparison_and_a_plot_use_an_exact_regret_that_the_runs_missed():
+    result = jb.simulate(Gaussian([0.5, 0]), {"etc": ETC(150), "ucb": UCB()}, 10**9, 200)
+    exact = 75 + 0.5 * (10**9 - 300) * stats.norm.cdf(-0.5 * np.sqrt(75))
+    found = result.compare("etc", "ucb")
+    assert found.difference == pytest.approx(exact - result.summary().regret["ucb"])
+    assert found.low > 3000
+    marks = {line.get_label(): line.get_ydata() for line in result.plot().lines}
+    assert marks["etc: exact, with rare failures"] == pytest.approx(exact)

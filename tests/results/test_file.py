@@ -98,3 +98,33 @@ def test_a_name_that_cannot_be_saved_is_refused_before_the_study(policy, arms):
 @pytest.mark.parametrize("value", [jax.random.key(1), np.array([1j]), np.datetime64("2026"), b"x"])
 def test_any_field_can_be_recorded(value):
     assert json.loads(json.dumps(describe(value))) == describe(value)
+
+
+def test_a_replaced_file_keeps_its_mode_and_a_read_only_one_stays(tmp_path):
+    (path := tmp_path / "r.nc").touch(0o600)
+    with replacing(path) as scratch:
+        scratch.write_text("private")
+    assert path.stat().st_mode & 0o777 == 0o600
+    path.chmod(0o400)
+    with pytest.raises(jb.InputError, match="read-only"), replacing(path):
+        pass
+    assert path.read_text() == "private"
+
+
+@pytest.mark.parametrize("is_a_table", [False, True])
+def test_observations_are_saved_only_on_request(tmp_path, is_a_table):
+    secrets = np.random.default_rng(0).random((50, 2))
+    bandit = (
+        jb.bandits.RewardTable(secrets)
+        if is_a_table
+        else jb.bandits.Empirical(dict(zip("ab", secrets.T, strict=True)))
+    )
+    result = jb.simulate(bandit, {"ucb": jb.policies.UCB1()}, 50, 4)
+    result.save(tmp_path / "shared.nc")
+    result.save(tmp_path / "whole.nc", raw_data=True)
+    shared, whole = jb.load(tmp_path / "shared.nc"), jb.load(tmp_path / "whole.nc")
+    assert not any(np.isin(secrets, x).any() for x in shared.data.values() if x.dtype.kind == "f")
+    assert shared.summary().equals(result.summary())
+    assert whole.replay("ucb", 0).equals(result.replay("ucb", 0))
+    with pytest.raises(jb.InputError, match="raw_data=True"):
+        shared.replay("ucb", 0)

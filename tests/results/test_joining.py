@@ -166,3 +166,37 @@ def test_an_earlier_summary_is_that_of_a_shorter_study():
     several = long.summary(t=[40, 100])
     assert several.index.tolist() == [("etc", 40), ("etc", 100), ("even", 40), ("even", 100)]
     pd.testing.assert_frame_equal(several.xs(100, level="t"), long.summary())
+
+
+def test_replays_of_different_logs_are_not_joined():
+    def replay(rewards, policy):
+        frame = pd.DataFrame({"arm": np.random.default_rng(0).permutation(200) % 2})
+        frame["r"] = frame.groupby("arm").cumcount().map(dict(enumerate(rewards)))
+        return jb.contextual.Log(frame, "arm", "r").replay(policy, runs=4)
+
+    first = replay([0, 1] * 50, ETC(5))
+    assert len(jb.concat([first, replay([0, 1] * 50, Uniform())]).summary()) == 2
+    with pytest.raises(jb.InputError, match="differ in the log"):
+        jb.concat([first, replay([1, 0] * 50, Uniform())])
+
+
+def test_different_functions_under_one_name_are_not_joined():
+    def recorded(arm, policy):
+        return jb.simulate(BANDIT, policy, 20, 4, record={"n": lambda state: state.counts[arm]})
+
+    first = recorded(0, ETC(5))
+    assert len(jb.concat([first, recorded(0, UCB())]).summary()) == 2
+    with pytest.raises(jb.InputError, match="differ in the function recorded as 'n'"):
+        jb.concat([first, recorded(1, UCB())])
+
+
+def test_files_without_their_observations_are_joined_only_if_those_were_the_same(tmp_path):
+    def loaded(samples, policy):
+        bandit = jb.bandits.Empirical({"a": samples, "b": [0, 1, 2]})
+        jb.simulate(bandit, policy, 20, 4).save(tmp_path / "r.nc")
+        return jb.load(tmp_path / "r.nc")
+
+    first = loaded([1, 2, 3], ETC(5))
+    assert len(jb.concat([first, loaded([1, 2, 3], UCB())]).summary()) == 2
+    with pytest.raises(jb.InputError, match="differ in the table of rewards"):
+        jb.concat([first, loaded([0, 2, 4], UCB())])

@@ -122,3 +122,18 @@ def test_bad_arguments_are_named(arguments, words):
 def test_float32_that_cannot_resolve_the_noise_gets_a_warning():
     with pytest.warns(UserWarning, match="jax_enable_x64"):
         jb.rollout(bandits.Gaussian([1e6, 1e6]), UCB1(), 5, KEY)
+
+
+def test_a_function_of_the_step_does_not_overflow():
+    bandit = bandits.Drifting(lambda t: jnp.array([0.0, 1.0]) * t**2 / 60_000**2)
+    run = jb.rollout(bandit, Uniform(), 60_000, KEY)
+    lost = np.arange(60_000) ** 2 / 60_000**2 * (np.asarray(run.arms) == 0)
+    assert (run.regret.dtype, run.regret[-1]) == (np.float32, pytest.approx(lost.sum(), rel=1e-3))
+
+
+def test_a_live_policy_refuses_rewards_that_float32_cannot_tell_apart():
+    policy = UCB1()
+    state = policy.update(policy.init(2, 100), 0, 1e8)
+    with pytest.raises(jb.InputError, match="float32 cannot tell apart"):
+        policy.update(state, 1, 1e8 + 0.5)
+    assert policy.update(state, 1, 2e8).means.tolist() == [1e8, 2e8]
