@@ -144,13 +144,13 @@ def test_a_contextual_policy(row):
 
     assert_alike(figures, [change for change in CHANGES if not change[1]])
     with pytest.raises(jb.InputError, match="expects rewards near 0"):
-        regrets(contextual.Disjoint(np.c_[THETAS, [100] * 3], intercept=True), row)
+        regrets(contextual.Disjoint(np.c_[[100] * 3, THETAS], intercept=True), row)
 
 
 @rows(FOR_CLICKS)
 def test_a_contextual_policy_for_clicks(row):
     def figures(unit, offset, order):
-        return regrets(contextual.Disjoint(THETAS[order], family="bernoulli"), row)
+        return regrets(contextual.Disjoint(THETAS[order], family="logistic"), row)
 
     assert_alike(figures, [CHANGES[0], CHANGES[-1]])
     with pytest.raises(jb.InputError, match="needs"):
@@ -164,7 +164,7 @@ def test_an_identification_procedure(row):
             gaussian(unit, offset, order), made(row, unit, offset), runs=RUNS
         )
         is_budgeted = isinstance(made(row), identification.FixedBudget)
-        return ~result.correct[0] if is_budgeted else result.pulls_used[0]
+        return 1 - result.correct[0] if is_budgeted else result.pulls_used[0]
 
     assert_alike(figures)
 

@@ -116,9 +116,10 @@ def _orders(table: Table, arms: Groups) -> Iterator[np.ndarray]:
     for name in table.others([]):
         if tables.tells_time(name, table.first_cells(name)):
             codes, texts = table.labels(name)
+            codes, met = pd.factorize(codes[arms.rows])
             with contextlib.suppress(InputError):  # only --period needs a date's one meaning
-                ranks = np.argsort(tables.in_time_order(texts, name))
-                yield np.argsort(ranks[codes[arms.rows]], kind="stable")
+                ranks = np.argsort(tables.in_time_order([texts[code] for code in met], name))
+                yield np.argsort(ranks[codes], kind="stable")
 
 
 def _grows(counts: pd.DataFrame) -> bool:

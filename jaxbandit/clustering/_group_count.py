@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import spatial, special
+from scipy import spatial
 
 from jaxbandit import _checks
 from jaxbandit._checks import Floats
-from jaxbandit.clustering._markers import marker_weights, p_values, valley_p_values
+from jaxbandit.clustering._markers import marker_weights, p_values, symmetric, valley_p_values
 from jaxbandit.clustering._measured import MeasuredArms, check_measured
 from jaxbandit.clustering._rounding import unrounded
 
@@ -26,7 +26,6 @@ _CLOUDS, _STARTS, _CANDIDATES, _LLOYD_STEPS = 199, 10, 24, 8
 _SHALLOW = 0.1  # the p-value of the valleys that tight groups must have too
 _PARTED = 0.5  # the depth of a valley at which its sides may count as two groups
 _WINDOW = 0.1  # of the distance between two centres, over which a density is measured
-_POWERS = np.linspace(-2, 4, 25)  # for Yeo and Johnson's transformation
 
 _Points = NDArray[np.float32]
 _Labels = NDArray[np.intp]
@@ -126,23 +125,9 @@ def _against_clouds(items: Floats, rng: np.random.Generator) -> float:
     valleys = _p_value([_valley_depths(distances).mean(axis=1) for _, distances in flat])
     if valleys > _SHALLOW or valleys / _VALLEYS <= _LEAST_P:
         return valleys / _VALLEYS
-    spreads = items.std(axis=0)
-    scores = (items - items.mean(axis=0)) / np.maximum(spreads, 1e-300)
-    fits = _fits_beside_clouds(_symmetric(scores) * spreads, rng)
+    fits = _fits_beside_clouds(symmetric(items) * items.std(axis=0), rng)
     tightness = _p_value([-np.log(np.maximum(inertias, 1e-5)) for inertias, _ in fits])
     return min(valleys / _VALLEYS, max(tightness / _TIGHTNESS, valleys * _LEVEL / _SHALLOW))
-
-
-def _symmetric(scores: Floats) -> Floats:
-    """Each standardised feature, under the likeliest of Yeo and Johnson's powers."""
-    signs, logs = np.sign(scores), np.log1p(np.abs(scores))
-    best, least = scores, np.full(scores.shape[1], np.inf)
-    for power in _POWERS:
-        moved = signs * special.boxcox1p(np.abs(scores), np.where(signs < 0, 2 - power, power))
-        spreads = np.maximum(moved.std(axis=0), 1e-300)
-        loss = np.log(spreads) - (power - 1) * (signs * logs).mean(axis=0)
-        best, least = np.where(loss < least, moved / spreads, best), np.minimum(loss, least)
-    return best
 
 
 def _principal_axes(items: Floats) -> tuple[Floats, Floats]:

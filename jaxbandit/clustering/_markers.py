@@ -9,12 +9,14 @@ import functools
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import special
 
 from jaxbandit._checks import Floats
 
 _FLAT_SAMPLES = 1000
 _TAIL = 0.1  # of the simulated scores, whose decay is carried on beyond them
 _BLOCK = 2**16  # numbers
+_POWERS = np.linspace(-2, 4, 25)  # for Yeo and Johnson's transformation
 _DOMINANCE = 6  # a marker's variance, over the largest that the other features have together
 
 
@@ -34,15 +36,30 @@ def marker_weights(points: Floats, markers: NDArray[np.bool_]) -> Floats:
 
 
 def misfit(points: Floats, labels: NDArray[np.intp]) -> float:
-    """Of groups with a variance for each feature: the ICL, which no change of units reorders."""
-    size, dim = points.shape
-    sizes = np.bincount(labels)
-    means = (
-        np.stack([np.bincount(labels, x) for x in points.T], axis=1) / np.maximum(sizes, 1)[:, None]
-    )
-    within = ((points - means[labels]) ** 2).mean(axis=0) + 1e-12 * points.var(axis=0) + 1e-300
-    fit = size * np.log(within).sum() / 2 - np.log(sizes[labels] / size).sum()
-    return float(fit + np.count_nonzero(sizes) * dim * np.log(size) / 2)
+    """The ICL of groups with a variance for each feature, which no change of units reorders.
+
+    k-means fits any noise a little, and a skew well. So the features are made symmetric, and only
+    those count whose means gain more than they cost.
+    """
+    points, size, sizes = symmetric(points), len(points), np.bincount(labels)
+    means = np.stack([np.bincount(labels, x) for x in points.T], axis=1) / sizes[:, None]
+    whole = points.var(axis=0) + 1e-300
+    within = ((points - means[labels]) ** 2).mean(axis=0) + 1e-12 * whole
+    gains = size * np.log(whole / np.minimum(within, whole)) - (len(sizes) - 1) * np.log(size)
+    return float(-np.maximum(gains, 0).sum() / 2 - np.log(sizes[labels] / size).sum())
+
+
+def symmetric(points: Floats) -> Floats:
+    """Each standardised feature, under the likeliest of Yeo and Johnson's powers."""
+    scores = (points - points.mean(axis=0)) / np.maximum(points.std(axis=0), 1e-300)
+    signs, logs = np.sign(scores), np.log1p(np.abs(scores))
+    best, least = scores, np.full(scores.shape[1], np.inf)
+    for power in _POWERS:
+        moved = signs * special.boxcox1p(np.abs(scores), np.where(signs < 0, 2 - power, power))
+        spreads = np.maximum(moved.std(axis=0), 1e-300)
+        loss = np.log(spreads) - (power - 1) * (signs * logs).mean(axis=0)
+        best, least = np.where(loss < least, moved / spreads, best), np.minimum(loss, least)
+    return best
 
 
 def p_values(scores: Floats, simulated: Floats) -> Floats:

@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from jaxbandit import _checks
+from jaxbandit._checks import Floats
 from jaxbandit.results import Comparison, Result, exact_interval, style
 
 if TYPE_CHECKING:
@@ -48,11 +50,9 @@ class ReplayResult(Result):
         size = np.divide(spread, variance, kept.copy(), where=spread * variance > 0)
         low, high = (least + (most - least) * x for x in exact_interval(share * size, size, level))
         if "shuffled_reward" in self.data:
-            # A policy that can lock in has lopsided luck, so each end takes its own quantile.
             luck = self.shuffled_reward.values - self.shuffled_reward.values.mean(axis=1)[:, None]
-            bad, good = np.quantile(luck, [(1 - level) / 2, (1 + level) / 2], axis=1)
-            low = np.maximum(mean - np.hypot(mean - low, good), least)
-            high = np.minimum(mean + np.hypot(high - mean, bad), most)
+            low = np.maximum(mean - _reach(mean - low, luck, level), least)
+            high = np.minimum(mean + _reach(high - mean, -luck, level), most)
             error = np.hypot(error, luck.std(axis=1))
         rarer = np.minimum(share, 1 - share) * size
         note = "a few rewards carry the estimate, so the log is too short to rank policies"
@@ -100,3 +100,13 @@ class ReplayResult(Result):
 
     def _subject(self) -> str:
         return f"Replay of {self.parameters['rows']:,} rows on {self.data.sizes['arm']:,} arms"
+
+
+def _reach(margins: Floats, luck: Floats, level: float) -> Floats:
+    """A quantile of the luck plus a normal error that has these margins, for each policy.
+
+    A policy that can lock in has lopsided luck, far from normal, so no sum of squares would do.
+    """
+    top = (1 + level) / 2
+    errors = np.outer(margins, special.ndtri((np.arange(999) + 0.5) / 999) / special.ndtri(top))
+    return np.maximum(np.quantile(luck[..., None] + errors[:, None], top, axis=(1, 2)), margins)

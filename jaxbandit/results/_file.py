@@ -23,8 +23,10 @@ _SEAL = b"jaxbandit-sha256"
 _SEAL_BYTES = len(_SEAL) + hashlib.sha256().digest_size
 
 
-def write_dataset(data: xr.Dataset, path: PathLike) -> None:
-    image = file_image(data)
+def write_dataset(data: xr.Dataset, path: PathLike, raw_data: bool) -> None:
+    """A file that is saved over itself keeps its raw data, or they would be lost."""
+    is_own = data.encoding.get("source") == str(Path(path).expanduser().resolve())
+    image = file_image(data if raw_data or is_own else data.drop_vars(RAW_DATA, errors="ignore"))
     with replacing(path) as scratch, scratch.open("wb") as file:
         file.write(image)
         file.write(_SEAL + hashlib.sha256(image).digest())
@@ -58,7 +60,9 @@ def read_dataset(path: PathLike) -> xr.Dataset:
             version = data.attrs.get("format_version")
             if version == FORMAT_VERSION and isinstance(data.attrs["study"], str):
                 json.loads(data.attrs.get("parameters", "{}"))
-                return data.load().drop_encoding()
+                whole = data.load().drop_encoding()
+                whole.encoding["source"] = str(path.resolve())
+                return whole
     except (MemoryError, PermissionError):
         raise
     except Exception as error:  # damage can strike any of the three libraries that read it

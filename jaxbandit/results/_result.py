@@ -21,7 +21,7 @@ from jaxbandit._parameters import Parameters, describe
 from jaxbandit._version import __version__
 from jaxbandit.montecarlo import Outcome, Plan, backends_of
 from jaxbandit.results import _joining, style
-from jaxbandit.results._file import FORMAT_VERSION, RAW_DATA, write_dataset
+from jaxbandit.results._file import FORMAT_VERSION, write_dataset
 from jaxbandit.results._tables import PaperTable, as_html, as_text
 
 if TYPE_CHECKING:
@@ -145,8 +145,7 @@ class Result(abc.ABC):
         The observations of an `Empirical` bandit or a `RewardTable` are written only with
         `raw_data=True`. A loaded result needs them only to replay a run, or to draw a theorem.
         """
-        private = () if _checks.flag("raw_data", raw_data) else RAW_DATA
-        write_dataset(self.data.drop_vars(private, errors="ignore"), path)
+        write_dataset(self.data, path, _checks.flag("raw_data", raw_data))
 
     @abc.abstractmethod
     def _subject(self) -> str:

@@ -43,8 +43,8 @@ def _stand_apart(values: Floats, others: Floats, column: str) -> Mask:
     amounts = others[others != 0]
     above = (values > 0) & _beyond(values, others, _FAR)
     if not np.array_equal(np.unique(others), [0, 1]):
-        is_odd = len(np.unique(amounts)) > 2 and above.sum() <= len(amounts) / 3
-        above &= is_odd and not _are_prices(others)
+        above &= (len(np.unique(amounts)) > 2) | _beyond(values, others, _ABSURDLY_FAR)
+        above &= above.sum() <= len(amounts) / 3 and not _are_prices(others)
     return below | (above & (values > 1000) if _MONEY.search(words_of(column)) else above)
 
 

@@ -14,7 +14,7 @@ from jaxbandit.tables._numbers import Spellings
 from jaxbandit.tables._table import Codes, Table
 
 _PERIOD = re.compile(r"\b(date|day|week|month|period|phase|wave|stage)\b")
-_CALENDAR = re.compile(r"year|quarter|hour|weekday")
+_CALENDAR = re.compile(r"quarter|hour|weekday")
 # Such a time or stage comes after the arm was shown, and may follow from it.
 _OUTCOME = re.compile(
     r"\b(last|latest|churn|cancel|purchase|convert|conversion|updated|modified|retain|retention"
@@ -140,20 +140,20 @@ def _around_the_cycle(numbers: Floats, words: str) -> list[int]:
         return order.tolist()
     gaps, across = np.diff(numbers[order]), cycle - np.ptp(numbers)
     is_joined = across <= (4 if cycle == 31 else 2)  # a year may end at week 52, a month at day 28
+    steps = np.sort(gaps)[:-1]  # days 1, 3, 7 and 30 are no run of days
+    is_a_run = across > 0 and (not len(steps) or np.median(steps) < 2)
     for as_met in (np.arange(len(numbers)), np.arange(len(numbers))[::-1]):
         first = numbers[as_met[0]]
         is_turned = (as_met == np.roll(order, -np.searchsorted(numbers[order], first))).all()
         if (
             is_turned
             and first > numbers.min()
-            and len(numbers) > 2
+            and len(numbers) > (2 if is_a_run else 3)
             and (is_joined or 3 * across < gaps.max())
         ):
             return as_met.tolist()
-    steps = np.sort(gaps)[:-1]  # days 1, 3, 7 and 30 are no run of days
-    is_a_run = is_joined and across > 0 and (not len(steps) or np.median(steps) == 1)
     is_a_cycle = cycle == 53 or cycles[cycle] in words
-    if is_a_cycle and is_a_run and gaps.max() > 2 * max(across, steps.max(initial=1)):
+    if is_a_cycle and is_joined and is_a_run and gaps.max() > 2 * max(across, steps.max(initial=1)):
         return np.roll(order, -gaps.argmax() - 1).tolist()
     return order.tolist()
 

@@ -65,7 +65,7 @@ def test_regret_in_hindsight_follows_the_leader_and_can_be_negative(tmp_path):
     assert result.summary().low.item() == -1
     assert result.arm_mean.sel(arm="b") == 0.5
     assert "best arm in hindsight" in result.plot().get_ylabel()
-    result.save(tmp_path / "r.nc")
+    result.save(tmp_path / "r.nc", raw_data=True)
     assert jb.load(tmp_path / "r.nc").replay("ETC(m=3)").reward.tolist() == [1, 1, 1, 0, 0, 1]
     with pytest.raises(ValueError, match="7 rows"):
         jb.simulate(RewardTable(table), ETC(3), horizon=8)

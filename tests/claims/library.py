@@ -70,7 +70,7 @@ def replayed(policy, means, rows=2000):
 def replay(rng, policy, means, rows):
     arms = rng.integers(2, size=rows)
     frame = pd.DataFrame({"arm": arms, "click": 1 * (rng.random(rows) < np.take(means, arms))})
-    return Log(frame, "arm", "click").replay(policy, runs=32).summary()
+    return Log(frame, "arm", "click", uniform=True).replay(policy, runs=32).summary()
 
 
 REPLAY = Claims(

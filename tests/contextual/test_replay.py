@@ -55,11 +55,10 @@ def test_a_contextual_policy_keeps_the_rows_that_a_plain_loop_does(tmp_path):
             twin.update(np.array([1, x]), arm, reward)
             rewards.append(reward)
     with pytest.warns(UserWarning, match=r"taken to be \['x'\]"):
-        result = Log(frame, "arm", "r", uniform=True).replay({"u": Tilted()}, runs=3)
+        result = Log(frame, "arm", "r", uniform=True).replay({"u": Tilted(alpha=1.0)}, runs=3)
     assert (result.kept == len(rewards)).all()
-    assert np.allclose(
-        result.summary().iloc[0, :2].tolist(), [np.mean(rewards), standard_error(rewards)]
-    )
+    error = np.hypot(standard_error(rewards), result.shuffled_reward.std())
+    assert np.allclose(result.summary().iloc[0, :2].tolist(), [np.mean(rewards), error])
     assert f"{len(rewards)}" in repr(result)
     result.save(tmp_path / "r.nc")
     assert jb.load(tmp_path / "r.nc").summary().equals(result.summary())

@@ -53,12 +53,16 @@ def test_what_is_no_feature_is_named():
     frame = frame.assign(answer=np.where(label, "cat", "dog"), zone=rng.integers(3, size=40))
     frame.loc[3, "x"] = frame.loc[5, "y"] = np.nan
     with pytest.warns(UserWarning, match=".") as caught:
-        world = from_table(frame, "y", categories="zone")
+        world = from_table(frame, "y", categories="zone", ignore="answer")
     said = " ".join(str(each.message) for each in caught)
-    for part in ("'user_id' (an identifier)", "row 3, column 'x'", "'answer' gives 'y'", "row 5 "):
+    for part in ("'user_id' (an identifier)", "row 3, column 'x'", "row 5 "):
         assert part in said
-    assert world.columns == ("x", "answer=cat", "answer=dog", "zone=0", "zone=1", "zone=2")
+    assert world.columns == ("x", "zone=0", "zone=1", "zone=2")
     whole = frame.dropna()
+    with pytest.raises(ValueError, match="'answer' gives 'y' away"):
+        from_table(whole, "y", ignore="user_id")
+    with pytest.warns(UserWarning, match="'answer' gives 'y' away"):
+        assert from_table(whole, "y", features="answer").columns == ("answer=cat", "answer=dog")
     assert from_table(whole, "y", ignore=["answer", "user_id"]).columns == ("constant", "x", "zone")
     assert from_table(whole, "y", features=["user_id"]).columns == ("constant", "user_id")
 

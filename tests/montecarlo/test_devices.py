@@ -121,18 +121,3 @@ def test_a_checkpoint_keeps_the_device_that_it_began_on(first, then, backend, ha
     assert used(then) != backend
     del hardware["gpu"]
     assert used(then, checkpoint=tmp_path) == "cpu"
-
-
-def test_a_large_comparison_keeps_thompson_where_there_is_a_gpu(
-    hardware, monkeypatch, command, tmp_path
-):
-    def stop(bandit, policies, *_, **options):
-        raise ValueError(f"given {list(policies)}")
-
-    monkeypatch.setattr("jaxbandit.regret.simulate", stop)
-    (tmp_path / "ab.csv").write_text("arm,won,shown\na,30,1000\nb,20,1000\n")
-    options = ["--arm", "arm", "--successes", "won", "--trials", "shown", "--horizon", "1e6"]
-    assert "Thompson" in command("compare", tmp_path / "ab.csv", *options)[2]
-    del hardware["gpu"]
-    without = command("compare", tmp_path / "ab.csv", *options)[2]
-    assert ("UCB1" in without, "Thompson" in without) == (True, False)

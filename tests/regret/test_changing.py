@@ -167,7 +167,7 @@ def test_the_reward_on_markov_arms_is_what_was_earned():
     result = jb.simulate(
         bandit, [p.SlidingWindowUCB(20, sigma=0.3), p.Uniform()], 2000, 200, record="mean_reward"
     )
-    earned = result.total_reward.mean("run").values
+    earned = result.total_reward.values
     np.testing.assert_allclose(earned, 1000 - result.summary().realised_regret, 1e-5)
     assert earned[0] > earned[1] + 200
 

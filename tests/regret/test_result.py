@@ -76,7 +76,7 @@ def test_a_replay_is_the_run_itself(result):
 def test_a_loaded_result_is_whole(tmp_path):
     bandit = Empirical({"é": [1.0, 2.0], "NA": [0.5, 1.0, 2.5]})
     result = jb.simulate(bandit, {"u": UCB1(0.5)}, 50, 1, seed=2**64 - 1, device="cpu")
-    result.save(tmp_path / "r.nc")
+    result.save(tmp_path / "r.nc", raw_data=True)
     loaded = jb.load(tmp_path / "r.nc")
     assert loaded.data.identical(result.data)
     assert repr(loaded) == repr(result)

@@ -49,7 +49,7 @@ def test_a_loaded_result_replays_with_its_scale(tmp_path):
 def test_replay_takes_the_scale_from_the_log():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"arm": rng.integers(2, size=2000), "r": rng.normal(0, 50, 2000)})
-    used = Log(frame, "arm", "r").replay(p.UCB(), runs=4).scale_used.item()
+    used = Log(frame, "arm", "r", uniform=True).replay(p.UCB(), runs=4).scale_used.item()
     assert used == pytest.approx(frame.groupby("arm").r.std(ddof=0).max())
 
 

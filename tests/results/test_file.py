@@ -126,5 +126,7 @@ def test_observations_are_saved_only_on_request(tmp_path, is_a_table):
     assert not any(np.isin(secrets, x).any() for x in shared.data.values() if x.dtype.kind == "f")
     assert shared.summary().equals(result.summary())
     assert whole.replay("ucb", 0).equals(result.replay("ucb", 0))
+    whole.save(tmp_path / "whole.nc")
+    assert jb.load(tmp_path / "whole.nc").data.identical(result.data)
     with pytest.raises(jb.InputError, match="raw_data=True"):
         shared.replay("ucb", 0)

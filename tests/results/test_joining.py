@@ -172,7 +172,7 @@ def test_replays_of_different_logs_are_not_joined():
     def replay(rewards, policy):
         frame = pd.DataFrame({"arm": np.random.default_rng(0).permutation(200) % 2})
         frame["r"] = frame.groupby("arm").cumcount().map(dict(enumerate(rewards)))
-        return jb.contextual.Log(frame, "arm", "r").replay(policy, runs=4)
+        return jb.contextual.Log(frame, "arm", "r", uniform=True).replay(policy, runs=4)
 
     first = replay([0, 1] * 50, ETC(5))
     assert len(jb.concat([first, replay([0, 1] * 50, Uniform())]).summary()) == 2

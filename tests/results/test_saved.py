@@ -28,5 +28,5 @@ def test_a_saved_result_opens_whole(name, last_figure, tmp_path):
         assert getattr(result, field).variable.equals(values)
     assert result.summary().iloc[-1, 0] == pytest.approx(last_figure)
     assert result.plot().has_data()
-    result.save(tmp_path / "again.nc")
+    result.save(tmp_path / "again.nc", raw_data=True)
     assert jb.load(tmp_path / "again.nc").data.identical(result.data)

@@ -1,15 +1,13 @@
 """Events that no run saw."""
 
-import numpy as np
 import pandas as pd
 import pytest
-import xarray as xr
 from scipy import stats
 
 import jaxbandit as jb
 from jaxbandit import clustering, holdout
 from jaxbandit.bandits import Bernoulli, Gaussian
-from jaxbandit.cli import _compare_report as report
+from jaxbandit.cli._compare_study import Contest
 from jaxbandit.policies import ETC, UCB1, Greedy, IndexPolicy
 from jaxbandit.results import interval
 
@@ -25,7 +23,7 @@ def test_a_lock_in_that_no_run_saw_is_noted_in_old_files_too():
     # The best arm fails its first pull once in 10,000 runs, and then loses at least half of them.
     result = jb.simulate(RARELY_FAILS, {"greedy": Greedy(), "ucb": UCB1()}, 10**6, 64)
     table = result.summary()
-    assert table.high["greedy"] < 5 < 1e-4 * 0.5 * 0.4999 * 10**6 < result.unseen_regret[0]
+    assert table.regret["greedy"] < 5 < 1e-4 * 0.5 * 0.4999 * 10**6 < table.high["greedy"]
     assert ("lock on a wrong arm" in table.note["greedy"], table.note["ucb"]) == (True, "")
     old = jb.RegretResult(result.data.drop_vars("unseen_regret"))
     pd.testing.assert_frame_equal(old.summary(), table)
@@ -60,29 +58,11 @@ def test_two_policies_that_never_differed_are_not_proved_equal():
     assert result.compare("a", "b").low < 0 == result.compare("a", "a").high
 
 
-@pytest.mark.parametrize(
-    ("exact", "unseen", "row", "verdict"),
-    [
-        (500, 0, "test 500 exact", "rival beats the test, by 400 ± 2"),
-        (np.nan, 0, "test 10.0 2.0", "The test, beats rival by 90.0 ± 4.0"),
-        (np.nan, 700, "Note on test: it can lock", "No clear winner"),
-    ],
-)
-def test_the_verdict_follows_from_the_table(capsys, exact, unseen, row, verdict):
-    noise = np.resize([-1.0, 1.0], 100) * np.sqrt(99)
-    fields = {
-        "regret": (("policy", "t"), [[10.0], [100.0]]),
-        "regret_se": (("policy", "t"), [[1.0], [1.0]]),
-        "final_regret": (("policy", "run"), [10 + noise, 100 - noise]),
-        "exact_regret": ("policy", [exact, np.nan]),
-        "unseen_regret": ("policy", [unseen, 0.0]),
-        **dict.fromkeys(("total_reward", "best_arm_rate", "is_random"), ("policy", [1, 1])),
-    }
-    coords, attrs = {"policy": ["test", "rival"], "t": [9]}, {"horizon": 9, "runs": 100, "seed": 0}
-    result = jb.RegretResult(xr.Dataset(fields, coords, attrs))
-    found = report.Verdict.of(result, ["test"], ["rival"])
-    report.tabulate(result, found, None)
-    report.conclude(found, 1)
-    out = " ".join(capsys.readouterr().out.split())
-    assert row in out
-    assert verdict in out
+def test_the_gain_over_a_test_counts_the_failures_that_its_runs_missed():
+    result = jb.simulate(Gaussian([0.5, 0]), {"test": ETC(150), "rival": UCB1()}, 10**9, 64)
+    table, gain = (
+        result.summary(),
+        Contest(result, {"test": 150}, {"rival": UCB1()}, None).gain("rival"),
+    )
+    assert table.regret["test"] < table.regret["rival"]
+    assert gain.expected == pytest.approx(table.exact["test"] - table.regret["rival"])

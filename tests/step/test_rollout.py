@@ -119,9 +119,12 @@ def test_bad_arguments_are_named(arguments, words):
         jb.rollout(*arguments)
 
 
-def test_float32_that_cannot_resolve_the_noise_gets_a_warning():
-    with pytest.warns(UserWarning, match="jax_enable_x64"):
-        jb.rollout(bandits.Gaussian([1e6, 1e6]), UCB1(), 5, KEY)
+def test_rewards_that_float32_cannot_resolve_are_played_in_float64():
+    far, near = (
+        many(bandits.Gaussian([level + 0.5, level]), UCB1(), 200).regret[:, -1]
+        for level in (1e8, 0)
+    )
+    assert agrees(far.mean(), near.mean(), np.hypot(standard_error(far), standard_error(near)))
 
 
 def test_a_function_of_the_step_does_not_overflow():

@@ -113,5 +113,5 @@ def test_an_error_fails_its_check_and_the_others_go_on(tmp_path, monkeypatch):
 def test_a_bad_folder_is_refused_before_any_work(tmp_path):
     (tmp_path / "file").touch()
     result = invoke("--out", tmp_path / "file")
-    assert isinstance(result.exception, OSError)
+    assert "Cannot make the folder" in str(result.exception)
     assert not result.output
