@@ -118,7 +118,7 @@ def size(
     if observed is not None and not observed.arms_differ:
         say("The data do not show that the arms differ, so the gaps below may be all noise.")
         say("It is safer to give, as rates, the smallest gap that would matter to you.\n")
-    unit, fixed = trials or "visitors", plan.for_the_best
+    unit, fixed = trials if trials and len(trials) > 2 else "visitors", plan.for_the_best
     report.describe_fixed(plan, bandit, unit, "the first rate" if rates else repr(control))
     if skipped or fixed is None:
         say(f"\n{skipped}.")

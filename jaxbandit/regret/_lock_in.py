@@ -45,8 +45,18 @@ def unseen_regret(bandit: Bandit, policy: AnyPolicy | None, own: xr.Dataset) -> 
     costs = (means[best] - means[wrong]) * int(own["t"][-1])
     # The runs bound the chance of all the unseen events together, so fill it with the dearest.
     order = np.argsort(-costs)
-    shares = np.diff(np.minimum(chances[order].cumsum(), min(3 / own.sizes["run"], 1)), prepend=0)
+    shares = np.diff(
+        np.minimum(chances[order].cumsum(), _most_chance(bandit, policy, own)), prepend=0
+    )
     return float(shares @ costs[order])
+
+
+def _most_chance(bandit: Bandit, policy: AnyPolicy | None, own: xr.Dataset) -> float:
+    """If UCB's `sigma` is large enough, it underrates the best arm with a chance of at most nδ."""
+    chance, horizon = min(3 / own.sizes["run"], 1), int(own["t"][-1])
+    if type(policy) is policies.UCB and policy.sigma >= bandit._subgaussian_scale:
+        return min(chance, horizon * (policy.delta or horizon**-2))
+    return chance
 
 
 def _can_lock(bandit: Bandit, policy: AnyPolicy | None, own: xr.Dataset) -> bool:

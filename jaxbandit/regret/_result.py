@@ -103,7 +103,7 @@ class RegretResult(Result):
         table = xr.Dataset(columns).drop_vars("t").to_dataframe()
         if data["t"] < horizon:
             return self._before_the_horizon(table, int(data["t"]))
-        if self.parameters["bandit"]["type"] == "Markov":  # where regret misses the good spells
+        if self._misses_good_spells:
             table.insert(5, "realised_regret", data.realised_regret.values)
         table["high"] += [self._widening(name, level) for name in self._names()]
         return self._with_scales(table.assign(note=[self._note(name) for name in self._names()]))
@@ -113,8 +113,15 @@ class RegretResult(Result):
 
         The two policies share each run's seed, so the interval is a paired one. Where the runs
         may have missed rare failures, a policy's exact regret stands in for them if it is known,
-        and otherwise the interval allows for its `unseen_regret`.
+        and otherwise the interval allows for its `unseen_regret`. On `Markov` arms it compares
+        `realised_regret`, and takes the two errors as independent.
         """
+        if self._misses_good_spells and a != b:
+            last = self.data.sel(policy=[self._name(a), self._name(b)]).isel(t=-1)
+            mean = -float(last.realised_regret.diff("policy").item())
+            error = float(np.hypot(*last.realised_regret_se.values))
+            margin = half_width(error, last.sizes["run"], level)
+            return Comparison(mean, error, mean - margin, mean + margin, "")
         finals, doubts = {}, dict[str, str]()
         for name in map(self._name, (a, b)):
             own, note = self.data.sel(policy=name), self._note(name)
@@ -281,6 +288,11 @@ class RegretResult(Result):
         return table.assign(exact=exact, total_reward=total, best_arm_rate=np.nan, note=notes)
 
     @property
+    def _misses_good_spells(self) -> bool:
+        """Regret on Markov arms rests on their stationary means, and not on what was earned."""
+        return self.parameters["bandit"]["type"] == "Markov"
+
+    @property
     def _has_fixed_arms(self) -> bool:
         return self.regret.long_name not in _plots.MOVING_TARGETS and not _plots.is_in_hindsight(
             self.data
@@ -378,9 +390,9 @@ class RegretResult(Result):
             float(own.regret[-1]),
             half_width(float(own.regret_se[-1]), own.sizes["run"], level),
         )
-        if margin and not math.isnan(own.exact_regret):
+        if not math.isnan(own.exact_regret):
             return max(float(own.exact_regret) - mean - margin, 0)
-        known = float(np.fmax(self._unseen(name), own.exact_regret - mean))
+        known = self._unseen(name)
         return known if known or mean else self._worst_unseen(level)
 
     def _worst_unseen(self, level: float) -> float:

@@ -86,6 +86,7 @@ def unstacked(point: xr.Dataset) -> xr.Dataset:
     fields = {
         name: (point[name].dims, point[name].values.astype(dtype), attrs)
         for name, (dtype, attrs) in record["fields"].items()
+        if name in point  # raw data are saved only on request
     }
     coords = {dim: point[dim].values.astype(dtype) for dim, dtype in record["coords"].items()}
     return xr.Dataset(fields, coords, record["attrs"])

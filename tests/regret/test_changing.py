@@ -169,7 +169,7 @@ def test_the_reward_on_markov_arms_is_what_was_earned():
     )
     earned = result.total_reward.values
     np.testing.assert_allclose(earned, 1000 - result.summary().realised_regret, 1e-5)
-    assert earned[0] > earned[1] + 200
+    assert result.compare(*result.summary().index).high < -200
 
 
 class Surge(Environment):

@@ -100,6 +100,16 @@ def test_any_field_can_be_recorded(value):
     assert json.loads(json.dumps(describe(value))) == describe(value)
 
 
+def test_a_sweep_opens_without_its_observations(tmp_path):
+    bandit = jb.bandits.Empirical({"a": [1.5, 2.5, 7], "b": [0, 3.25]})
+    swept = jb.sweep(
+        lambda m: jb.simulate(bandit, {"etc": jb.policies.ETC(m)}, 50, 4), {"m": [1, 2]}
+    )
+    swept.save(tmp_path / "r.nc")
+    loaded = jb.load(tmp_path / "r.nc")
+    assert ("samples" in loaded.data, loaded.summary().equals(swept.summary())) == (False, True)
+
+
 def test_a_replaced_file_keeps_its_mode_and_a_read_only_one_stays(tmp_path):
     (path := tmp_path / "r.nc").touch(0o600)
     with replacing(path) as scratch:

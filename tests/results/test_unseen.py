@@ -8,7 +8,7 @@ import jaxbandit as jb
 from jaxbandit import clustering, holdout
 from jaxbandit.bandits import Bernoulli, Gaussian
 from jaxbandit.cli._compare_study import Contest
-from jaxbandit.policies import ETC, UCB1, Greedy, IndexPolicy
+from jaxbandit.policies import ETC, UCB, UCB1, Greedy, IndexPolicy
 from jaxbandit.results import interval
 
 RARELY_FAILS = Bernoulli([0.9999, 0.5, 0.2])
@@ -27,6 +27,11 @@ def test_a_lock_in_that_no_run_saw_is_noted_in_old_files_too():
     assert ("lock on a wrong arm" in table.note["greedy"], table.note["ucb"]) == (True, "")
     old = jb.RegretResult(result.data.drop_vars("unseen_regret"))
     pd.testing.assert_frame_equal(old.summary(), table)
+
+
+def test_ucb_can_lock_in_only_with_a_large_delta():
+    result = jb.simulate(Gaussian([0.5, 0]), [UCB(), UCB(delta=0.1)], 1000, 100)
+    assert result.unseen_regret[0] <= 0.5 < 5 < result.unseen_regret[1]
 
 
 def test_a_users_policy_is_judged_by_its_curve():
