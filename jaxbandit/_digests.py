@@ -47,5 +47,11 @@ def _contents(value: object, depth: int) -> object:
             read.globals,
         )
         return _contents(parts, depth - 1)
+    if isinstance(value, types.MethodType):
+        return _contents((value.__func__, getattr(value.__self__, "__dict__", None)), depth)
+    if callable(value) and hasattr(value, "__wrapped__"):  # as by jax.jit
+        return _contents(value.__wrapped__, depth)
+    if callable(value) and depth and inspect.ismethod(value.__call__):
+        return _contents(value.__call__, depth - 1)
     text = getattr(value, "__name__", None) or repr(value)
     return type(value).__name__ if " at 0x" in text else text

@@ -1,6 +1,7 @@
 """Immutable pytrees of parameters, the base of every algorithm."""
 
 import abc
+import copy
 import dataclasses
 import inspect
 import math
@@ -123,7 +124,11 @@ class Parameters(abc.ABC):  # noqa: B024 - its subclasses declare the abstract m
                 and (inner := value._in_units(units)) is not value
             ):
                 changes[name] = inner
-        return dataclasses.replace(self, **changes) if changes else self  # type: ignore[type-var]
+        if not changes:
+            return self
+        scaled = copy.copy(self)  # and not made anew, as a user's __post_init__ must run only once
+        vars(scaled).update(changes)
+        return scaled
 
     @property
     def _scale(self) -> float:
@@ -169,7 +174,7 @@ def _is_static(value: object) -> bool:
         return False
     if isinstance(value, tuple | list):
         return any(_is_static(item) for item in value)
-    return isinstance(value, str | bool | np.bool_ | Textbook) or callable(value)
+    return isinstance(value, str | bool | np.bool_) or callable(value)
 
 
 def _is_code(value: object) -> bool:

@@ -32,6 +32,7 @@ from jaxbandit.montecarlo import Chunk
 _FLOAT32_RATIO = 5e4
 _FLOAT32_RANGE = (1e-12, 1e12)  # squares, and sums of squares, stay far from under- and overflow
 _LARGEST_REWARD = 1e100
+_TEXTBOOK_MEANS = 5  # a model's textbook scale explores too little for larger ones
 _PILOT_ERROR = 0.1  # of a deviation
 _MOST_ARMS = 2**24  # the channels of a random stream
 _MOST_SELECTED = 16  # arms for which a chain of comparisons, in vectors, beats a gather
@@ -180,7 +181,7 @@ class Bandit(abc.ABC):
             "tails": tails if 0 < tails < math.inf else noise,
             "width": (support.high - support.low or 1.0) if is_known else 1.0,
             "top": support.high if is_known else 1.0,
-            "model": 1.0 if error == 1 else max(2 * error, size) or 1.0,
+            "model": 1.0 if error == 1 and size <= _TEXTBOOK_MEANS else max(2 * error, size) or 1.0,
             "model noise": 1.0 if error == 1 else 2 * error,
         }
 

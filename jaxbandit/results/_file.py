@@ -23,10 +23,11 @@ _SEAL = b"jaxbandit-sha256"
 _SEAL_BYTES = len(_SEAL) + hashlib.sha256().digest_size
 
 
-def write_dataset(data: xr.Dataset, path: PathLike, raw_data: bool) -> None:
-    """A file that is saved over itself keeps its raw data, or they would be lost."""
-    is_own = data.encoding.get("source") == str(Path(path).expanduser().resolve())
-    image = file_image(data if raw_data or is_own else data.drop_vars(RAW_DATA, errors="ignore"))
+def write_dataset(data: xr.Dataset, path: PathLike, raw_data: bool | None) -> None:
+    """By default, raw data are written only over a file that they were read from."""
+    if raw_data is None:
+        raw_data = Path(path).expanduser().resolve() in data.encoding.get("read_from", ())
+    image = file_image(data if raw_data else data.drop_vars(RAW_DATA, errors="ignore"))
     with replacing(path) as scratch, scratch.open("wb") as file:
         file.write(image)
         file.write(_SEAL + hashlib.sha256(image).digest())
@@ -61,7 +62,8 @@ def read_dataset(path: PathLike) -> xr.Dataset:
             if version == FORMAT_VERSION and isinstance(data.attrs["study"], str):
                 json.loads(data.attrs.get("parameters", "{}"))
                 whole = data.load().drop_encoding()
-                whole.encoding["source"] = str(path.resolve())
+                if any(name in whole for name in RAW_DATA):
+                    whole.encoding["read_from"] = [path.resolve()]
                 return whole
     except (MemoryError, PermissionError):
         raise

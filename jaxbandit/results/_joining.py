@@ -60,6 +60,9 @@ def joined(datasets: Sequence[xr.Dataset], dim: str, optional: Mapping[str, str]
             {x: all_named_in(each[x] for each in versions) for x in versions[0]}
         ),
     }
+    whole.encoding["read_from"] = [
+        x for data in datasets for x in data.encoding.get("read_from", ())
+    ]
     return whole.assign_coords({dim: names})
 
 
@@ -77,12 +80,10 @@ def _with_the_same_extras(datasets: Sequence[xr.Dataset], dim: str) -> list[xr.D
             )
             for data in datasets
         ]
-    lacking = [
-        name
-        for name in (*RAW_DATA, "shuffled_reward", "order")
-        if not all(name in data for data in datasets)
-    ]
-    return [data.drop_vars(lacking, errors="ignore") for data in datasets]
+    if not all("shuffled_reward" in data for data in datasets):
+        datasets = [x.drop_vars(["shuffled_reward", "order"], errors="ignore") for x in datasets]
+    raw = {name: data[name].variable for data in datasets for name in RAW_DATA if name in data}
+    return [data.assign({x: raw[x] for x in raw if x not in data}) for data in datasets]
 
 
 def setting_of(data: xr.Dataset, dim: str) -> dict[str, Any]:

@@ -139,13 +139,15 @@ class Result(abc.ABC):
                 scratch.write_text(text, "utf-8")
         return text
 
-    def save(self, path: PathLike, *, raw_data: bool = False) -> None:
+    def save(self, path: PathLike, *, raw_data: bool | None = None) -> None:
         """Write a netCDF file for `jaxbandit.load`. A failure leaves any earlier file as it was.
 
         The observations of an `Empirical` bandit or a `RewardTable` are written only with
         `raw_data=True`. A loaded result needs them only to replay a run, or to draw a theorem.
+        If it is saved over its own file, that keeps them unless `raw_data=False`.
         """
-        write_dataset(self.data, path, _checks.flag("raw_data", raw_data))
+        wish = None if raw_data is None else _checks.flag("raw_data", raw_data)
+        write_dataset(self.data, path, wish)
 
     @abc.abstractmethod
     def _subject(self) -> str:

@@ -52,6 +52,7 @@ def rollout(
     bandit and the horizon are fixed. Its results are in JAX's default float type, on JAX's default
     device, though it computes in 64 bits where the bandit needs them. Under a trace nothing can be
     raised, so regret is NaN once the policy has had a NaN index or chosen an arm out of range.
+    A policy that is itself traced has its scale as it stands, and takes none from the bandit.
 
     >>> import jax, jaxbandit as jb
     >>> sure = jb.bandits.Bernoulli([0.0, 1.0])

@@ -1,5 +1,6 @@
 """A scale that is left out comes from the bandit, and one that is given is obeyed."""
 
+import jax
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +8,7 @@ import pytest
 import jaxbandit as jb
 from jaxbandit import policies as p
 from jaxbandit.bandits import Bernoulli, Gaussian
-from jaxbandit.contextual import Log
+from jaxbandit.contextual import Disjoint, LinUCB, Log
 
 NOISY = Gaussian([1.0, 0.0], 2.9)
 
@@ -61,3 +62,30 @@ def test_thompson_leaps_over_batches_in_any_unit(unit):
         return result.summary().regret.item() / unit
 
     assert regret(unit) == pytest.approx(regret(2.0), rel=0.01)
+
+
+def test_a_users_own_preparation_runs_once():
+    class Percent(p.UCB1):
+        c: float = 50.0
+
+        def __post_init__(self):
+            super().__post_init__()
+            object.__setattr__(self, "c", self.c / 100)
+
+    assert study(NOISY, {"own": Percent()}).parameters["policies"]["own"]["arguments"]["c"] == 0.5
+
+
+def test_a_scale_that_is_left_out_has_a_gradient_too():
+    def chance(policy):
+        state = policy.update(policy.update(policy.init(2, 10), 0, 1.0), 1, 0.0)
+        return policy.probabilities(state)[0]
+
+    assert jax.grad(chance)(p.Softmax()).temperature == pytest.approx(-np.e / (1 + np.e) ** 2)
+
+
+@pytest.mark.parametrize(("size", "is_textbook"), [(1, True), (20, False)])
+def test_on_unit_noise_a_model_keeps_the_textbooks_scale_unless_the_means_are_large(
+    size, is_textbook
+):
+    world = Disjoint(size * np.array([[1, 0.25], [1, -0.25]]), sigma=1.0, intercept=True)
+    assert (study(world, LinUCB()).scale_used.item() == 1) == is_textbook

@@ -138,5 +138,10 @@ def test_observations_are_saved_only_on_request(tmp_path, is_a_table):
     assert whole.replay("ucb", 0).equals(result.replay("ucb", 0))
     whole.save(tmp_path / "whole.nc")
     assert jb.load(tmp_path / "whole.nc").data.identical(result.data)
+    jb.simulate(bandit, jb.policies.Uniform(), 50, 4).save(tmp_path / "other.nc")
+    jb.concat(jb.load(tmp_path / "other.nc"), whole).save(tmp_path / "whole.nc")
+    assert jb.load(tmp_path / "whole.nc").replay("ucb", 0).equals(result.replay("ucb", 0))
+    whole.save(tmp_path / "whole.nc", raw_data=False)
+    assert jb.load(tmp_path / "whole.nc").data.identical(shared.data)
     with pytest.raises(jb.InputError, match="raw_data=True"):
         shared.replay("ucb", 0)

@@ -180,9 +180,22 @@ def test_replays_of_different_logs_are_not_joined():
         jb.concat([first, replay([1, 0] * 50, Uniform())])
 
 
-def test_different_functions_under_one_name_are_not_joined():
+class Pulls:
+    def __init__(self, arm):
+        self.arm = arm
+
+    def __call__(self, state):
+        return state.counts[self.arm]
+
+
+@pytest.mark.parametrize(
+    "counter",
+    [lambda arm: lambda state: state.counts[arm], Pulls, lambda arm: jax.jit(Pulls(arm).__call__)],
+    ids=["closure", "object", "jitted method"],
+)
+def test_different_functions_under_one_name_are_not_joined(counter):
     def recorded(arm, policy):
-        return jb.simulate(BANDIT, policy, 20, 4, record={"n": lambda state: state.counts[arm]})
+        return jb.simulate(BANDIT, policy, 20, 4, record={"n": counter(arm)})
 
     first = recorded(0, ETC(5))
     assert len(jb.concat([first, recorded(0, UCB())]).summary()) == 2
