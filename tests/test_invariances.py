@@ -136,6 +136,7 @@ def test_a_policy_for_zero_to_one(row):
 THETAS = np.array([[1, 0], [0, 1], [0.6, 0.6]])
 
 
+@pytest.mark.thorough(unless="^Lin")
 @rows(CONTEXTUAL)
 def test_a_contextual_policy(row):
     def figures(unit, offset, order):
@@ -169,6 +170,7 @@ def test_an_identification_procedure(row):
     assert_alike(figures)
 
 
+@pytest.mark.thorough(unless="KnownCenters|Symmetric|Representatives|Certified")
 @rows(CLUSTERING + ABOUT_ZERO)
 def test_a_clustering_procedure(row):
     def figures(unit, offset, order):
