@@ -15,9 +15,13 @@ class InputError(ValueError):
     m must be at least 1, got 0
     """
 
+    __module__ = "jaxbandit"  # a traceback then shows the name that a program should use
+
 
 class InputTypeError(InputError, TypeError):
     """An `InputError` about the type of an argument, and so a `TypeError` too."""
+
+    __module__ = "jaxbandit"
 
 
 class JaxbanditWarning(UserWarning):

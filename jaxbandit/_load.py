@@ -13,7 +13,7 @@ def load(path: PathLike) -> Result:
 
     >>> load("missing.nc")
     Traceback (most recent call last):
-    jaxbandit._errors.InputError: There is no file missing.nc: give the path of a saved result
+    jaxbandit.InputError: There is no file missing.nc: give the path of a saved result
     """
     data = read_dataset(path)
     study = data.attrs["study"]

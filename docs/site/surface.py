@@ -61,9 +61,9 @@ def public_objects(package):
 
 
 def has_a_public_constructor(kind):
-    """Results come from studies and files."""
+    """Results come from studies and files, and errors are raised for the user."""
     is_result = any(base.__name__ == "Result" for base in kind.__mro__)
-    return not (inspect.isabstract(kind) or issubclass(kind, int) or is_result)
+    return not (inspect.isabstract(kind) or issubclass(kind, int | Exception) or is_result)
 
 
 def nearest_bases(kind, public):
