@@ -5,7 +5,7 @@ BENCHMARKS ?= regret stepping policies own_policies leaping changing contextual 
 INSTALL ?= $(BIN)/python -m pip install
 READY = $(VENV)/.installed
 
-.PHONY: demo test test-all notebooks docs lint benchmark gpu
+.PHONY: demo test test-all notebooks docs lint benchmark deviceless gpu
 
 demo: $(READY)
 	rm -f demo/demo.png demo/demo.nc
@@ -31,6 +31,12 @@ lint: $(READY)
 
 benchmark: $(READY)
 	set -e; for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py; done
+
+# The plugin must have exactly jaxlib's version.
+deviceless: $(READY)
+	$(INSTALL) --quiet nvidia-cuda-nvcc \
+		"jax-cuda13-plugin==$$($(BIN)/python -c 'import jaxlib; print(jaxlib.__version__)')"
+	$(BIN)/python benchmarks/deviceless.py $(POLICIES)
 
 gpu: $(READY)
 	$(INSTALL) --quiet --editable ".[cuda]"

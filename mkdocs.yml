@@ -10,7 +10,8 @@ validation:
   anchors: warn
 exclude_docs: |
   *.py
-  /site/
+  /site/*
+  !/site/*.js
 hooks: [docs/site/layout.py]
 watch: [README.md, jaxbandit, notebooks]
 
@@ -18,6 +19,9 @@ theme:
   name: material
   font: false  # it would be fetched from the web
   features: [content.code.copy, navigation.footer, navigation.sections]
+
+extra:
+  polyfills: [docs/site/iframe-worker.js]
 
 markdown_extensions:
   - pymdownx.betterem:
@@ -29,6 +33,7 @@ markdown_extensions:
 
 plugins:
   - search
+  - offline  # so that the search works from the disk too
   - mkdocstrings:
       handlers:
         python:

@@ -24,7 +24,7 @@ MOST_CPU_PULLS = 10**8
 
 
 def scanned(study: Callable[..., Any]) -> Any:
-    with mock.patch("jaxbandit.step._mosaic.supports", return_value=False):
+    with mock.patch("jaxbandit._engine.drivers.mosaic.supports", return_value=False):
         return study(device="gpu")
 
 

@@ -17,12 +17,11 @@ RUNS = 1024
 class Forgetful(jb.policies.IndexPolicy):
     rate: float = 0.1
 
-    def init(self, n_arms: int, horizon: Any) -> Any:
-        return super().init(n_arms, horizon).with_extra(jnp.ones(n_arms))
+    def init_extra(self, stats: jb.policies.Stats) -> Any:
+        return jnp.ones_like(stats.means)
 
-    def update(self, state: Any, arm: Any, reward: Any) -> Any:
-        average = state.extra.at[arm].add(self.rate * (reward - state.extra[arm]))
-        return super().update(state, arm, reward).with_extra(average)
+    def update_extra(self, stats: jb.policies.Stats, arm: Any, reward: Any) -> Any:
+        return stats.extra.at[arm].add(self.rate * (reward - stats.extra[arm]))
 
     def index(self, stats: jb.policies.Stats) -> Any:
         return stats.extra

@@ -7,7 +7,7 @@ import plain
 import timing
 
 import jaxbandit as jb
-from jaxbandit.policies._internal import built_in_policies
+from jaxbandit._core.parameters import exported
 
 MEANS = np.linspace(0.05, 0.95, 10)
 HORIZON, RUNS = 2000, 512
@@ -34,7 +34,7 @@ def against_plain() -> None:
 
 
 def every_policy() -> None:
-    kinds = built_in_policies().items()
+    kinds = exported(jb.policies, jb.policies.Policy).items()
     chosen = {name: kind(**SETTINGS.get(name, {})) for name, kind in kinds if name not in ELSEWHERE}
     timings = timing.race({name: study(policy) for name, policy in chosen.items()}, 2)
     timing.print_speeds(timings, dict.fromkeys(timings, RUNS * HORIZON / 1e6), "M pulls/s")

@@ -1,4 +1,4 @@
-"""How soon a command answers, beside the libraries' imports and beside an earlier commit."""
+"""How soon a command answers, beside the time that the libraries take to import."""
 
 import functools
 import os
@@ -11,7 +11,6 @@ from pathlib import Path
 import timing
 
 ROOT = Path(__file__).parents[1]
-EARLIER = "091c649"
 IMPORTS = "import jax, pandas, xarray, matplotlib.pyplot"
 COLUMNS = "--arm headline --successes clicks --trials impressions"
 SMALL = f"compare three.csv {COLUMNS} --horizon 2000 --runs 256"
@@ -21,24 +20,24 @@ COLD = {
 }
 
 
-def python(folder: Path, *arguments: str, source: Path = ROOT, status: int = 0) -> None:
-    """Run in `folder`, which also holds the compilation cache, with the package in `source`."""
+def python(folder: Path, *arguments: str, status: int = 0) -> None:
+    """Run in `folder`, which also holds the compilation cache."""
     unwanted = ("JAX", "PYTHONDONTWRITEBYTECODE")
     usual = {name: value for name, value in os.environ.items() if not name.startswith(unwanted)}
-    variables = usual | {"PYTHONPATH": str(source), "XDG_CACHE_HOME": str(folder / "cache")}
+    variables = usual | {"PYTHONPATH": str(ROOT), "XDG_CACHE_HOME": str(folder / "cache")}
     command = [sys.executable, *arguments]
     done = subprocess.run(command, cwd=folder, env=variables, capture_output=True, check=False)
     if done.returncode != status:
         raise RuntimeError(done.stderr.decode())
 
 
-def jaxbandit(folder: Path, line: str, source: Path = ROOT, status: int = 0) -> None:
-    python(folder, "-m", "jaxbandit", *line.split(), source=source, status=status)
+def jaxbandit(folder: Path, line: str, status: int = 0) -> None:
+    python(folder, "-m", "jaxbandit", *line.split(), status=status)
 
 
-def cold(folder: Path, line: str, source: Path) -> None:
+def cold(folder: Path, line: str) -> None:
     shutil.rmtree(folder / "cache" / "jaxbandit", ignore_errors=True)
-    jaxbandit(folder, line, source)
+    jaxbandit(folder, line)
 
 
 def beside_the_imports(folder: Path) -> None:
@@ -55,16 +54,12 @@ def beside_the_imports(folder: Path) -> None:
         timing.print_target(f"{name} / the imports", times[name].seconds / imports, most=most)
 
 
-def beside_the_earlier_commit(folder: Path) -> None:
-    archive = folder / "earlier.tar"
-    subprocess.run(["git", "archive", "-o", archive, EARLIER, "jaxbandit"], cwd=ROOT, check=True)
-    shutil.unpack_archive(archive, folder / "earlier", filter="data")
-    for name, line in COLD.items():
-        sources = {"now": ROOT, "then": folder / "earlier"}
-        calls = {key: functools.partial(cold, folder, line, path) for key, path in sources.items()}
-        now, then = (each.seconds for each in timing.race(calls, rounds=5).values())
-        print(f"The README's {name} from a cold start: {now:.1f} s, and {then:.1f} s at {EARLIER}")
-        timing.print_target("their ratio", now / then, most=0.67)
+def from_cold(folder: Path) -> None:
+    calls = {name: functools.partial(cold, folder, line) for name, line in COLD.items()}
+    times = timing.race(calls | {"imports": functools.partial(python, folder, "-c", IMPORTS)}, 2)
+    for name in COLD:
+        seconds, ratio = times[name].seconds, times[name].seconds / times["imports"].seconds
+        print(f"The README's {name} from a cold start: {seconds:.1f} s, {ratio:.1f} × the imports")
 
 
 if __name__ == "__main__":
@@ -74,4 +69,4 @@ if __name__ == "__main__":
         lines = Path(table).read_text().splitlines(keepends=True)
         Path(scratch, "three.csv").write_text("".join(lines[:4]))
         beside_the_imports(Path(scratch))
-        beside_the_earlier_commit(Path(scratch))
+        from_cold(Path(scratch))

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 import jaxbandit as jb
-from jaxbandit.results import style
+from jaxbandit._results import style
 
 BANDIT = jb.bandits.Gaussian([1.0, 0.0])
 POLICIES = {

@@ -3,27 +3,16 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from jaxbandit._errors import InputError, InputTypeError, JaxbanditWarning
+from jaxbandit._core.errors import InputError, InputTypeError, JaxbanditWarning
 from jaxbandit._version import __version__
 
 if TYPE_CHECKING:
-    from jaxbandit import (
-        bandits,
-        classification,
-        clustering,
-        contextual,
-        holdout,
-        identification,
-        policies,
-        theory,
-    )
-    from jaxbandit._load import load
-    from jaxbandit._parameters import static
-    from jaxbandit.regret import Comparison, RegretResult, replay, simulate
-    from jaxbandit.results import Result, concat
-    from jaxbandit.step import Rollout, rollout
-    from jaxbandit.sweeps import SweepResult, sweep
-    from jaxbandit.tuning import Tuned, tune
+    from jaxbandit._core.parameters import scale, static
+    from jaxbandit._results import Comparison, Result, concat
+    from jaxbandit._studies.loading import load
+    from jaxbandit._studies.regret import RegretResult, Rollout, replay, rollout, simulate
+    from jaxbandit._studies.sweeps import SweepResult, sweep
+    from jaxbandit._studies.tuning import Tuned, tune
 
 __all__ = [
     "Comparison",
@@ -47,6 +36,7 @@ __all__ = [
     "policies",
     "replay",
     "rollout",
+    "scale",
     "simulate",
     "static",
     "sweep",
@@ -56,13 +46,12 @@ __all__ = [
 
 # Each name is imported when it is first used, so that `jaxbandit --help` need not wait for JAX.
 _HOMES = {
-    "_load": ("load",),
-    "_parameters": ("static",),
-    "regret": ("Comparison", "RegretResult", "replay", "simulate"),
-    "results": ("Result", "concat"),
-    "step": ("Rollout", "rollout"),
-    "sweeps": ("SweepResult", "sweep"),
-    "tuning": ("Tuned", "tune"),
+    "_core.parameters": ("scale", "static"),
+    "_results": ("Comparison", "Result", "concat"),
+    "_studies.loading": ("load",),
+    "_studies.regret": ("RegretResult", "Rollout", "replay", "rollout", "simulate"),
+    "_studies.sweeps": ("SweepResult", "sweep"),
+    "_studies.tuning": ("Tuned", "tune"),
 }
 
 if not TYPE_CHECKING:  # or a type checker would accept any name
@@ -72,7 +61,7 @@ if not TYPE_CHECKING:  # or a type checker would accept any name
             if name in names:
                 globals()[name] = getattr(importlib.import_module(f"jaxbandit.{home}"), name)
                 return globals()[name]
-        if name in __all__ or name in _HOMES:
+        if name in __all__:
             return importlib.import_module(f"jaxbandit.{name}")
         raise AttributeError(f"module 'jaxbandit' has no attribute {name!r}")
 

@@ -10,7 +10,7 @@ import pytest
 import jaxbandit as jb
 from jaxbandit import clustering, contextual, identification
 from jaxbandit import policies as p
-from jaxbandit._parameters import Parameters
+from jaxbandit._core.parameters import Parameters
 from tests.support import agrees
 
 pytestmark = pytest.mark.filterwarnings("ignore::jaxbandit.JaxbanditWarning")

@@ -1,7 +1,6 @@
 """A user's own reward law."""
 
 from collections.abc import Callable, Hashable, Iterable
-from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -10,32 +9,28 @@ from jax import Array
 from jax.tree_util import Partial
 from numpy.typing import ArrayLike
 
-from jaxbandit import _checks
-from jaxbandit._checks import Floats
-from jaxbandit._errors import InputError, InputTypeError, warn
-from jaxbandit.bandits._bandit import Bandit
-from jaxbandit.bandits._piloted import PILOT, SUSPICIOUS, Piloted
-from jaxbandit.bandits._support import Support
-from jaxbandit.bandits._worlds import Sampler
-from jaxbandit.montecarlo import Chunk, Stream, compiled, edition_of, on_host
+from jaxbandit._core import checks
+from jaxbandit._core.checks import Floats
+from jaxbandit._core.errors import InputTypeError, warn
+from jaxbandit._engine.compiling import compiled, digest_of_trace, on_host
+from jaxbandit._engine.runner import Chunk
+from jaxbandit._engine.streams import Stream
+from jaxbandit._protocol.bandit import PILOT, SUSPICIOUS, Bandit, Piloted
+from jaxbandit._protocol.games import Sampler, Support
 
 _PILOT_DRAWS = 2048
 _MOST_DRAWS = 2**20  # in search of a rare reward
 
 
-class _CustomSampler(NamedTuple):
+class _CustomSampler(Sampler):
     draw: Partial
-    limits: Support | None = None
 
     def noise(self, stream: Stream, steps: Array) -> Stream:
         return stream.at(steps)
 
     def reward(self, noise: Stream, arm: Array) -> Array:
-        reward = self.draw(noise.keys(), arm)
-        if jnp.shape(reward):
-            raise InputError(f"sampler must return one number, got shape {jnp.shape(reward)}")
-        reward = jnp.asarray(reward, float)
-        return reward if self.limits is None else self.limits.kept_within(reward)
+        reward = checks.returned("sampler", self.draw(noise.keys(), arm), (), "one number")
+        return jnp.asarray(reward, float)
 
 
 @compiled
@@ -58,9 +53,6 @@ class Custom(Piloted):
     array([0. , 0.5])
     """
 
-    _is_seen_only = True
-    _prefers_float64 = True  # a pilot cannot tell what its rewards need
-
     def __init__(
         self,
         sampler: Callable[[Array, Array], ArrayLike],
@@ -70,15 +62,15 @@ class Custom(Piloted):
     ) -> None:
         if not callable(sampler):
             raise InputTypeError(f"sampler must be a function of (key, arm), got {sampler!r}")
-        self._function, self._means, self._names = sampler, _checks.vector("means", means), names
+        self._function, self._means, self._names = sampler, checks.vector("means", means), names
         self._run_pilot()
 
-    def _current_edition(self) -> str:
+    def _trace_code(self) -> str:
         def probe(word: Array, arm: Array) -> Array:
-            return self._sampler().reward(Stream(word, word), arm)
+            return self._game().reward(Stream(word, word), arm)
 
         with on_host():
-            return edition_of(probe, np.uint32(0), np.int32(0))
+            return digest_of_trace(probe, np.uint32(0), np.int32(0))
 
     def _learn(self) -> None:
         stds, supports, alike = np.zeros(self.n_arms), [], []
@@ -109,15 +101,18 @@ class Custom(Piloted):
                 "draw with jax.random and the key that it is given."
             )
         lows, highs, whole = zip(*supports, strict=True)
-        self._support = Support(min(lows), max(highs), all(whole))
-        Bandit.__init__(self, self._means, stds, self._names)
+        support = Support(min(lows), max(highs), all(whole))
+        # A pilot cannot tell what precision its rewards need.
+        Bandit.__init__(
+            self, self._means, stds, self._names, support, is_estimated=True, prefers_float64=True
+        )
 
     def _draws(self, arm: int) -> Floats:
         """More of them if they are all alike, and the arm's mean says that they need not be."""
 
         def block(first: int) -> Floats:
-            draws = _pilot(self._sampler(), Chunk(PILOT, first, _PILOT_DRAWS), arm)
-            return _checks.array(f"The draws of sampler(key, {arm})", draws)
+            draws = _pilot(self._game(), Chunk(PILOT, first, _PILOT_DRAWS), arm)
+            return checks.array(f"The draws of sampler(key, {arm})", draws)
 
         draws = block(0)
         if np.ptp(draws) or _is_near(draws, self._means[arm]):
@@ -128,8 +123,8 @@ class Custom(Piloted):
     def _arguments(self) -> dict[str, object]:
         return {"sampler": self._function, "means": self.means.tolist()}
 
-    def _sampler(self, dtype: np.dtype | None = None) -> Sampler:
-        return _CustomSampler(Partial(self._function), self._limits)
+    def _game(self, dtype: np.dtype | None = None) -> _CustomSampler:
+        return _CustomSampler(Partial(self._function))
 
 
 def _is_near(draws: Floats, mean: float) -> bool:

@@ -1,6 +1,5 @@
 """Arms that are Markov chains."""
 
-import dataclasses
 from collections.abc import Hashable, Iterable
 
 import jax
@@ -9,29 +8,27 @@ import numpy as np
 from jax import Array
 from numpy.typing import ArrayLike
 
-from jaxbandit import _checks
-from jaxbandit._checks import Floats
-from jaxbandit._errors import InputError
-from jaxbandit._types import AnyArray, Operand
-from jaxbandit.bandits._bandit import per_arm
-from jaxbandit.bandits._changing import Changing
-from jaxbandit.bandits._support import Support
-from jaxbandit.montecarlo import Stream, uniform_from
+from jaxbandit._core import checks
+from jaxbandit._core.checks import Floats
+from jaxbandit._core.errors import InputError
+from jaxbandit._core.parameters import static
+from jaxbandit._core.types import AnyArray, Operand
+from jaxbandit._engine.streams import Stream, uniform_from
+from jaxbandit._protocol.bandit import Averages, Bandit, float32_steps
+from jaxbandit._protocol.games import BanditGame, Support, per_arm
 
 _MOST_STATES = 256
 _RAREST_IN_FLOAT32 = 1e-4
 
 
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True)
-class _MarkovWorld:
-    """Its state is each arm's. `first` and `moves` are cumulative laws without their last entry."""
+class _MarkovGame(BanditGame):
+    """Its world is each arm's state. `first` and `moves` are cumulative, but for the last 1."""
 
     first: AnyArray
     moves: AnyArray
     rewards: AnyArray
-    means: Operand
-    restless: bool = dataclasses.field(metadata={"static": True})
+    stationary: Operand
+    restless: bool = static()
 
     def init(self, stream: Stream) -> Array:
         return self._drawn(self.first, stream)
@@ -39,10 +36,10 @@ class _MarkovWorld:
     def noise(self, stream: Stream, steps: Array) -> Stream:
         return stream.at(steps)
 
-    def expected(self, state: Array, t: Array) -> Array:
-        return self.means
+    def means(self, state: Array, t: Array, noise: Stream) -> Array:
+        return self.stationary
 
-    def pull(self, state: Array, t: Array, arm: Array, noise: Stream) -> tuple[Array, Array]:
+    def play(self, state: Array, arm: Array, t: Array, noise: Stream) -> tuple[Array, Array]:
         moved = self._drawn(jax.vmap(per_arm)(self.moves, state), noise)
         moves = self.restless | (jnp.arange(len(state), dtype=arm.dtype) == arm)
         return jnp.where(moves, moved, state), per_arm(jax.vmap(per_arm)(self.rewards, state), arm)
@@ -54,7 +51,7 @@ class _MarkovWorld:
         return (uniform[:, None] > laws).sum(axis=1, dtype=jnp.int32)
 
 
-class Markov(Changing):
+class Markov(Bandit):
     """Arm a pays for its state s, and then moves by the row `transitions[a][s]`. Shape (K, S, S).
 
     State s pays s, unless `rewards`, of shape (S,) or (K, S), says otherwise. A `restless` arm
@@ -67,8 +64,6 @@ class Markov(Changing):
     array([0.25, 0.5 ])
     """
 
-    _hides_its_state = True
-
     def __init__(
         self,
         transitions: ArrayLike,
@@ -78,40 +73,38 @@ class Markov(Changing):
         names: Iterable[Hashable] | None = None,
     ) -> None:
         self._transitions = _checked_transitions(transitions)
-        self._restless = _checks.flag("restless", restless)
+        self._restless = checks.flag("restless", restless)
         shape = self._transitions.shape[:2]
-        given = _checks.array("rewards", np.arange(shape[1]) if rewards is None else rewards)
+        given = checks.array("rewards", np.arange(shape[1]) if rewards is None else rewards)
         if given.shape not in (shape, shape[1:]):
             raise InputError(f"rewards has shape {given.shape}: give {shape[1:]}, or {shape}")
         self._rewards = np.broadcast_to(given, shape)
         self._laws = np.array([_stationary(*each) for each in enumerate(self._transitions)])
         means = (self._laws * self._rewards).sum(axis=1, keepdims=True)
         variances = (self._laws * (self._rewards - means) ** 2).sum(axis=1, keepdims=True)
-        self._support = Support.of(given)
-        self._average(means, np.sqrt(variances), None, names)
+        means, stds, _ = Averages.of(means, np.sqrt(variances))
+        rarest = self._transitions.min(where=self._transitions > 0, initial=1)
+        steps = 0 if rarest < _RAREST_IN_FLOAT32 else float32_steps(means, stds)
+        super().__init__(means, stds, names, Support.of(given), kind="markov", float32_steps=steps)
 
     def _arguments(self) -> dict[str, object]:
         transitions, rewards = self._transitions.tolist(), self._rewards.tolist()
         return {"transitions": transitions, "restless": self._restless, "rewards": rewards}
 
-    def _needs_float64(self, horizon: int) -> bool:
-        rarest = self._transitions.min(where=self._transitions > 0, initial=1)
-        return bool(rarest < _RAREST_IN_FLOAT32) or super()._needs_float64(horizon)
-
-    def _sampler(self, dtype: np.dtype) -> _MarkovWorld:
+    def _game(self, dtype: np.dtype) -> _MarkovGame:
         first, moves = (
             x.cumsum(-1)[..., :-1].astype(dtype) for x in (self._laws, self._transitions)
         )
-        return _MarkovWorld(first, moves, self._rewards.astype(dtype), self.means, self._restless)
+        return _MarkovGame(first, moves, self._rewards.astype(dtype), self.means, self._restless)
 
 
 def _checked_transitions(transitions: ArrayLike) -> Floats:
-    chances = _checks.array("transitions", transitions, 0, 1)
+    chances = checks.array("transitions", transitions, 0, 1)
     if chances.ndim != 3 or not chances.size or chances.shape[1] != chances.shape[2]:
         raise InputError(
             f"transitions has shape {chances.shape}: give a square matrix for each arm, (K, S, S)"
         )
-    _checks.integer("The number of states", chances.shape[1], least=2, most=_MOST_STATES)
+    checks.integer("The number of states", chances.shape[1], least=2, most=_MOST_STATES)
     totals = chances.sum(axis=2, keepdims=True)
     for arm, state, _ in np.argwhere(np.abs(totals - 1) > 1e-6)[:1]:
         raise InputError(

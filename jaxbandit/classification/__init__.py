@@ -9,8 +9,7 @@ from jaxbandit.classification._classifiers import (
 )
 from jaxbandit.classification._mixture import Mixture
 from jaxbandit.classification._model import Model
-from jaxbandit.classification._result import ClassificationResult
-from jaxbandit.classification._simulate import simulate
+from jaxbandit.classification._simulate import ClassificationResult, simulate
 
 __all__ = [
     "Bayes",

@@ -12,13 +12,12 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jaxbandit import _checks
-from jaxbandit._errors import InputError, InputTypeError
-from jaxbandit._parameters import Parameters, static
-from jaxbandit._types import AnyArray
-from jaxbandit.classification._arrays import labels, namespace, points
+from jaxbandit._core import checks
+from jaxbandit._core.errors import InputError, InputTypeError
+from jaxbandit._core.parameters import Parameters, static
+from jaxbandit._core.types import AnyArray
 from jaxbandit.classification._mixture import Mixture
-from jaxbandit.classification._model import Model, Statistics, scores
+from jaxbandit.classification._model import Model, Statistics, labels, namespace, points, scores
 
 
 class Classifier(Parameters):
@@ -39,12 +38,12 @@ class Classifier(Parameters):
         >>> NearestMean().fit([[0.0], [2.0], [7.0]], ["low", "low", "high"]).centers.tolist()
         [[7.0], [1.0]]
         """
-        _checks.same_order(y=y, x=x)
+        checks.same_order(y=y, x=x)
         x = points(x)
         codes, classes = labels(y, len(x), n_groups)
         self._check_shape(len(classes), x.shape[1])
         statistics = Statistics.of(x, codes, len(classes))
-        if not _checks.is_traced(statistics):
+        if not checks.is_traced(statistics):
             self._check_sample(statistics, classes)
         model = self._estimate(statistics, namespace(statistics))
         return dataclasses.replace(model, classes=classes)

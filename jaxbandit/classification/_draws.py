@@ -12,10 +12,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxbandit._checks import Floats
-from jaxbandit._types import Operand
+from jaxbandit._core.checks import Floats
+from jaxbandit._core.types import Operand
+from jaxbandit._engine.compiling import compiled
+from jaxbandit._engine.runner import Chunk
+from jaxbandit._engine.variates import binomial, chi_square
 from jaxbandit.classification._mixture import Mixture
-from jaxbandit.montecarlo import Chunk, binomial, chi_square, compiled
 
 _NORMALS, _LENGTHS, _PICKS, _COUNTS, _SCATTER = range(5)  # channels of a run's stream
 

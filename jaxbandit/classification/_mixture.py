@@ -8,12 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
-from jaxbandit import _checks
-from jaxbandit._checks import Floats
-from jaxbandit._errors import InputError
+from jaxbandit._core import checks
+from jaxbandit._core.checks import Floats
+from jaxbandit._core.errors import InputError
+from jaxbandit._engine.machine import require_memory
 from jaxbandit.classification._model import Model, scores
-from jaxbandit.montecarlo import require_memory
-from jaxbandit.theory._internal import probabilities
 
 _WIDEST = 1e100  # of a length, and of its inverse: variances stay within floats
 
@@ -32,22 +31,22 @@ class Mixture:
     def __init__(
         self, centers: ArrayLike, sigma: ArrayLike = 1.0, weights: ArrayLike | None = None
     ) -> None:
-        _checks.same_order(sigma=sigma, weights=weights, centers=centers)
-        self._centers = _checks.array("centers", centers, -_WIDEST, _WIDEST)
+        checks.same_order(sigma=sigma, weights=weights, centers=centers)
+        self._centers = checks.array("centers", centers, -_WIDEST, _WIDEST)
         if self._centers.ndim != 2 or len(self._centers) < 2 or self._centers.size == 0:
             raise InputError(
                 f"centers has shape {self._centers.shape}: give a row for each of at least two "
                 "classes, such as [[-1.0], [1.0]]"
             )
         k = len(self._centers)
-        sigmas = _checks.array("sigma", sigma)
+        sigmas = checks.array("sigma", sigma)
         if not ((sigmas >= 1 / _WIDEST) & (sigmas <= _WIDEST)).all():
             raise InputError(
                 f"sigma must be positive, from 1e-100 to 1e100, got {reprlib.repr(sigma)}"
             )
         self._sigmas = _per_class("sigma", np.full(k, sigmas) if sigmas.ndim == 0 else sigmas, k)
-        given = _checks.vector("weights", np.full(k, 1 / k) if weights is None else weights)
-        shares = probabilities("weights", given)
+        given = checks.vector("weights", np.full(k, 1 / k) if weights is None else weights)
+        shares = checks.probabilities("weights", given)
         if abs(given.sum() - 1) < 1e-14:
             shares = given  # so that 0.6 is not shown as 0.6000000000000001
         self._weights = _per_class("weights", shares, k)
@@ -64,7 +63,7 @@ class Mixture:
         >>> Mixture.symmetric(dim=2, separation=1.5).centers.tolist()
         [[1.5, 0.0], [-1.5, 0.0]]
         """
-        dim, length = _checks.integer("dim", dim), _checks.real("separation", separation, 0)
+        dim, length = checks.integer("dim", dim), checks.real("separation", separation, 0)
         mixture = cls(_padded(np.array([[length], [-length]]), dim), sigma, weights)
         mixture._layout = "symmetric", {"dim": dim, "separation": length}
         return mixture
@@ -85,8 +84,8 @@ class Mixture:
         """
         from scipy.linalg import helmert  # slow to import
 
-        k, dim = _checks.integer("n_groups", n_groups, least=2), _checks.integer("dim", dim)
-        length = _checks.real("separation", separation, 0)
+        k, dim = checks.integer("n_groups", n_groups, least=2), checks.integer("dim", dim)
+        length = checks.real("separation", separation, 0)
         if dim < k - 1:
             raise InputError(f"{k} equidistant centres need dim of at least {k - 1}, got {dim}")
         require_memory(32 * k * k, f"A simplex of n_groups={k:,}", "lower n_groups")
@@ -131,7 +130,7 @@ class Mixture:
         >>> x.shape, y.shape
         ((10, 3), (10,))
         """
-        n, seed = _checks.integer("n", n), _checks.integer("seed", seed, least=0)
+        n, seed = checks.integer("n", n), checks.integer("seed", seed, least=0)
         require_memory(32 * n * self.dim, f"A sample of n={n:,}", "lower n")
         generator = np.random.default_rng(seed)
         y = generator.choice(self.n_groups, n, p=self._weights)

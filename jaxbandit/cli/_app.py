@@ -1,10 +1,7 @@
-"""The list of commands, and how warnings and errors reach the terminal.
-
-A command imports JAX, pandas and the rest only once it has checked its flags. So `--help`, and a
-mistake in the flags, are answered at once.
-"""
+"""The list of commands, JAX's compilation cache, and how warnings and errors reach the terminal."""
 
 import atexit
+import contextlib
 import functools
 import gc
 import io
@@ -14,27 +11,53 @@ import warnings
 from collections.abc import Sequence
 from typing import Annotated, NoReturn
 
+import platformdirs
 import typer
 
-from jaxbandit._errors import InputError
+from jaxbandit._core.errors import InputError
 from jaxbandit._version import __version__
-from jaxbandit.cli import _cache
 from jaxbandit.cli._cluster import cluster
 from jaxbandit.cli._compare import compare
-from jaxbandit.cli._demo import demo
 from jaxbandit.cli._evaluate import evaluate
-from jaxbandit.cli._list import list_policies
+from jaxbandit.cli._exhibits import demo, list_policies, verify
 from jaxbandit.cli._output import say
 from jaxbandit.cli._run import run
 from jaxbandit.cli._select import select
 from jaxbandit.cli._show import show
 from jaxbandit.cli._size import size
-from jaxbandit.cli._verify import verify
 
+MOST_BYTES = 200 * 10**6
+_FOLDER = "JAX_COMPILATION_CACHE_DIR"
 _FAILED, _BAD_INPUT, _INTERRUPTED = 1, 2, 130
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
-
 _app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+# JAX's compilation cache, by which a command that was run before starts sooner.
+#
+# It is set through the environment, which JAX reads when it is imported. So `--help` need not
+# import JAX, and a program that imports jaxbandit is left alone.
+
+
+def switch_on() -> None:
+    """Unless the user has a cache of their own."""
+    if _FOLDER in os.environ:
+        return
+    folder = platformdirs.user_cache_path("jaxbandit", appauthor=False) / "compiled"
+    with contextlib.suppress(OSError):  # no command needs it
+        for each in (folder.parent, folder):  # they hold code that will be run
+            each.mkdir(mode=0o700, parents=True, exist_ok=True)
+        os.environ[_FOLDER] = str(folder)
+        os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(MOST_BYTES))
+        os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+    # JAX compiles whatever it cannot read from the cache.
+    warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
+
+
+# The list of commands, and how warnings and errors reach the terminal.
+#
+# A command imports JAX, pandas and the rest only once it has checked its flags. So `--help`, and a
+# mistake in the flags, are answered at once.
 for _command in (demo, compare, size, evaluate, cluster, select, run, show, verify):
     _app.command()(_command)
 _app.command("list")(list_policies)
@@ -60,7 +83,7 @@ def _root(
     if "jax" not in sys.modules:  # else it is part of a larger program
         _collect_less_garbage()
         if not no_cache:
-            _cache.switch_on()
+            switch_on()
 
 
 def _collect_less_garbage() -> None:
@@ -90,7 +113,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
 
 
 def _show_warning(said: set[str], message: Warning | str, *details: object, **more: object) -> None:
-    """Once each, as an experiment is rehearsed before it runs."""
+    """Once each, as an experiment has a dry run first."""
     if str(message) not in said:
         said.add(str(message))
         say(f"Warning: {message}", error=True)

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from jaxbandit import _checks
-from jaxbandit._errors import InputError
+from jaxbandit._core import checks
+from jaxbandit._core.errors import InputError
 from jaxbandit.cli._options import Decimal, Encoding, Plot, Sheet, TableFile, whole_number
 from jaxbandit.cli._output import check_outputs, save_plot, save_table
 
@@ -65,14 +65,14 @@ def cluster(
     """Group the items that FILE measures repeatedly, and say which to measure again."""
     asked = _asked_groups(groups)
     if budget is not None:
-        _checks.integer("--next", budget, most=10**9)
+        checks.integer("--next", budget, most=10**9)
     check_outputs(file, out, plot)
 
     import pandas as pd
 
     from jaxbandit import clustering
     from jaxbandit.cli import _cluster_report as report
-    from jaxbandit.cli._cluster_plot import draw_items
+    from jaxbandit.cli._cluster_report import draw_items
 
     names = None if features is None else list(filter(None, map(str.strip, features.split(","))))
     arms = clustering.from_table(
@@ -115,4 +115,4 @@ def _asked_groups(text: str) -> int | None:
         number = whole_number(text)
     except ValueError:
         raise InputError(f"--groups is {text!r}: give a whole number, or auto") from None
-    return _checks.integer("--groups", number, least=2)
+    return checks.integer("--groups", number, least=2)

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from jaxbandit import _checks
-from jaxbandit._errors import InputError
+from jaxbandit._core import checks
+from jaxbandit._core.errors import InputError
 from jaxbandit.cli import _options as options
 from jaxbandit.cli._options import delay_option, whole_number
 from jaxbandit.cli._output import check_outputs, save_plot, save_result, say
@@ -86,22 +86,22 @@ def compare(
     if horizon is None and period is None:
         needed = "--horizon" if arm or wide else "--arm and --horizon"
         raise InputError(f"Missing option {needed} (see --help)")
-    horizon, lag = None if horizon is None else _checks.horizon(horizon), delay_option(delay)
+    horizon, lag = None if horizon is None else checks.horizon(horizon), delay_option(delay)
     for flag, value in [("batch", batch), ("runs", runs)]:
-        _checks.integer(flag, value)
-    sizes = [_checks.integer("--test-size", m) for m in test_size or ()]
-    _checks.choice("truth", truth, ("observed", "posterior"))
+        checks.integer(flag, value)
+    sizes = [checks.integer("--test-size", m) for m in test_size or ()]
+    checks.choice("truth", truth, ("observed", "posterior"))
     if pool and period is not None:
         raise InputError("--period keeps the periods apart, and --pool adds them up: give only one")
     empty = options.empty_option(empty_as)
     check_outputs(file, out, plot)
 
+    from jaxbandit._protocol.feedback import Feedback
+    from jaxbandit._studies.observed.layouts import Choices, observe
     from jaxbandit.bandits import Bernoulli
-    from jaxbandit.bandits._internal import Choices, observe
     from jaxbandit.cli import _compare_report as report
     from jaxbandit.cli._compare_study import Contest
     from jaxbandit.cli._compare_verdict import Terms, Verdict
-    from jaxbandit.step import Feedback
 
     feedback = Feedback.checked(batch, lag)
     columns = dict(arm=arm, reward=reward, successes=successes, trials=trials, mean=mean, sd=sd)  # noqa: C408

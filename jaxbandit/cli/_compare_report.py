@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from jaxbandit.bandits._internal import Observed
+from jaxbandit._studies.observed.arms import Observed
 from jaxbandit.cli._compare_study import Contest
 from jaxbandit.cli._output import decimals, say, say_paragraph, say_table
 

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from jaxbandit import theory
-from jaxbandit._errors import InputError
+from jaxbandit._core.errors import InputError
+from jaxbandit._protocol.bandit import noise_scale
+from jaxbandit._protocol.feedback import Feedback
+from jaxbandit._studies.observed.arms import Observed
+from jaxbandit._studies.regret import RegretResult, simulate
 from jaxbandit.bandits import Bandit, Bernoulli
-from jaxbandit.bandits._internal import Observed
-from jaxbandit.cli._specs import defaults_for, parse_policy
+from jaxbandit.cli._catalogue import defaults_for, parse_policy
 from jaxbandit.policies import ETC, Policy, Thompson, Uniform, suited_to
-from jaxbandit.policies._internal import noise_scale
-from jaxbandit.regret import RegretResult, simulate
-from jaxbandit.step import Feedback
 
 _TEST_SIZES = 5
 _TAIL = 0.025

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from scipy import special
 
+from jaxbandit._results import style
+from jaxbandit._studies.observed.arms import Observed
+from jaxbandit._studies.regret import RegretResult
 from jaxbandit.bandits import Bernoulli
-from jaxbandit.bandits._internal import Observed
 from jaxbandit.cli._compare_study import Contest, Gain
 from jaxbandit.cli._output import decimals, percent
-from jaxbandit.regret import RegretResult
-from jaxbandit.results import style
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from jaxbandit import _checks
+from jaxbandit._core import checks
 from jaxbandit.cli._options import (
     Decimal,
     EmptyAs,
@@ -68,12 +68,13 @@ def evaluate(
     sheet: Sheet = None,
 ) -> None:
     """What would another policy have earned? LOG has past decisions, or counts of them."""
-    level = _checks.fraction("--level", level)
+    level = checks.fraction("--level", level)
     check_outputs(file, out, plot)
 
     import pandas as pd
 
     from jaxbandit import contextual
+    from jaxbandit._studies.logs.log import estimates_of
     from jaxbandit.cli import _evaluate_report as report
 
     log = contextual.Log(
@@ -96,7 +97,7 @@ def evaluate(
     if even or not targets:
         targets["even traffic"] = dict.fromkeys(log.arms, 1 / len(log.arms))
     verdict = report.Verdict.of(log, targets, level, minimise)
-    tables = {name: log._estimates(target, None, level) for name, target in targets.items()}
+    tables = {name: estimates_of(log, target, None, level) for name, target in targets.items()}
 
     arms, measure = log.summary(), reward or f"{successes} per trial"
     decisions = int(arms.rows.sum())

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
+from jaxbandit._results import Comparison, style
 from jaxbandit.cli._output import say, say_paragraph, say_table
 from jaxbandit.contextual import Log
-from jaxbandit.results import Comparison, style
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -8,12 +8,13 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from jaxbandit import _checks, montecarlo
-from jaxbandit._builder import built
-from jaxbandit._errors import InputError
+from jaxbandit._core import checks
+from jaxbandit._core.errors import InputError
+from jaxbandit._core.parameters import built
+from jaxbandit._engine.runner import dry_run
+from jaxbandit._results import Result
+from jaxbandit._studies.sweeps import checked_axes, points, sweep
 from jaxbandit.cli._catalogue import STUDIES, Part
-from jaxbandit.results import Result
-from jaxbandit.sweeps import checked_axes, points, sweep
 
 _MAX_BYTES = 10**6
 _FILE_KEYS = {"source", "losses"}
@@ -56,7 +57,7 @@ class Experiment:
 
         for point in points(checked_axes(axes) if axes else {}):
             try:
-                with montecarlo.rehearsal():
+                with dry_run():
                     study(**point)
             except InputError as error:
                 where = f", at {point}" if point else ""
@@ -68,8 +69,8 @@ class Experiment:
     def _simulate(self, settings: dict[str, Any], options: Mapping[str, Any]) -> Result:
         if "study" not in settings:
             _refuse_near_miss("study", settings, "")
-            raise InputError(f"the key study is missing. {_checks.alternatives('', STUDIES)}")
-        simulate, parts = STUDIES[_checks.choice("study", settings.pop("study"), STUDIES)]
+            raise InputError(f"the key study is missing. {checks.alternatives('', STUDIES)}")
+        simulate, parts = STUDIES[checks.choice("study", settings.pop("study"), STUDIES)]
         _check_keys(simulate, settings, "")
         for key, part in parts.items():
             settings[key] = (
@@ -96,12 +97,12 @@ class Experiment:
         if "type" not in table:
             _refuse_near_miss("type", table, f"{key}.")
             raise InputError(
-                f"the key {key}.type is missing. {_checks.alternatives('', part.types)}"
+                f"the key {key}.type is missing. {checks.alternatives('', part.types)}"
             )
 
         def construct(place: str, kind: Any, arguments: dict[str, Any]) -> Any:
             types = part.inner if part.inner and place != key else part.types
-            build = types[_checks.choice(f"{place}.type", kind, types)]
+            build = types[checks.choice(f"{place}.type", kind, types)]
             _check_keys(build, arguments, f"{place}.")
             for name in arguments.keys() & _FILE_KEYS:
                 if isinstance(arguments[name], str):
@@ -142,7 +143,7 @@ def _check_keys(function: Callable[..., Any], given: Collection[str], prefix: st
     for name in given:
         if name not in known:
             choices = (
-                _checks.alternatives(name, known if prefix else [*known, "sweep"])
+                checks.alternatives(name, known if prefix else [*known, "sweep"])
                 if known
                 else "It takes none."
             )
@@ -153,7 +154,7 @@ def _check_keys(function: Callable[..., Any], given: Collection[str], prefix: st
 
 
 def _refuse_near_miss(wanted: str, table: Collection[str], prefix: str) -> None:
-    if (near := _checks.near_miss(wanted, table)) is not None:
+    if (near := checks.near_miss(wanted, table)) is not None:
         raise InputError(f"the key {prefix}{near} is unknown. Did you mean {wanted!r}?")
 
 
@@ -187,6 +188,6 @@ def _step(node: Any, name: str, key: str) -> Any:
     places = {str(place): place for place in (node if isinstance(node, dict) else range(len(node)))}
     if name not in places:
         raise InputError(
-            f"the sweep key {key} has no {name!r} to follow. {_checks.alternatives(name, places)}"
+            f"the sweep key {key} has no {name!r} to follow. {checks.alternatives(name, places)}"
         )
     return places[name]

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from jaxbandit._errors import InputError
+from jaxbandit._core.errors import InputError
 
 TableFile = Annotated[Path, typer.Argument(metavar="FILE", help="A CSV, .xlsx or Parquet file.")]
 Arm = Annotated[str | None, typer.Option(metavar="COL", help="The column that names the arms.")]

@@ -12,15 +12,15 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from jaxbandit import _checks
-from jaxbandit._errors import InputError
-from jaxbandit._files import replacing, writable
+from jaxbandit._core import checks
+from jaxbandit._core.errors import InputError
+from jaxbandit._core.files import replacing, writable
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-    from jaxbandit.results import Result
+    from jaxbandit._results import Result
 
 _PLOT_SUFFIXES = (".png", ".pdf", ".svg")
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -41,7 +41,7 @@ def say_paragraph(text: str) -> None:
 
 def say_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     """The first column is aligned to the left, and the others, the figures, to the right."""
-    from jaxbandit._text import laid_out
+    from jaxbandit._results import laid_out
 
     say(laid_out(header, [list(map(_printable, row)) for row in rows]))
 
@@ -61,7 +61,7 @@ def check_outputs(
 ) -> None:
     """Refuse, before any work, outputs that cannot be written or that would destroy a file."""
     if plot is not None:
-        _checks.choice("The ending of --plot", plot.suffix.lower(), _PLOT_SUFFIXES)
+        checks.choice("The ending of --plot", plot.suffix.lower(), _PLOT_SUFFIXES)
     paths = [writable(path).resolve() for path in (out, plot) if path is not None]
     inputs = [each.expanduser() for each in ([source] if isinstance(source, Path) else source)]
     if len(set(paths)) < len(paths) or any(_are_one(a, b) for a in paths for b in inputs):
@@ -87,7 +87,7 @@ def save_result(result: "Result", path: Path, raw_data: bool = False) -> None:
 
 
 def save_table(rows: "pd.DataFrame", path: Path) -> None:
-    from jaxbandit.tables import csv_text
+    from jaxbandit._data import csv_text
 
     with replacing(path) as scratch:
         scratch.write_text(csv_text(rows), "utf-8")
@@ -98,7 +98,7 @@ def save_plot(draw: Callable[["Axes"], object], path: Path) -> None:
     """Call `draw(ax)` on a figure that needs no screen, and write it."""
     from matplotlib.figure import Figure
 
-    from jaxbandit.results import style
+    from jaxbandit._results import style
 
     figure = Figure(**style.figure_options())
     draw(figure.add_subplot())

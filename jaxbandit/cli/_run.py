@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
-from jaxbandit._errors import InputError
-from jaxbandit._files import unused
+from jaxbandit._core.errors import InputError
+from jaxbandit._core.files import unused
 from jaxbandit.cli._options import Plot, RawData
 from jaxbandit.cli._output import check_outputs, save_plot, save_result, say
 

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from jaxbandit import _checks
-from jaxbandit._errors import InputError
+from jaxbandit._core import checks
+from jaxbandit._core.errors import InputError
 from jaxbandit.cli._options import Decimal, Encoding, Sheet, TableFile
 from jaxbandit.cli._output import check_outputs, save_table
 
@@ -88,18 +88,12 @@ def select(
         raise InputError(
             "--independent says that there are no groups: give it or --group, not both"
         )
-    delta = _checks.fraction("--delta", delta)
+    delta = checks.fraction("--delta", delta)
     check_outputs(file, out)
 
+    from jaxbandit._data import Long, ModelTable, Scale
+    from jaxbandit._studies.selection.metrics import METRICS, checked_metric, chosen_in
     from jaxbandit.cli import _select_report as report
-    from jaxbandit.holdout._internal import (
-        METRICS,
-        Long,
-        ModelTable,
-        Scale,
-        checked_metric,
-        chosen_in,
-    )
 
     metric, long = checked_metric(metric), None if model is None else Long(model, example, value)
     reading = {"decimal": decimal, "encoding": encoding, "sheet": sheet}

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from jaxbandit._errors import InputError
+from jaxbandit._core.errors import InputError
 from jaxbandit.cli._options import Plot
 from jaxbandit.cli._output import check_outputs, save_plot, save_table, say
 
@@ -31,9 +31,9 @@ def show(
     if field and csv is None:
         raise InputError("--field chooses what to export: add --csv FILE.csv")
 
-    from jaxbandit._load import load
+    from jaxbandit._results import not_a_result
+    from jaxbandit._studies.loading import load
     from jaxbandit.cli import _show_report as report
-    from jaxbandit.results import not_a_result
 
     result = load(file)
     if not experiment:

@@ -5,10 +5,10 @@ import textwrap
 
 import pandas as pd
 
-from jaxbandit import _checks
-from jaxbandit._errors import InputError
+from jaxbandit._core import checks
+from jaxbandit._core.errors import InputError
+from jaxbandit._results import Result
 from jaxbandit.cli._output import say
-from jaxbandit.results import Result
 
 
 def describe(result: Result) -> None:
@@ -29,7 +29,7 @@ def describe(result: Result) -> None:
 def tidy(result: Result, fields: list[str] | None) -> pd.DataFrame:
     if not fields:
         return result.summary()
-    data = result.data[[_checks.choice("--field", name, result.data.data_vars) for name in fields]]
+    data = result.data[[checks.choice("--field", name, result.data.data_vars) for name in fields]]
     if any(set(each.dims) != set(data.dims) for each in data.values()):
         raise InputError(f"The fields {fields} have different dims: export them one at a time")
     return data.to_dataframe(dim_order=data[fields[0]].dims).dropna(how="all")

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jaxbandit import _checks
-from jaxbandit._errors import InputError
+from jaxbandit._core import checks
+from jaxbandit._core.errors import InputError
 from jaxbandit.cli import _options as options
 from jaxbandit.cli._output import check_outputs, save_plot, save_result, say
 
@@ -92,8 +92,8 @@ def size(
     rates = _rates(given) if len(given) > 1 else []
 
     from jaxbandit import identification
+    from jaxbandit._studies.observed.layouts import Choices, observe
     from jaxbandit.bandits import Bandit, Bernoulli
-    from jaxbandit.bandits._internal import Choices, observe
     from jaxbandit.cli import _size_report as report
     from jaxbandit.cli._compare_report import describe_arms
 
@@ -107,9 +107,7 @@ def size(
         observed = observe(Path(given[0]), columns, wide, choices)
         simulated = observed.reversed() if minimise else observed
         bandit, names = simulated.bandit, list(map(str, simulated.bandit.names))
-        place = (
-            None if control is None else names.index(_checks.choice("--control", control, names))
-        )
+        place = None if control is None else names.index(checks.choice("--control", control, names))
         plan = report.Plan.of(bandit, level, wanted, place, observed.grouping.inflation)
 
     skipped = _why_not_simulated(plan, runs)
@@ -144,7 +142,7 @@ def _why_not_simulated(plan: "Plan", runs: int | None) -> str:
         return "No sequential test is simulated, as those need rows that come in no groups"
     cap = _CAP_FACTOR * plan.for_the_best.total
     if runs is None and not _affordable_runs(cap, plan.for_the_best.n_arms):
-        ask = f": ask with --runs {_FEWEST_RUNS}" if cap <= _checks.MAX_HORIZON else ""
+        ask = f": ask with --runs {_FEWEST_RUNS}" if cap <= checks.MAX_HORIZON else ""
         return f"Runs of up to {cap:,} pulls are too long to simulate quickly{ask}"
     return ""
 
@@ -162,12 +160,12 @@ def _rates(texts: list[str]) -> list[float]:
 
 
 def _chance(option: str, text: str) -> float:
-    return _checks.fraction(option, _proportion(option, text))
+    return checks.fraction(option, _proportion(option, text))
 
 
 def _proportion(what: str, text: str) -> float:
     """Accepts 0.035, 3.5% and 3,5%."""
-    from jaxbandit.tables import small_number
+    from jaxbandit._data import small_number
 
     value = small_number(text)
     if value is None or value < 0:

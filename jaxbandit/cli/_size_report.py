@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from jaxbandit import theory
-from jaxbandit._errors import InputError
+from jaxbandit._core.errors import InputError
+from jaxbandit._protocol.bandit import noise_scale
+from jaxbandit._results import exact_interval, style
+from jaxbandit._studies.observed.arms import Observed
 from jaxbandit.bandits import Bandit, Bernoulli
-from jaxbandit.bandits._internal import Observed
 from jaxbandit.cli._output import say, say_paragraph, say_table
 from jaxbandit.identification import (
     IdentificationResult,
@@ -17,8 +19,6 @@ from jaxbandit.identification import (
     Status,
     TrackAndStop,
 )
-from jaxbandit.policies._internal import noise_scale
-from jaxbandit.results import exact_interval, style
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

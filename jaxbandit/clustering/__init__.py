@@ -4,21 +4,18 @@ from jaxbandit.clustering._acb import ACB
 from jaxbandit.clustering._adaptive_margin import AdaptiveMargin
 from jaxbandit.clustering._arms import Arms, GaussianArms
 from jaxbandit.clustering._assign import Assignment, assign
-from jaxbandit.clustering._budget import Budget, budget_for
 from jaxbandit.clustering._certified import Certified
 from jaxbandit.clustering._custom import CustomArms
-from jaxbandit.clustering._error import error, misplaced
 from jaxbandit.clustering._even import KnownCenters, UniformKMeans
 from jaxbandit.clustering._from_table import from_table
 from jaxbandit.clustering._group_count import GroupCount, count_groups
+from jaxbandit.clustering._job import error, misplaced
 from jaxbandit.clustering._live import Run, run
 from jaxbandit.clustering._measured import MeasuredArms
-from jaxbandit.clustering._plots import plot_error
 from jaxbandit.clustering._procedure import Procedure, Status
-from jaxbandit.clustering._representatives import Representatives
-from jaxbandit.clustering._result import ClusteringResult
-from jaxbandit.clustering._simulate import simulate
-from jaxbandit.clustering._symmetric_pair import SymmetricPair
+from jaxbandit.clustering._result import ClusteringResult, plot_error
+from jaxbandit.clustering._simulate import Budget, budget_for, simulate
+from jaxbandit.clustering._thuot import Representatives, SymmetricPair
 
 __all__ = [
     "ACB",

@@ -1,5 +1,6 @@
 """Active Clustering with Bandit feedback (Thuot, Carpentier, Giraud and Verzelen, 2024)."""
 
+import dataclasses
 import functools
 import math
 from typing import ClassVar, NamedTuple
@@ -11,11 +12,11 @@ from jax import Array
 from jax.typing import ArrayLike
 from scipy import optimize, special
 
-from jaxbandit import _checks
-from jaxbandit._errors import InputError
-from jaxbandit._parameters import later, scale, static
+from jaxbandit._core import checks
+from jaxbandit._core.errors import InputError
+from jaxbandit._core.parameters import scale, static
+from jaxbandit._engine.streams import Stream
 from jaxbandit.clustering._procedure import MAX_BUDGET, Procedure, Status, nearest, when
-from jaxbandit.montecarlo import Stream
 
 _TESTING, _ADMITTING, _LABELLING, _OVER = range(4)
 
@@ -65,20 +66,20 @@ class ACB(Procedure):
     separation: float = static()
     delta: float = static(default=0.05)
     sigma: float = scale(default=1.0, static=True)
-    smallest_share: float | None = later(default=None, static=True)
-    squared: bool = later(default=True)
+    smallest_share: float | None = static(default=None, kw_only=True)
+    squared: bool = dataclasses.field(default=True, kw_only=True)
 
     _is_light: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
-        self._require("n_groups", _checks.integer, 2)
-        self._require("separation", _checks.positive)
-        self._require("delta", _checks.fraction)
-        self._require("delta", _checks.real, 1e-30, 1)
-        self._require("sigma", _checks.positive)
-        self._require("squared", _checks.flag)
+        self._require("n_groups", checks.integer, 2)
+        self._require("separation", checks.positive)
+        self._require("delta", checks.fraction)
+        self._require("delta", checks.real, 1e-30, 1)
+        self._require("sigma", checks.positive)
+        self._require("squared", checks.flag)
         if self.smallest_share is not None:
-            self._require("smallest_share", _checks.real, 1e-6, 1 / self.n_groups + 1e-9)
+            self._require("smallest_share", checks.real, 1e-6, 1 / self.n_groups + 1e-9)
 
     def sizes(self, n_arms: int, dim: int) -> Sizes:
         """What it plans for arms of this shape.

@@ -1,5 +1,6 @@
 """Spend a fixed budget on the arms whose group is most in doubt."""
 
+import math
 from typing import NamedTuple
 
 import jax
@@ -7,21 +8,105 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from jaxbandit import _checks
-from jaxbandit._parameters import static
-from jaxbandit.clustering._fit import START_SWEEPS, Model, leads, memberships, spectral_start
-from jaxbandit.clustering._pool import Pool
+from jaxbandit._core import checks
+from jaxbandit._core.parameters import static
+from jaxbandit._engine.streams import Stream
+from jaxbandit.clustering._fit import (
+    START_SWEEPS,
+    Model,
+    Pool,
+    Scatter,
+    leads,
+    likelier,
+    memberships,
+    regrouped,
+    spectral_start,
+    suspect,
+)
 from jaxbandit.clustering._procedure import MAX_BUDGET, Procedure, best, evenly, when
-from jaxbandit.clustering._repair import likelier, regrouped, suspect
-from jaxbandit.clustering._signal import predicts_well, stands_out
-from jaxbandit.clustering._whitening import NoiseShape
-from jaxbandit.montecarlo import Stream
 
+_GAIN_PER_PARAMETER, _LEAST_GAIN = 2.5, 10  # a fit to noise gains under a half for each
+_MOST_DIMENSIONS = 64  # beyond these, a covariance costs more than the fit
 _ROUNDS, _SWEEPS = 24, 3
 _NARROWING = 5  # the first round pulls this many times as many arms as the last
 _RESTART_EVERY = 6
 _SURE = 0.36  # of the error of a guess: only a fit that expects less is tested for a signal
 _LOST = 0.4  # a fit that expects this error does not know which arms are in doubt
+
+
+# Do the pulls so far show the groups at all?
+#
+# A fit to noise looks sure of itself, and pulling by its margins then locks the noise in.
+
+
+def stands_out(model: Model, n_groups: int) -> Array:
+    """Whether the first K − 1 principal axes are longer than noise makes them.
+
+    For noise, the largest eigenvalue is near Marchenko and Pastur's edge (1 + √γ)², with γ = d/n,
+    and varies by Tracy and Widom's scale.
+    """
+    (n, dim), axes = model.points.shape, n_groups - 1
+    if min(n - 1, dim) <= axes:
+        return jnp.asarray(True)  # they span all the arms, so noise cannot have chosen them
+    points = model.points * jnp.sqrt(model.weights)[:, None]
+    values = jnp.linalg.eigvalsh(points.T @ points if dim < n else points @ points.T)
+    noise = values[:-axes].sum() / (dim - axes) * (n - 1) / max(n - 1 - axes, 1)
+    root = math.sqrt(dim / n)
+    scale = (1 + root) ** (4 / 3) * root ** (-1 / 3) * n ** (-2 / 3)
+    return values[-axes:].mean() > noise * ((1 + root) ** 2 + scale)
+
+
+def predicts_well(model: Model, scores: Array) -> Array:
+    """Whether the mixture is far likelier than one cloud. This finds small groups too."""
+    as_one = model.scores(jnp.ones_like(scores[:1]))[0]
+    gain = (jax.nn.logsumexp(scores, axis=0) - as_one).sum()
+    return gain > _GAIN_PER_PARAMETER * (len(scores) - 1) * model.points.shape[1] + _LEAST_GAIN
+
+
+# Discount the directions in which an instrument is noisiest.
+#
+# Real noise is seldom the same in all directions. After few pulls its main direction can look like
+# the best split of the arms, and the arms at either end then look too certain to be pulled again.
+
+
+class NoiseShape(NamedTuple):
+    """Σeeᵀ (d, d) over so many `repeats`, each e being a draw of the noise of one pull."""
+
+    products: Array
+    repeats: Array
+
+    @classmethod
+    def empty(cls, dim: int) -> "NoiseShape | None":
+        return cls(jnp.zeros((dim, dim)), jnp.zeros(())) if 1 < dim <= _MOST_DIMENSIONS else None
+
+    def absorb(self, before: Pool, after: Pool) -> "NoiseShape":
+        """How far fresh pulls move the mean of an arm that was pulled before is all noise."""
+        fresh = after.counts - before.counts
+        scale = jnp.where(fresh > 0, before.counts * after.counts / jnp.maximum(fresh, 1), 0)
+        noise = (after.means - before.means) * jnp.sqrt(scale)[:, None]
+        repeats = (scale > 0).sum(dtype=scale.dtype)
+        return NoiseShape(self.products + noise.T @ noise, self.repeats + repeats)
+
+    def whitened(self, pool: Pool, scores: Array) -> Pool:
+        """The pool in axes where the arms' means scatter alike, if the noise is clearly uneven."""
+        dim = len(self.products)
+        shape = dim * self.products / jnp.trace(self.products)  # NaN without noise, so not uneven
+        # John's statistic, which is about d + 1, give or take 2, for even noise.
+        uneven = self.repeats * ((shape**2).sum() / dim - 1) > 2 * dim + 12
+
+        def transformed(pool: Pool) -> Pool:
+            model, (values, axes) = Model.of(pool, scores), jnp.linalg.eigh(shape)
+            spread = model.spread / model.noise
+            # No direction counts as quieter than the mean: the items themselves may vary there.
+            gains = 1 / (jnp.maximum(values, 1) + spread * pool.counts.mean())
+            gains /= gains.max()
+            within, between = (
+                Scatter(each.total * (gains * values).mean(), each.freedom)
+                for each in (pool.within, pool.between)
+            )
+            return Pool(pool.counts, model.points @ (axes * jnp.sqrt(gains)[None]), within, between)
+
+        return when(uneven, transformed, pool)
 
 
 class _Fit(NamedTuple):
@@ -59,8 +144,8 @@ class AdaptiveMargin(Procedure):
     budget: int
 
     def __post_init__(self) -> None:
-        self._require("n_groups", _checks.integer, 2)
-        self._require("budget", _checks.integer, 1, MAX_BUDGET)
+        self._require("n_groups", checks.integer, 2)
+        self._require("budget", checks.integer, 1, MAX_BUDGET)
 
     def init(self, n_arms: int, dim: int, key: Array) -> _State:
         self._check_sizes(n_arms, pulls_per_arm=2)

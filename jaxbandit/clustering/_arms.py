@@ -7,17 +7,40 @@ from typing import NamedTuple, Protocol
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
+from jax.typing import DTypeLike
 from numpy.typing import ArrayLike, NDArray
 
-from jaxbandit import _checks
-from jaxbandit._checks import Floats
-from jaxbandit._errors import InputError
-from jaxbandit._types import Operand
-from jaxbandit.clustering._noise import normal_rows
-from jaxbandit.montecarlo import Stream, chi_square, require_memory
+from jaxbandit._core import checks
+from jaxbandit._core.checks import Floats
+from jaxbandit._core.errors import InputError
+from jaxbandit._core.types import Operand
+from jaxbandit._engine.machine import require_memory
+from jaxbandit._engine.streams import Stream
+from jaxbandit._engine.variates import chi_square
 
+_BLOCKS = 16
+_LEAST_BLOCK = 1024  # numbers
 LARGEST = 1e100  # squares must stay within float64
+
+
+def normal_rows(stream: Stream, wanted: Array, dim: int, dtype: DTypeLike) -> Array:
+    """Standard normals (n, dim), of which only the `wanted` rows are meaningful.
+
+    Most rounds pull few arms, so rows are drawn in blocks until there are enough.
+    """
+    rows = min(max(-(-len(wanted) // _BLOCKS), -(-_LEAST_BLOCK // dim)), len(wanted))
+    size, slots = rows * dim, jnp.cumsum(wanted, dtype=jnp.int32)
+
+    def fill(block: Array, drawn: Array) -> Array:
+        fresh = stream.normal(
+            block.astype(jnp.uint32) * size + jnp.arange(size, dtype=jnp.uint32), 0, dtype
+        )
+        return lax.dynamic_update_index_in_dim(drawn, fresh, block, 0)
+
+    empty = jnp.zeros((-(-len(wanted) // rows), size), dtype)
+    drawn = lax.fori_loop(jnp.int32(0), -(-slots[-1] // rows), fill, empty)
+    return drawn.reshape(-1, dim).at[jnp.maximum(slots - 1, 0)].get(mode="promise_in_bounds")
 
 
 class Sampler(Protocol):
@@ -58,7 +81,7 @@ class Arms(abc.ABC):
 
     def instrument(self, seed: int = 0) -> Callable[[int, int], Floats]:
         """A `measure(arm, count)` that pulls these arms, to rehearse `clustering.run` with."""
-        generator = np.random.default_rng(_checks.integer("seed", seed, least=0))
+        generator = np.random.default_rng(checks.integer("seed", seed, least=0))
         return lambda arm, count: self._measure(generator, arm, count)
 
     @abc.abstractmethod
@@ -78,13 +101,13 @@ class Arms(abc.ABC):
         """The arms that a study meets, if it starts now."""
         return self
 
-    def _current_edition(self) -> str:
-        """See `montecarlo.edition_of`."""
+    def _trace_code(self) -> str:
+        """See `digest_of_trace`."""
         return ""
 
 
 def checked_labels(labels: ArrayLike, n_groups: int) -> NDArray[np.int64]:
-    checked = _checks.integers("labels", labels, 0, n_groups - 1)
+    checked = checks.integers("labels", labels, 0, n_groups - 1)
     if checked.ndim != 1 or len(checked) < 2:
         raise InputError(
             f"labels has shape {checked.shape}: give a flat list, for two arms or more"
@@ -107,12 +130,10 @@ class _GaussianSampler(NamedTuple):
         sigma = self.sigma[order] if self.sigma.ndim else self.sigma
         sums = pulls[:, None] * means + sigma * jnp.sqrt(pulls)[:, None] * noise
         repeats, divisor = jnp.maximum(pulls - 1, 0), jnp.maximum(pulls, 1)
-        if not sigma.ndim:
-            scatter = sigma**2 * chi_square(stream.at(0, 1), dim * repeats)
-            return sums, (sums**2).sum(axis=1) / divisor + scatter
-        freedom = jnp.broadcast_to(dim // sigma.shape[1] * repeats[:, None], sigma.shape)
-        scatter = sigma**2 * chi_square(stream.at(0, 1), freedom.ravel()).reshape(sigma.shape)
-        return sums, (sums**2 / divisor[:, None]).sum(axis=1) + scatter.sum(axis=1)
+        columns = sigma.shape[1] if sigma.ndim else 1  # of features that share a σ
+        freedom = jnp.repeat(dim // columns * repeats, columns)
+        scatter = sigma**2 * chi_square(stream.at(0, 1), freedom).reshape(-1, columns)
+        return sums, (sums**2).sum(axis=1) / divisor + scatter.sum(axis=1)
 
 
 class GaussianArms(Arms):
@@ -127,7 +148,7 @@ class GaussianArms(Arms):
     """
 
     def __init__(self, centers: ArrayLike, labels: ArrayLike, sigma: ArrayLike = 1.0) -> None:
-        self._centers = _checks.array("centers", centers, -LARGEST, LARGEST)
+        self._centers = checks.array("centers", centers, -LARGEST, LARGEST)
         if self._centers.ndim != 2 or 0 in self._centers.shape:
             raise InputError(
                 f"centers has shape {self._centers.shape}: give a row for each group, "
@@ -157,9 +178,9 @@ class GaussianArms(Arms):
 
         The groups are equal, or as nearly in proportion to `weights` as whole numbers allow.
         """
-        n_groups = _checks.integer("n_groups", n_groups, least=2)
-        n_arms = _checks.integer("n_arms", n_arms, least=n_groups)
-        if (dim := _checks.integer("dim", dim)) < n_groups - 1:
+        n_groups = checks.integer("n_groups", n_groups, least=2)
+        n_arms = checks.integer("n_arms", n_arms, least=n_groups)
+        if (dim := checks.integer("dim", dim)) < n_groups - 1:
             raise InputError(
                 f"dim is {dim}, and {n_groups} equidistant centres need {n_groups - 1}: raise dim"
             )
@@ -168,7 +189,7 @@ class GaussianArms(Arms):
         group, axis = np.arange(n_groups)[:, None], np.arange(1, n_groups)
         corners = ((group < axis) - axis * (group == axis)) / np.sqrt(axis * (axis + 1))
         centers = np.pad(corners, ((0, 0), (0, dim - len(axis))))
-        scale = math.sqrt(2) * _checks.real("separation", separation, 0, LARGEST / 2)
+        scale = math.sqrt(2) * checks.real("separation", separation, 0, LARGEST / 2)
         labels = np.repeat(np.arange(n_groups), _sizes(n_arms, n_groups, weights))
         return cls(scale * centers, labels, sigma)
 
@@ -219,9 +240,9 @@ class GaussianArms(Arms):
 
 def _checked_sigma(sigma: ArrayLike, n_arms: int, dim: int) -> Floats:
     """With two axes, each of which is whole or of length 1."""
-    if _checks.is_single(sigma):
-        sigma = [[_checks.real("sigma", _checks.positive("sigma", sigma), 1 / LARGEST, LARGEST)]]
-    noise = _checks.array("sigma", sigma, 1 / LARGEST, LARGEST)
+    if checks.is_single(sigma):
+        sigma = [[checks.real("sigma", checks.positive("sigma", sigma), 1 / LARGEST, LARGEST)]]
+    noise = checks.array("sigma", sigma, 1 / LARGEST, LARGEST)
     if noise.ndim == 1 and n_arms != dim:
         noise = noise[:, None] if len(noise) == n_arms else noise[None]
     if noise.ndim != 2 or len(noise) not in (1, n_arms) or noise.shape[1] not in (1, dim):
@@ -233,7 +254,7 @@ def _checked_sigma(sigma: ArrayLike, n_arms: int, dim: int) -> Floats:
 
 
 def _sizes(n_arms: int, n_groups: int, weights: ArrayLike | None) -> NDArray[np.int64]:
-    shares = np.ones(n_groups) if weights is None else _checks.vector("weights", weights, 0)
+    shares = np.ones(n_groups) if weights is None else checks.vector("weights", weights, 0)
     if len(shares) != n_groups or not shares.all():
         raise InputError(f"weights is {weights!r}: give {n_groups} positive numbers")
     exact = n_arms * shares / shares.sum()

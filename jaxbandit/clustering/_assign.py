@@ -10,14 +10,15 @@ from jax import Array
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
-from jaxbandit import _checks
-from jaxbandit._checks import Floats
-from jaxbandit._errors import InputError, warn
+from jaxbandit._core import checks
+from jaxbandit._core.checks import Floats
+from jaxbandit._core.errors import InputError, warn
+from jaxbandit._engine.compiling import compiled, pinned_settings
+from jaxbandit._engine.runner import Chunk
+from jaxbandit.clustering._fit import embed, kmeans, lloyd, one_hot
 from jaxbandit.clustering._group_count import count_groups, feature_weights
-from jaxbandit.clustering._kmeans import embed, kmeans, lloyd, one_hot
 from jaxbandit.clustering._markers import misfit
 from jaxbandit.clustering._measured import MeasuredArms, check_measured
-from jaxbandit.montecarlo import Chunk, compiled, pinned_settings
 
 _STARTS, _STEPS = 100, 100
 _PRIOR_FREEDOM = 4  # the weight of the other items' noise in an item's own
@@ -70,7 +71,7 @@ class Assignment:
         e (φ(z) − z Φ(−z)), for a standard error e and a margin z e. With N measurements so far,
         m more win m/(N + m) of the stake, and each goes where it wins most.
         """
-        budget = _checks.integer("budget", budget, most=10**9)
+        budget = checks.integer("budget", budget, most=10**9)
         z, counts = self._distances(), self.counts
         errors = np.nan_to_num(self.errors, nan=1)
         # The two terms cancel for a large z, where their difference is φ(z)/z².
@@ -99,7 +100,7 @@ class Assignment:
         """
         share = np.ones(len(self.items))
         if further is not None:
-            further = _checks.integers("further", further, least=0)
+            further = checks.integers("further", further, least=0)
             share = further / (further + self.counts)
         moving = share > 0
         return float(special.ndtr(-self._distances()[moving] / np.sqrt(share[moving])).sum())
@@ -125,10 +126,10 @@ def assign(arms: MeasuredArms, n_groups: int | Literal["auto"], seed: int = 0) -
     array([0, 1, 0])
     """
     check_measured(arms)
-    seed = _checks.seed(seed)
+    seed = checks.seed(seed)
     if isinstance(n_groups, str) and n_groups == "auto":
         n_groups = count_groups(arms, seed=seed).n_groups
-    n_groups = _checks.integer("n_groups", n_groups)
+    n_groups = checks.integer("n_groups", n_groups)
     if n_groups == 1:
         return _as_one_group(arms)
     if n_groups > (distinct := len(np.unique(arms.means, axis=0))):
@@ -189,7 +190,7 @@ def _described(
     means = items.groupby(labels).mean().rename_axis("group")
     shares = (means.iloc[labels].var() / items.var()).fillna(0)
     return {
-        "means": means * arms._scales + arms._offsets,
+        "means": means * arms.scales + arms.offsets,
         "separating": shares.sort_values(ascending=False, kind="stable"),
     }
 

@@ -1,9 +1,4 @@
-"""Tests of what a certificate assumes, on data in units of sigma.
-
-Each gives evidence that reaches log(1/α) with probability at most α while the assumption holds.
-The first two are logs of mean likelihood ratios, so by Ville's inequality that is so however the
-pulls were chosen. A false alarm withholds a certificate, and never grants one.
-"""
+"""What a certificate assumes: a bound on sigma, and tests of the data in units of sigma."""
 
 import math
 
@@ -12,9 +7,58 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxbandit.clustering._pool import Pool, Scatter
+from jaxbandit.clustering._fit import Pool, Scatter
 
+_LEAST_FREEDOM = 200
+_UNEVEN = 7.0  # even noise passes each of the two tests with a chance of 1 − e⁻⁷ or more
 _EXCESSES = 2.0 ** np.arange(-14, 10, 1.5)
+
+
+def pilot_pulls(n_arms: int, dim: int) -> int:
+    """Of each arm, in each of the two rounds."""
+    return math.ceil((_LEAST_FREEDOM / (n_arms * dim) + 1) / 2)
+
+
+def sigma_bound(first: Pool, both: Pool, risk: Array) -> Array:
+    """If the noise is Gaussian and even, sigma is above this with probability at most `risk`.
+
+    If it is clearly stronger in one direction or for one arm, the bound is raised to match.
+    """
+    (n_arms, dim), scatter = first.means.shape, both.scatter
+    variance = scatter.total / _chi_square_floor(scatter.freedom, risk)
+    # Each row is one draw of the noise of a single pull.
+    noise = (both.means - first.means) * jnp.sqrt(both.counts)[:, None]
+    gram = noise.T @ noise if dim < n_arms else noise @ noise.T
+    along = jnp.linalg.eigvalsh(gram)[-1]
+    most_along = (math.sqrt(n_arms) + math.sqrt(dim) + math.sqrt(2 * _UNEVEN)) ** 2
+    # The true noisiest direction gives a χ² of n degrees, which is no more than `along`.
+    in_a_direction = along / _chi_square_floor(jnp.asarray(n_arms, along.dtype), risk)
+    own, level = (noise**2).sum(axis=1).max(), _UNEVEN + math.log(n_arms)
+    most_own = dim + 2 * math.sqrt(dim * level) + 2 * level
+    bounds = [
+        variance,
+        jnp.where(along > most_along * scatter.variance, in_a_direction, 0),
+        jnp.where(own > most_own * scatter.variance, own / dim, 0),
+        jnp.finfo(along.dtype).eps * both.means.var(axis=0).max(),  # for arms with no noise
+        jnp.finfo(along.dtype).tiny ** 0.8,
+    ]
+    return jnp.sqrt(jnp.stack(bounds).max()).astype(along.dtype)
+
+
+def _chi_square_floor(freedom: Array, risk: Array) -> Array:
+    """By Chernoff's bound, a χ² is below uf with chance at most exp(−f(u − 1 − log u)/2)."""
+    cost = -2 * jnp.log(risk) / freedom
+    share = jnp.maximum(1 - jnp.sqrt(2 * cost), 0)
+    for _ in range(8):  # each rises towards the root, and stays below it
+        share = jnp.exp(share - 1 - cost)
+    return share * freedom
+
+
+# Tests of what a certificate assumes, on data in units of sigma.
+#
+# Each gives evidence that reaches log(1/α) with probability at most α while the assumption holds.
+# The first two are logs of mean likelihood ratios, so by Ville's inequality that is so however the
+# pulls were chosen. A false alarm withholds a certificate, and never grants one.
 
 
 def against_sigma(scatter: Scatter) -> Array:

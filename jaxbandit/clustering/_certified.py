@@ -8,23 +8,28 @@ from jax import Array
 from jax.scipy.special import ndtri
 from jax.typing import ArrayLike
 
-from jaxbandit import _checks
-from jaxbandit._parameters import static
-from jaxbandit._users_code import jit_if_ours
-from jaxbandit.clustering._assumptions import against_equal_means, against_sigma, hidden_direction
+from jaxbandit._core import checks
+from jaxbandit._core.parameters import static
+from jaxbandit._core.users_code import jit_if_ours
+from jaxbandit._engine.streams import Stream
+from jaxbandit.clustering._assumptions import (
+    against_equal_means,
+    against_sigma,
+    hidden_direction,
+    pilot_pulls,
+    sigma_bound,
+)
 from jaxbandit.clustering._fit import (
     START_SWEEPS,
     Model,
+    Pool,
     certain,
     leads,
     memberships,
+    one_hot,
     spectral_start,
 )
-from jaxbandit.clustering._kmeans import one_hot
-from jaxbandit.clustering._noise_bound import pilot_pulls, sigma_bound
-from jaxbandit.clustering._pool import Pool
 from jaxbandit.clustering._procedure import MAX_BUDGET, Procedure, Status, best, when
-from jaxbandit.montecarlo import Stream
 
 _SURVEY, _TRIAL, _ELIMINATION, _PILOT = range(4)
 # Shares of delta: for the anchors, for a false alarm of each of three checks, and for the labels.
@@ -75,16 +80,16 @@ class Certified(Procedure):
     even: bool = False
 
     def __post_init__(self) -> None:
-        self._require("n_groups", _checks.integer, 2)
-        self._require("delta", _checks.fraction)
-        self._require("delta", _checks.real, 1e-30, 1)
+        self._require("n_groups", checks.integer, 2)
+        self._require("delta", checks.fraction)
+        self._require("delta", checks.real, 1e-30, 1)
         if isinstance(given := vars(self)["sigma"], str) and given == "auto":  # TOML has no None
             object.__setattr__(self, "sigma", None)
         if self.sigma is not None:
-            self._require("sigma", _checks.positive)
-        self._require("even", _checks.flag)
+            self._require("sigma", checks.positive)
+        self._require("even", checks.flag)
         if self.budget is not None:
-            self._require("budget", _checks.integer, 1, MAX_BUDGET)
+            self._require("budget", checks.integer, 1, MAX_BUDGET)
 
     def init(self, n_arms: int, dim: int, key: Array) -> _State:
         is_known = self.sigma is not None

@@ -12,12 +12,14 @@ from jax import Array, lax
 from jax.tree_util import Partial
 from numpy.typing import ArrayLike, NDArray
 
-from jaxbandit import _checks
-from jaxbandit._checks import Floats
-from jaxbandit._errors import InputError, InputTypeError
-from jaxbandit._parameters import describe
+from jaxbandit._core import checks
+from jaxbandit._core.checks import Floats
+from jaxbandit._core.errors import InputError, InputTypeError
+from jaxbandit._core.parameters import describe
+from jaxbandit._engine.compiling import compiled, digest_of_trace, keyed_by, on_host
+from jaxbandit._engine.machine import require_memory
+from jaxbandit._engine.streams import Stream
 from jaxbandit.clustering._arms import LARGEST, Arms, checked_labels
-from jaxbandit.montecarlo import Stream, compiled, edition_of, on_host, require_memory, under
 
 _VALUES_AT_ONCE = 4096
 _PILOT_VALUES, _PILOT_PULLS = 2**22, (2, 4096)
@@ -82,7 +84,7 @@ class CustomArms(Arms):
         sizes, self.n_arms = np.bincount(self._labels), len(self._labels)
         if not sizes.all():
             raise InputError(f"labels has no {sizes.argmin()}: number the groups 0, 1, 2 and so on")
-        self._given_centers = None if centers is None else _checks.array("centers", centers)
+        self._given_centers = None if centers is None else checks.array("centers", centers)
         self._learn()
 
     @property
@@ -98,7 +100,7 @@ class CustomArms(Arms):
 
     def _for_study(self) -> Arms:
         """A global that the sampler reads may have changed since the pilot."""
-        if self._current_edition() == self._edition:
+        if self._trace_code() == self._code_digest:
             return self
         fresh = copy.copy(self)
         fresh._learn()
@@ -106,7 +108,7 @@ class CustomArms(Arms):
 
     def _learn(self) -> None:
         """Run the pilot, and set every attribute that follows from it."""
-        self._edition = self._current_edition()
+        self._code_digest = self._trace_code()
         means, self.sigma = self._pilot()
         sizes = np.bincount(self._labels)
         estimated = np.stack([np.bincount(self._labels, column) / sizes for column in means.T], 1)
@@ -119,7 +121,7 @@ class CustomArms(Arms):
     def _pilot(self) -> tuple[Floats, float]:
         """The arms' means, and sigma, from two halves."""
         sampler, arms = self._sampler(), np.arange(self.n_arms)
-        with on_host(), under(self._edition):
+        with on_host(), keyed_by(self._code_digest):
             streams = [Stream(jnp.uint32(0), jnp.uint32(half)) for half in range(2)]
             (self.dim,) = jax.eval_shape(sampler.draw, streams[0], arms[0]).shape
             require_memory(64 * self.n_arms * self.dim, "The arms", "give fewer")
@@ -138,18 +140,18 @@ class CustomArms(Arms):
         variance = variance if is_resolved else ((first - second) ** 2).mean() / (2 * pulls)
         return means, float(np.sqrt(variance))
 
-    def _current_edition(self) -> str:
+    def _trace_code(self) -> str:
         def probe(word: Array, arm: Array) -> Array:
             return self._sampler().draw(Stream(word, word), arm)
 
         with on_host():
-            return edition_of(probe, np.uint32(0), np.int32(0))
+            return digest_of_trace(probe, np.uint32(0), np.int32(0))
 
     def _measure(self, generator: np.random.Generator, arm: int, count: int) -> Floats:
         stream = Stream(*generator.integers(2**32, size=2, dtype=np.uint32))
         sampler, padded = self._sampler(), max(64, 1 << count.bit_length())
         # Traced at each call, since an instrument can outlive a change to the sampler's globals.
-        with on_host(), under(self._current_edition()):
+        with on_host(), keyed_by(self._trace_code()):
             return np.asarray(_draws(sampler, stream, np.int32(arm), padded))[:count]
 
     def _sampler(self, dtype: np.dtype | None = None) -> _CustomSampler:

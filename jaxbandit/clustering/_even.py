@@ -8,15 +8,14 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxbandit import _checks
-from jaxbandit._errors import InputError
-from jaxbandit._parameters import static
-from jaxbandit._types import Operand
+from jaxbandit._core import checks
+from jaxbandit._core.errors import InputError
+from jaxbandit._core.parameters import static
+from jaxbandit._core.types import Operand
+from jaxbandit._engine.streams import Stream
 from jaxbandit.clustering._arms import Arms
-from jaxbandit.clustering._fit import START_SWEEPS, Model, spectral_start
-from jaxbandit.clustering._pool import Pool
+from jaxbandit.clustering._fit import START_SWEEPS, Model, Pool, spectral_start
 from jaxbandit.clustering._procedure import MAX_BUDGET, Procedure, best, evenly, nearest
-from jaxbandit.montecarlo import Stream
 
 
 class _State(NamedTuple):
@@ -59,8 +58,8 @@ class UniformKMeans(_Even):
     budget: int
 
     def __post_init__(self) -> None:
-        self._require("n_groups", _checks.integer, 2)
-        self._require("budget", _checks.integer, 1, MAX_BUDGET)
+        self._require("n_groups", checks.integer, 2)
+        self._require("budget", checks.integer, 1, MAX_BUDGET)
 
     @jax.jit
     def update(self, state: _State, sums: ArrayLike, squares: ArrayLike) -> _State:
@@ -86,9 +85,9 @@ class KnownCenters(_Even):
     _is_light: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
-        self._require("budget", _checks.integer, 1, MAX_BUDGET)
+        self._require("budget", checks.integer, 1, MAX_BUDGET)
         if self.centers is not None:
-            self._require("centers", _checks.array)
+            self._require("centers", checks.array)
 
     def __repr__(self) -> str:
         given = "" if self.centers is None else f", centers=<{len(self.centers)} given>"
@@ -105,7 +104,7 @@ class KnownCenters(_Even):
         labels = nearest(pool.means, jnp.asarray(self.centers, pool.means.dtype))
         return _State(jnp.zeros_like(state.wanted), pool, labels, state.stream)
 
-    def _facing(self, arms: Arms) -> Self:
+    def _prepared(self, arms: Arms) -> Self:
         if self.centers is not None:
             return self
         return dataclasses.replace(self, centers=arms.centers)

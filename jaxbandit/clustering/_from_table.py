@@ -1,16 +1,78 @@
-"""Arms from a table with a row for each measurement."""
+"""Arms from a table, with a row for each measurement or for each of its values."""
 
+import dataclasses
+import re
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
-from jaxbandit import _checks, tables
-from jaxbandit._errors import InputError, warn
+from jaxbandit._core import checks
+from jaxbandit._core.errors import InputError, warn
+from jaxbandit._data import (
+    Groups,
+    Kind,
+    Source,
+    Table,
+    data_columns,
+    find_column,
+    read_table,
+    warn_of_stray_values,
+    without_codes,
+    without_totals,
+)
+from jaxbandit._engine.machine import require_memory
 from jaxbandit.clustering._arms import LARGEST
-from jaxbandit.clustering._long import warn_if_long, widened
 from jaxbandit.clustering._measured import MeasuredArms
-from jaxbandit.tables import Groups, Kind, Source, Table, find_column, read_table
+
+_VALUE = re.compile(r"(?i)(^|[\W_])(values?|val|result|measure(ment)?|reading|amount)($|[\W_])")
+_VARIABLE = re.compile(r"(?i)variable|analyte|feature|metric|parameter|marker|gene|protein|trait")
+_MOSTLY, _RARE = 0.5, 1e-3
+
+
+def widened(table: Table, item: str, variable: str, value: str) -> tuple[Table, pd.DataFrame]:
+    """An item's n-th values of its variables make its n-th row."""
+    values = table.numbers(value).copy()
+    table.refuse(np.abs(values) > LARGEST, value, "is too large. Rescale it.")
+    variables = table.groups(variable, np.ones(len(values), bool), variable)
+    for rows in pd.Series(values).groupby(variables.codes).indices.values():
+        own = dataclasses.replace(table, cells=table.cells.iloc[rows])
+        values[rows] = without_codes(own, value, values[rows], item)
+        warn_of_stray_values(own, value, values[rows], item)
+    items = table.labels(item)[0]
+    repeats = pd.Series(values).groupby([items, variables.codes]).cumcount().to_numpy()
+    _, firsts, rows = np.unique(
+        repeats * len(items) + items, return_index=True, return_inverse=True
+    )
+    require_memory(32 * len(firsts) * len(variables.names), "The table", f"check {variable!r}")
+    wide = np.full((len(firsts), len(variables.names)), np.nan)
+    wide[rows, variables.codes] = values
+    order = firsts.argsort()
+    kept = dataclasses.replace(table, cells=table.cells.iloc[firsts[order]])
+    return kept, pd.DataFrame(wide[order], columns=variables.names)
+
+
+def warn_if_long(table: Table, texts: list[str], values: pd.DataFrame, items: np.ndarray) -> None:
+    """Of a column of text that varies within items, and sets what a feature's cell means."""
+    deviations = values - values.groupby(items).transform("mean")
+    for name in texts:
+        codes = table.labels(name)[0]
+        kinds = pd.Series(codes).groupby(items).nunique()
+        if (kinds > 1).mean() < _MOSTLY or 2 * len(set(codes.tolist())) > len(codes):
+            continue
+        explained = deviations.groupby(codes).transform("mean").var() / deviations.var()
+        levels, freedom = len(set(codes.tolist())) - 1, len(codes) - len(kinds)
+        for feature, share in explained.items():
+            chance = special.betainc(max(freedom - levels, 1) / 2, levels / 2, max(1 - share, 0))
+            is_named_so = _VARIABLE.search(name) and _VALUE.search(feature)
+            if is_named_so or (share > _MOSTLY and chance < _RARE):
+                warn(
+                    f"An item's values of {feature!r} are averaged over different kinds of "
+                    f"{name!r}. If each kind is a feature of its own, give --variable {name} "
+                    f"--value {feature} (in Python, variable= and value=)."
+                )
+                return
 
 
 def from_table(
@@ -51,7 +113,7 @@ def from_table(
     >>> arms.means.tolist(), arms.left_out
     ([[7.0], [4.0]], {'try': 'a counter'})
     """
-    standardize = _checks.flag("standardize", standardize)
+    standardize = checks.flag("standardize", standardize)
     names = [item] if group is None else [item, group]
     asked, ignored = _listed(() if features is None else features), _listed(ignore)
     if features is not None and not asked:
@@ -68,7 +130,7 @@ def from_table(
         raise InputError("A long table needs both --variable and --value (variable= and value=)")
     else:
         table = read_table(source, labels=[*names, variable], numbers=[value], **reading)
-        table, values = widened(tables.without_totals(table, item, [value]), item, variable, value)
+        table, values = widened(without_totals(table, item, [value]), item, variable, value)
         values, left_out = _chosen_variables(table, item, values, asked, ignored)
     codes, every_item = table.labels(item)
 
@@ -111,7 +173,7 @@ def _from_wide(
 ) -> tuple[Table, pd.DataFrame, dict[str, str]]:
     """The item's column is the first that is `named`."""
     item = named[0]
-    table = tables.without_totals(table, item, asked, ignored=named[1:])
+    table = without_totals(table, item, asked, ignored=named[1:])
     codes = table.labels(item)[0]
     left_out: dict[str, str] = {}
     if asked:
@@ -120,8 +182,8 @@ def _from_wide(
         values, left_out = _measurements(table, named, codes)
     for name in values:
         table.refuse(values[name].abs().to_numpy() > LARGEST, name, "is too large. Rescale it.")
-        values[name] = tables.without_codes(table, name, values[name].to_numpy(), item)
-        tables.warn_of_stray_values(table, name, values[name].to_numpy(), item)
+        values[name] = without_codes(table, name, values[name].to_numpy(), item)
+        warn_of_stray_values(table, name, values[name].to_numpy(), item)
     texts = [
         name for name in table.others(named) if left_out.get(name) in (Kind.TEXT, Kind.IDENTIFIER)
     ]
@@ -145,7 +207,7 @@ def _measurements(
     table: Table, named: Sequence[str], codes: np.ndarray
 ) -> tuple[pd.DataFrame, dict[str, str]]:
     """The columns that look like measurements, and why each of the others does not."""
-    columns, kinds = tables.data_columns(table, named, codes)
+    columns, kinds = data_columns(table, named, codes)
     if not columns:
         reasons = "".join(f"; {name!r} is {kind}" for name, kind in list(kinds.items())[:10])
         raise InputError(

@@ -13,11 +13,16 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import spatial
 
-from jaxbandit import _checks
-from jaxbandit._checks import Floats
-from jaxbandit.clustering._markers import marker_weights, p_values, symmetric, valley_p_values
+from jaxbandit._core import checks
+from jaxbandit._core.checks import Floats
+from jaxbandit.clustering._markers import (
+    marker_weights,
+    p_values,
+    symmetric,
+    unrounded,
+    valley_p_values,
+)
 from jaxbandit.clustering._measured import MeasuredArms, check_measured
-from jaxbandit.clustering._rounding import unrounded
 
 _LEVEL, _LEAST_P = 0.05, 0.005
 _FEATURES, _VALLEYS, _TIGHTNESS = 0.4, 0.2, 0.3  # the tests' shares of the level
@@ -57,8 +62,8 @@ def count_groups(arms: MeasuredArms, level: float = _LEVEL, seed: int = 0) -> Gr
     2
     """
     check_measured(arms)
-    level = _checks.real("level", _checks.fraction("level", level), _LEAST_P, 1)
-    rng = np.random.default_rng(_checks.integer("seed", seed, least=0))
+    level = checks.real("level", checks.fraction("level", level), _LEAST_P, 1)
+    rng = np.random.default_rng(checks.integer("seed", seed, least=0))
 
     def count(items: Floats, is_part: bool) -> GroupCount:
         if len(items) < 3 or not np.ptp(items, axis=0).any():

@@ -1,7 +1,4 @@
-"""One procedure on one set of arms, as a job for the runner.
-
-A chunk is worked through in batches, each small enough to stay in a CPU's cache.
-"""
+"""One procedure on one set of arms as a job, and its error under the best relabelling."""
 
 import dataclasses
 from collections.abc import Callable, Mapping
@@ -11,20 +8,74 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from numpy.typing import ArrayLike, NDArray
 
-from jaxbandit._errors import InputError
-from jaxbandit._types import AnyArray, PyTree
-from jaxbandit._users_code import is_ours
+from jaxbandit._core.errors import InputError
+from jaxbandit._core.types import AnyArray, PyTree
+from jaxbandit._core.users_code import is_ours
+from jaxbandit._engine.compiling import compiled
+from jaxbandit._engine.runner import Advance, Chunk, Job, Workload, width_within
+from jaxbandit._engine.streams import Stream
 from jaxbandit.clustering._arms import Arms, Sampler
-from jaxbandit.clustering._contract import check_progress, procedure_edition
-from jaxbandit.clustering._error import errors
-from jaxbandit.clustering._procedure import Procedure
-from jaxbandit.montecarlo import Advance, Chunk, Job, Stream, Workload, compiled, width_within
+from jaxbandit.clustering._procedure import Procedure, check_progress, procedure_digest
 
 _ORDER, _PROCEDURE, _PULLS = range(3)  # channels of a run's stream
 _CORE_SECONDS_PER_CELL = 1.5e-8  # in one pass over the arms
 _GPU_SECONDS_PER_PASS = 0.02
 _CELLS_IN_BATCH, _CELLS_IN_CHUNK = 2**11, 2**19  # runs × arms × dimensions
+
+
+def misplaced(labels: ArrayLike, truth: ArrayLike) -> NDArray[np.bool_]:
+    """Which arms are in the wrong group, once the groups are matched one to one at best.
+
+    The matching is exact for any number of groups, and the two sides may have different numbers.
+    Labels are any numbers or texts, of shape (n_arms,).
+
+    >>> misplaced([1, 1, 0, 0, 0], ["a", "a", "a", "b", "b"]).tolist()
+    [False, False, True, False, False]
+    """
+    labels, truth = np.asarray(labels), np.asarray(truth)
+    if labels.ndim != 1 or labels.shape != truth.shape or not len(labels):
+        raise InputError(
+            f"labels has shape {labels.shape} and truth {truth.shape}: give two flat, equal lists"
+        )
+    found, true = (np.unique(each, return_inverse=True)[1] for each in (labels, truth))
+    partner = np.full(found.max() + 1, -1)
+    rows, columns, _ = _matching(found, true)
+    partner[rows] = columns
+    return partner[found] != true
+
+
+def error(labels: ArrayLike, truth: ArrayLike) -> float:
+    """The share of arms that are `misplaced`.
+
+    >>> error([1, 1, 0, 0, 0], [0, 0, 0, 1, 1])
+    0.2
+    """
+    return float(misplaced(labels, truth).mean())
+
+
+def errors(labels: NDArray[np.int64], truth: NDArray[np.int64]) -> NDArray[np.float64]:
+    """The `error` of each row of (runs, n_arms), without its cost for each call."""
+    n_arms = labels.shape[1]
+    if labels.min() < 0 or labels.max() >= n_arms:
+        labels = np.array([np.unique(row, return_inverse=True)[1] for row in labels])
+    right = np.array([_matching(*pair)[2] for pair in zip(labels, truth, strict=True)])
+    return (n_arms - right) / n_arms
+
+
+def _matching(found: np.ndarray, true: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
+    from scipy.optimize import linear_sum_assignment
+
+    height, width = found.max() + 1, true.max() + 1
+    table = np.bincount(found * width + true, minlength=height * width).reshape(height, width)
+    rows, columns = linear_sum_assignment(table, maximize=True)
+    return rows, columns, table[rows, columns].sum()
+
+
+# One procedure on one set of arms, as a job for the runner.
+#
+# A chunk is worked through in batches, each small enough to stay in a CPU's cache.
 
 
 class _Layout(NamedTuple):
@@ -205,9 +256,9 @@ class ClusteringJob(Job):
     def kept(self) -> Mapping[str, int | None]:
         return {"error": None, "pulls_used": None, "status": None, "labels": 1, "pulls": 1}
 
-    def current_edition(self) -> str:
-        own = procedure_edition(self.procedure, self.arms.n_arms, self.arms.dim)
-        return own + self.arms._current_edition()
+    def trace_code(self) -> str:
+        own = procedure_digest(self.procedure, self.arms.n_arms, self.arms.dim)
+        return own + self.arms._trace_code()
 
     def start(self, chunk: Chunk) -> _State:
         streams, lots = _lots_kernel(chunk, self.arms.n_arms)

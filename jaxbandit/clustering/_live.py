@@ -7,15 +7,23 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from jaxbandit import _checks
-from jaxbandit._checks import Floats
-from jaxbandit._errors import InputError, InputTypeError, warn
-from jaxbandit._parameters import Textbook
-from jaxbandit.clustering import _plots
+from jaxbandit._core import checks
+from jaxbandit._core.checks import Floats
+from jaxbandit._core.errors import InputError, InputTypeError, warn
+from jaxbandit._core.parameters import Textbook, scales_of
+from jaxbandit._engine.compiling import compiled, keyed_by, pinned_settings
+from jaxbandit._engine.machine import require_memory
+from jaxbandit._engine.runner import Chunk
+from jaxbandit.clustering import _result
 from jaxbandit.clustering._arms import LARGEST
-from jaxbandit.clustering._contract import check_procedure, check_progress, procedure_edition
-from jaxbandit.clustering._procedure import COMPLAINTS, Procedure, Status
-from jaxbandit.montecarlo import Chunk, compiled, pinned_settings, require_memory, under
+from jaxbandit.clustering._procedure import (
+    COMPLAINTS,
+    Procedure,
+    Status,
+    check_procedure,
+    check_progress,
+    procedure_digest,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -61,7 +69,7 @@ class Run:
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the arms' means by group, with areas in proportion to their pulls."""
         seen = self.pulls > 0
-        return _plots.plane(self.means[seen], self.pulls[seen], self.labels[seen], ax)
+        return _result.plane(self.means[seen], self.pulls[seen], self.labels[seen], ax)
 
     def __repr__(self) -> str:
         sizes = np.unique(self.labels, return_counts=True)[1].tolist()
@@ -96,30 +104,30 @@ def run(
         raise InputTypeError(f"measure must be a function of (arm, count), got {measure!r}")
     if resume is not None and not isinstance(resume, Run):
         raise InputTypeError(f"resume must be a Run, got {type(resume).__name__}")
-    for name in procedure._scales():
+    for name in scales_of(procedure):
         if isinstance(getattr(procedure, name), Textbook):
             raise InputError(f"{type(procedure).__name__} needs {name}, as it cannot see the noise")
-    n_arms, dim = _checks.integer("n_arms", n_arms, least=2), _checks.integer("dim", dim)
-    seed = _checks.seed(seed)
+    n_arms, dim = checks.integer("n_arms", n_arms, least=2), checks.integer("dim", dim)
+    seed = checks.seed(seed)
     require_memory(96 * n_arms * dim, "The run", "lower n_arms or dim")
     with pinned_settings():
         check_procedure(procedure, n_arms, dim)
-    edition = procedure_edition(procedure, n_arms, dim)
-    with pinned_settings(), under(edition):
+    digest = procedure_digest(procedure, n_arms, dim)
+    with pinned_settings(), keyed_by(digest):
         state = procedure.init(n_arms, dim, Chunk(np.uint64(seed), 0, 1).keys()[0])
     book = _Book(measure, n_arms, dim, () if resume is None else resume.batches)
     try:
         while True:
-            with pinned_settings(), under(edition):
+            with pinned_settings(), keyed_by(digest):
                 done, counts = map(np.asarray, _ask(procedure, state))
             if done:
                 break
             check_progress(procedure, counts, book.spent + int(counts.sum()), len(book.rounds) + 1)
             # Outside the pinned settings, since the instrument is the user's own code.
             sums, squares = book.measured(counts)
-            with pinned_settings(), under(edition):
+            with pinned_settings(), keyed_by(digest):
                 state = _update(procedure, state, sums, squares)
-        with pinned_settings(), under(edition):
+        with pinned_settings(), keyed_by(digest):
             labels, code = map(np.asarray, _conclude(procedure, state))
     except BaseException as error:
         is_behind = resume is not None and len(resume.batches) > len(book.batches)
@@ -181,7 +189,7 @@ class _Book:
                 )
             return batch
         call = f"measure({arm}, {count})"
-        values = _checks.array(call, self._measure(arm, count), -LARGEST, LARGEST)
+        values = checks.array(call, self._measure(arm, count), -LARGEST, LARGEST)
         if values.shape != (count, dim) and not (dim == 1 and values.shape == (count,)):
             raise InputError(
                 f"{call} returned shape {values.shape}: return (count, dim) = {(count, dim)}"

@@ -9,11 +9,12 @@ import numpy as np
 from jax import Array, lax
 from numpy.typing import NDArray
 
-from jaxbandit._checks import Floats
-from jaxbandit._errors import InputError, InputTypeError
-from jaxbandit._types import AnyArray
+from jaxbandit._core.checks import Floats
+from jaxbandit._core.errors import InputError, InputTypeError
+from jaxbandit._core.types import AnyArray
+from jaxbandit._engine.streams import Stream
+from jaxbandit._engine.variates import binomial
 from jaxbandit.clustering._arms import Arms, Sampler
-from jaxbandit.montecarlo import Stream, binomial
 
 _ONE_BY_ONE = 512  # pulls of an arm in a round: beyond these, a multinomial draw is cheaper
 _Totals = tuple[Array, Array]  # Σx and Σ‖x‖²
@@ -72,7 +73,7 @@ class MeasuredArms(Arms):
     ) -> None:
         self.items, self.features, self.unusable = list(items), list(features), list(unusable)
         self.left_out, self.standardized = dict(left_out), standardized
-        self._offsets, self._scales = offsets, scales  # which give the table's own units back
+        self.offsets, self.scales = offsets, scales  # which give the table's own units back
         self.rows, self.counts = rows[np.argsort(codes, kind="stable")], np.bincount(codes)
         self.n_arms, self.dim = len(items), len(features)
         self._starts, self._groups = np.cumsum(self.counts) - self.counts, groups

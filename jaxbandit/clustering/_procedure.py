@@ -1,23 +1,27 @@
-"""The round protocol that every clustering procedure follows."""
+"""The round protocol that every clustering procedure follows, and its checks."""
 
 import abc
 import enum
 from collections.abc import Callable
 from typing import ClassVar, Self, TypeVar
 
+import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from jaxbandit import _checks
-from jaxbandit._errors import InputError
-from jaxbandit._parameters import Parameters
-from jaxbandit._types import PyTree
+from jaxbandit._core import checks
+from jaxbandit._core.errors import InputError, InputTypeError
+from jaxbandit._core.parameters import Parameters
+from jaxbandit._core.types import PyTree
+from jaxbandit._core.users_code import holds_users_code, overrides
+from jaxbandit._engine.compiling import digest_of_trace, on_host
+from jaxbandit._engine.streams import Stream
 from jaxbandit.clustering._arms import Arms
 
 MAX_BUDGET = 10**12
 MAX_ROUNDS = 10**6
-
 T = TypeVar("T")
 
 
@@ -99,7 +103,7 @@ class Procedure(Parameters):
         """A `Status`, as an integer scalar, for a run that is over."""
         return jnp.asarray(Status.OK.value)
 
-    def _facing(self, arms: Arms) -> Self:
+    def _prepared(self, arms: Arms) -> Self:
         """The procedure that is simulated on these arms. Only an oracle may look at them."""
         return self
 
@@ -112,7 +116,7 @@ class Procedure(Parameters):
         name, least = type(self).__name__, pulls_per_arm * n_arms
         if n_groups > n_arms:
             raise InputError(f"{name} has n_groups={n_groups} for {n_arms} arms: lower n_groups")
-        if budget is not None and not _checks.is_traced(budget) and budget < least:
+        if budget is not None and not checks.is_traced(budget) and budget < least:
             raise InputError(
                 f"{name} has budget={budget:,} for {n_arms:,} arms. The budget counts the pulls "
                 f"of all the arms together: raise it to at least {least:,}."
@@ -154,3 +158,60 @@ def best(scores: Array) -> Array:
     """The argmax over the groups of (K, n), by two plain reductions, which vectorise."""
     groups = jnp.arange(len(scores), dtype=jnp.int32)[:, None]
     return jnp.where(scores == scores.max(axis=0)[None], groups, len(scores) - 1).min(axis=0)
+
+
+def procedure_digest(procedure: Procedure, n_arms: int, dim: int) -> str:
+    """See `digest_of_trace`."""
+
+    def probe(procedure: Procedure, word: Array) -> PyTree:
+        state = procedure.init(n_arms, dim, Stream(word, word).keys())
+        answers = [getattr(procedure, name)(state) for name in ("request", "labels", "done")]
+        after = procedure.update(state, jnp.zeros((n_arms, dim)), jnp.zeros(n_arms))
+        return state, answers, after, procedure.status(state)
+
+    if not holds_users_code(procedure):
+        return ""
+    with on_host():
+        return digest_of_trace(probe, procedure, np.uint32(0))
+
+
+def check_procedure(procedure: Procedure, n_arms: int, dim: int) -> None:
+    """Refuse, without compiling, sizes that the procedure rules out and answers of a wrong kind."""
+    replaced = overrides(procedure)
+    if "request" in replaced and "update" not in replaced and procedure._counts_own_requests:
+        raise InputTypeError(
+            f"{type(procedure).__name__} overrides request, but the update that it inherits would "
+            "divide the sums by the pulls of the original request: override update too."
+        )
+
+    def answers() -> tuple[Array, ...]:
+        state = procedure.init(n_arms, dim, jax.random.key(0))
+        return tuple(getattr(procedure, name)(state) for name in ("request", "labels", "done"))
+
+    expected = {"request": ((n_arms,), "iu"), "labels": ((n_arms,), "iub"), "done": ((), "b")}
+    found = jax.eval_shape(lambda: [jnp.asarray(each) for each in answers()])
+    for (name, (shape, kinds)), answer in zip(expected.items(), found, strict=True):
+        if answer.shape != shape or answer.dtype.kind not in kinds:
+            wanted = "a boolean" if kinds == "b" else "integers"
+            raise InputTypeError(
+                f"{type(procedure).__name__}.{name} returned {answer.dtype} of shape "
+                f"{answer.shape}: return {wanted} of shape {shape}"
+            )
+
+
+def check_progress(
+    procedure: Procedure, least: ArrayLike, spent: ArrayLike, rounds: ArrayLike
+) -> None:
+    """For runs whose `least` request of an arm was this, and that have come this far."""
+    budget = getattr(procedure, "budget", None)
+    if np.min(least) < 0:
+        raise InputError(
+            f"{procedure!r} requested {np.min(least)} pulls of an arm: ask for 0 or more"
+        )
+    if budget is not None and np.max(spent) > budget:
+        raise InputError(
+            f"{procedure!r} requested {np.max(spent):,} pulls in all, which is over its budget: "
+            "mend its request or its done"
+        )
+    if np.max(rounds) > MAX_ROUNDS:
+        raise InputError(f"{procedure!r} was not done after {MAX_ROUNDS:,} rounds: mend its done")

@@ -4,18 +4,14 @@
 y is a reward, there are K arms, and t rewards have been learnt.
 """
 
+from jaxbandit._protocol.policy import ContextualPolicy
+from jaxbandit._studies.logs.log import Log
+from jaxbandit._studies.logs.result import ReplayResult
 from jaxbandit.contextual._labelled import Labelled, from_table
-from jaxbandit.contextual._linear_worlds import Disjoint, Shared
-from jaxbandit.contextual._lints import LinTS
-from jaxbandit.contextual._linucb import LinUCB
-from jaxbandit.contextual._log import Log
+from jaxbandit.contextual._linear import OFUL, LinTS, LinUCB, Ridge, SquareCB
 from jaxbandit.contextual._logistic_thompson import LogisticThompson
 from jaxbandit.contextual._neural import Neural
-from jaxbandit.contextual._oful import OFUL
-from jaxbandit.contextual._replay_result import ReplayResult
-from jaxbandit.contextual._ridge import Ridge
-from jaxbandit.contextual._squarecb import SquareCB
-from jaxbandit.policies._internal import ContextualPolicy
+from jaxbandit.contextual._worlds import Disjoint, Shared
 
 __all__ = [
     "OFUL",

@@ -3,31 +3,33 @@
 import hashlib
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from numpy.typing import ArrayLike, DTypeLike
 
-from jaxbandit import _checks
-from jaxbandit._checks import Floats
-from jaxbandit._errors import InputError, InputTypeError, warn
-from jaxbandit._types import Operand
-from jaxbandit.bandits._internal import Scene, Support, per_arm
-from jaxbandit.contextual._features import read_features
-from jaxbandit.contextual._world import World
-from jaxbandit.montecarlo import Stream, apart
-from jaxbandit.tables import (
+from jaxbandit._core import checks
+from jaxbandit._core.checks import Floats
+from jaxbandit._core.errors import InputError, InputTypeError, warn
+from jaxbandit._core.types import Operand
+from jaxbandit._data import (
     Name,
     Source,
     labels_of,
     plain,
+    read_features,
     read_table,
     sorted_labels,
     unnamed_rows,
     without_totals,
 )
+from jaxbandit._engine.compiling import unfused
+from jaxbandit._engine.streams import Stream
+from jaxbandit._protocol.bandit import Averages
+from jaxbandit._protocol.games import Scene, Scenes, Support, per_arm
+from jaxbandit.contextual._worlds import World
 
 _FEW_CLASSES, _MOST_CLASSES = 20, 1000
 _MOST_OUTCOMES = 10**7  # classes × arms × equally likely rewards
@@ -35,12 +37,12 @@ _MOST_OUTCOMES = 10**7  # classes × arms × equally likely rewards
 Payoffs = Mapping[Any, Mapping[Any, ArrayLike]]
 
 
-class _Scenes(NamedTuple):
-    """`outcomes` is (classes, K, M): equally likely rewards, whose `means` are (classes, K)."""
+class _Scenes(Scenes):
+    """`outcomes` is (classes, K, M): equally likely rewards, whose `averages` are (classes, K)."""
 
     features: Operand
     classes: Operand
-    means: Operand
+    averages: Operand
     outcomes: Operand
 
     def noise(self, stream: Stream, steps: Array) -> tuple[Array, Array]:
@@ -48,14 +50,17 @@ class _Scenes(NamedTuple):
         spare = stream.at(steps, 1).high
         return _below(len(self.classes), high, low), spare % self.outcomes.shape[-1]
 
-    def scene(self, noise: tuple[Array, Array]) -> Scene:
-        label = apart(self.classes[noise[0]])
-        return Scene(apart(self.features[noise[0]]), apart(self.means[label]), label)
+    def deal(self, noise: tuple[Array, Array]) -> Scene:
+        label = unfused(self.classes[noise[0]])
+        return Scene(
+            unfused(self.features[noise[0]]), unfused(self.averages[label]), (label, noise[1])
+        )
 
-    def paid(self, scene: Scene, noise: tuple[Array, Array], arm: Array) -> Array:
+    def reward(self, noise: Scene, arm: Array) -> Array:
         if self.outcomes.shape[-1] == 1:
-            return per_arm(scene.means, arm)
-        return self.outcomes[scene.hidden, arm, noise[1]]
+            return per_arm(noise.means, arm)
+        label, place = noise.luck
+        return self.outcomes[label, arm, place]
 
 
 def _below(count: int, high: Array, low: Array) -> Array:
@@ -86,8 +91,8 @@ class Labelled(World):
         payoffs: Payoffs | None = None,
         columns: Iterable[str] | None = None,
     ) -> None:
-        _checks.same_order(features=features, labels=labels)
-        self._features = _checks.array("features", features)
+        checks.same_order(features=features, labels=labels)
+        self._features = checks.array("features", features)
         shape = self._features.shape
         if len(shape) != 2 or not self._features.size or np.shape(labels) != shape[:1]:
             raise InputError(
@@ -113,10 +118,12 @@ class Labelled(World):
         self._outcomes = np.eye(len(classes))[..., None]
         if payoffs is not None:
             self._outcomes = _outcomes(payoffs, classes)
-        self._support = Support.of(self._outcomes)
         shares, means = np.bincount(self._classes), self._outcomes.mean(axis=2)
         spread = self._outcomes - np.average(means, 0, shares)[:, None]
-        self._average(means.T, np.sqrt((spread**2).mean(axis=2)).T, shares, payoffs or classes)
+        averages = Averages.of(means.T, np.sqrt((spread**2).mean(axis=2)).T, shares)
+        low, high, _ = support = Support.of(self._outcomes)
+        # A model's scale is as for rewards of 0 or 1, in the payoffs' own unit.
+        self._conclude(averages, payoffs or classes, support, (high - low) / 2, max(-low, high))
 
     @property
     def features(self) -> Floats:
@@ -128,12 +135,6 @@ class Labelled(World):
         """The name of each feature."""
         return self._columns
 
-    @property
-    def _error_and_size(self) -> tuple[float, float]:
-        """As for rewards of 0 or 1, in the payoffs' own unit."""
-        low, high, _ = self._support
-        return (high - low) / 2, max(abs(low), abs(high))
-
     def _arguments(self) -> dict[str, Any]:
         payoffs = {} if self._payoffs is None else {"payoffs": self._payoffs}
         return {"rows": len(self._features), "dim": self.dim, **payoffs}
@@ -144,7 +145,7 @@ class Labelled(World):
         digest.update(self._classes.astype(np.int64).tobytes())
         return {"type": "Labelled", "arguments": self._arguments(), "sha256": digest.hexdigest()}
 
-    def _sampler(self, dtype: DTypeLike) -> _Scenes:
+    def _game(self, dtype: DTypeLike) -> _Scenes:
         features, outcomes = self._features.astype(dtype), self._outcomes.astype(dtype)
         return _Scenes(features, self._classes.astype(np.int32), outcomes.mean(axis=2), outcomes)
 
@@ -157,11 +158,11 @@ def _outcomes(payoffs: Payoffs, classes: Sequence[Name]) -> Floats:
     for arm, rewards in payoffs.items():
         given = {str(c) if str(c) in names else plain(str(c)): c for c in rewards}
         for name in given:
-            _checks.choice(f"A class of payoffs[{arm!r}]", name, names)
+            checks.choice(f"A class of payoffs[{arm!r}]", name, names)
         if missing := [name for name in names if name not in given]:
             raise InputError(f"payoffs[{arm!r}] has no reward for class {missing[0]!r}: add one")
         cells += [
-            _checks.vector(f"payoffs[{arm!r}][{name!r}]", _checks.listed(rewards[given[name]]))
+            checks.vector(f"payoffs[{arm!r}][{name!r}]", checks.listed(rewards[given[name]]))
             for name in names
         ]
     length = math.lcm(*map(len, cells))
@@ -206,8 +207,8 @@ def from_table(
     >>> world.names, world.columns
     (('ice', 'tea'), ('sky=rain', 'sky=sun', 'heat'))
     """
-    wanted = [label, *_checks.texts("features", features), *_checks.texts("ignore", ignore)]
-    categories = _checks.texts("categories", categories)
+    wanted = [label, *checks.texts("features", features), *checks.texts("ignore", ignore)]
+    categories = checks.texts("categories", categories)
     table = read_table(
         source, labels=wanted, others=True, decimal=decimal, encoding=encoding, sheet=sheet
     )
@@ -219,7 +220,7 @@ def from_table(
         warn(f"Skipped {where} of {table.source}, with no {label}.")
     table = table.only(~is_unlabelled)
     groups = table.groups(label, np.ones(len(table.cells), bool), label)
-    columns = table.others(wanted) if features is None else _checks.texts("features", features)
+    columns = table.others(wanted) if features is None else checks.texts("features", features)
     found = read_features(table, columns, categories, scale, are_named=features is not None)
     found.check_for_copies(groups.codes, repr(label), features is not None)
     if _MOST_CLASSES >= len(groups.names) > max(len(groups.codes) / 2, _FEW_CLASSES):

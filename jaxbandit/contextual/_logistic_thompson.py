@@ -7,13 +7,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxbandit._errors import warn
+from jaxbandit._core.errors import warn
+from jaxbandit._engine.compiling import unfused
+from jaxbandit._engine.variates import normals
+from jaxbandit._protocol.policy import Assumption
 from jaxbandit.bandits import Bandit
-from jaxbandit.contextual._models import ModelState, WithModels
-from jaxbandit.contextual._scoring import normals, stream_of
-from jaxbandit.contextual._world import World
-from jaxbandit.montecarlo import apart
-from jaxbandit.policies._internal import Assumption, UnitInterval
+from jaxbandit.contextual._scoring import ModelState, WithModels, stream_of
+from jaxbandit.contextual._worlds import World
 
 _MOST_STEPS = 100  # Newton gains about 1 in the logit at each step, until it is near the root
 _FAR = 10  # from 0, both outright and in a feature's own deviations
@@ -58,8 +58,8 @@ class LogisticThompson(WithModels):
             )
 
     @property
-    def _assumption(self) -> Assumption:
-        return UnitInterval()
+    def assumption(self) -> Assumption:
+        return dataclasses.replace(super().assumption, low=0, high=1)
 
     def _blank(self, n_arms: int, dim: int) -> _Posterior:
         zeros = jnp.zeros((self._models(n_arms), dim), self._dtype)
@@ -69,18 +69,18 @@ class LogisticThompson(WithModels):
         stream = stream_of(self, key)
         if self._shares(context):
             luck = normals(stream, (state.dim,), state.dtype) / jnp.sqrt(state.precision[0])
-            return context @ apart(state.theta[0] + luck)
+            return context @ unfused(state.theta[0] + luck)
         spread = jnp.sqrt((context**2 / state.precision).sum(axis=1))
         luck = spread * normals(stream, (state.n_arms,), state.dtype)
         return (state.theta * context).sum(axis=1) + luck
 
     def _learnt(self, state: _Posterior, context: Array, arm: Array, reward: Array) -> _Posterior:
         model, x = self._pulled(context, arm)
-        direction = apart(x / state.precision[model])  # the minimum lies along it
-        before, reach = apart((state.theta[model] @ x, direction @ x))
+        direction = unfused(x / state.precision[model])  # the minimum lies along it
+        before, reach = unfused((state.theta[model] @ x, direction @ x))
         logit = _new_logit(before, reach, reward)
         step = (logit - before) / jnp.where(reach > 0, reach, 1)
-        step, curvature = apart((step, jax.nn.sigmoid(logit) * jax.nn.sigmoid(-logit)))
+        step, curvature = unfused((step, jax.nn.sigmoid(logit) * jax.nn.sigmoid(-logit)))
         return _Posterior(
             state.theta.at[model].add(step * direction),
             state.n_arms,

@@ -10,15 +10,18 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxbandit import _checks
-from jaxbandit._errors import InputError, warn
-from jaxbandit._parameters import scale, static
-from jaxbandit._types import PolicyState, PyTree
+from jaxbandit._core import checks
+from jaxbandit._core.errors import InputError, warn
+from jaxbandit._core.parameters import scale, static
+from jaxbandit._core.types import PolicyState, PyTree
+from jaxbandit._engine.argmax import own_clocks
+from jaxbandit._engine.compiling import unfused
+from jaxbandit._engine.streams import Stream
+from jaxbandit._engine.variates import normals
+from jaxbandit._protocol.policy import Assumption
 from jaxbandit.bandits import Bandit
-from jaxbandit.contextual._scoring import Scoring, normals, stream_of
-from jaxbandit.contextual._world import World
-from jaxbandit.montecarlo import Stream, apart
-from jaxbandit.policies._internal import checked_optimizer, own_clocks
+from jaxbandit.contextual._scoring import Scoring, stream_of
+from jaxbandit.contextual._worlds import World
 
 if TYPE_CHECKING:
     from optax import GradientTransformation
@@ -95,16 +98,16 @@ class Neural(Scoring):
     hidden: int = static(default=32)
     batch: int = static(default=32)
     memory: int = static(default=4096)
-    unit: float = scale(default=1.0, unit="model", is_later=True)
+    unit: float = scale(default=1.0, unit="model", kw_only=True)
 
     def __post_init__(self) -> None:
-        self._require("epsilon", _checks.real, 0, 1)
-        self._require("learning_rate", _checks.positive)
-        self._require("unit", _checks.positive)
+        self._require("epsilon", checks.real, 0, 1)
+        self._require("learning_rate", checks.positive)
+        self._require("unit", checks.positive)
         for name in ("hidden", "batch", "memory"):
-            self._require(name, _checks.integer, 1, 2**24)
+            self._require(name, checks.integer, 1, 2**24)
         if self.optimizer is not None:
-            self._require("optimizer", checked_optimizer)
+            self._require("optimizer", checks.optimizer)
             if self.learning_rate != 0.01:
                 raise InputError("learning_rate would be ignored: give it to the optimizer instead")
 
@@ -142,13 +145,14 @@ class Neural(Scoring):
 
     def probabilities(self, state: PolicyState, context: ArrayLike) -> Array:
         """The chance that `select` returns each arm, shape (K,)."""
-        predictions = apart(self.predictions(state, context))
+        predictions = unfused(self.predictions(state, context))
         is_best = (predictions == predictions.max()) & jnp.isfinite(predictions).all()
         return (1 - self.epsilon) * is_best / is_best.sum() + self.epsilon / state.n_arms
 
     @property
-    def _nan_advice(self) -> str:
-        return "Its network diverged: scale the features and rewards, or lower the learning rate."
+    def assumption(self) -> Assumption:
+        advice = "Its network diverged: scale the features and rewards, or lower the learning rate."
+        return Assumption(advice=advice)
 
     @property
     def _optimizer(self) -> "GradientTransformation":
@@ -180,8 +184,8 @@ class Neural(Scoring):
         draws = state.stream.at(state.t).uniform(jnp.arange(self.batch), 0, state.dtype)
         held = jnp.minimum(state.t + 1, self.memory).astype(jnp.int32)
         places = jnp.minimum((draws * held).astype(jnp.int32), held - 1)
-        past = apart(jax.tree.map(lambda rows: rows[places], memory))
-        vectors, pulled = apart(past.vectors.T), jnp.arange(state.n_arms)[:, None] == past.arms
+        past = unfused(jax.tree.map(lambda rows: rows[places], memory))
+        vectors, pulled = unfused(past.vectors.T), jnp.arange(state.n_arms)[:, None] == past.arms
 
         def loss(network: _Network) -> Array:
             errors = jnp.where(pulled, network.outputs(vectors) - past.rewards, 0)

@@ -10,18 +10,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxbandit._checks import Floats
-from jaxbandit._types import AnyArray, PyTree
-from jaxbandit.montecarlo import (
-    Advance,
-    Chunk,
-    Job,
-    Stream,
-    Workload,
-    binomial,
-    compiled,
-    width_within,
-)
+from jaxbandit._core.checks import Floats
+from jaxbandit._core.types import AnyArray, PyTree
+from jaxbandit._engine.compiling import compiled
+from jaxbandit._engine.runner import Advance, Chunk, Job, Workload, width_within
+from jaxbandit._engine.streams import Stream
+from jaxbandit._engine.variates import binomial
 
 _TOTALS_IN_CACHE = 2**15  # runs × candidates
 _CORE_SECONDS_PER_COUNT = 2e-7  # a binomial draw

@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxbandit import _checks, theory
-from jaxbandit._checks import Floats
-from jaxbandit._files import PathLike
+from jaxbandit import theory
+from jaxbandit._core import checks
+from jaxbandit._core.checks import Floats
+from jaxbandit._core.errors import InputError
+from jaxbandit._core.files import PathLike
+from jaxbandit._studies.selection.losses import Matrix, loss_matrix
 from jaxbandit.holdout._jobs import ChoiceJob, CountingJob, ResamplingJob, ThresholdJob
-from jaxbandit.holdout._losses import Matrix, loss_matrix
-from jaxbandit.theory._internal import Grid, cell_masses, rising_thresholds
 
 _WORK_FOR_EXACT = 1e6  # about a tenth of a second: the exact law must not hold up a simulation
 _EXAMPLES_PER_BINOMIAL = 16  # roughly what one costs
@@ -55,7 +56,9 @@ class Thresholds(Problem):
     alpha: float = 1.0
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "thresholds", tuple(rising_thresholds(self.thresholds).tolist()))
+        object.__setattr__(
+            self, "thresholds", tuple(checks.rising_thresholds(self.thresholds).tolist())
+        )
         _check_noise(self)
 
     @property
@@ -75,15 +78,17 @@ class Thresholds(Problem):
 
     def _case(self, n: int) -> Case:
         t, h, alpha = self.thresholds, self.margin, self.alpha
-        masses, outside = cell_masses(t, h, alpha)
-        quick = Grid.of(masses, outside, n).work <= _WORK_FOR_EXACT
+        try:
+            law = theory.threshold_choice_law(t, n, h, alpha, most_work=_WORK_FOR_EXACT)
+        except InputError:  # it would take too long
+            law = np.full(len(t), np.nan)
         return Case(
-            ThresholdJob(n, masses, outside),
+            ThresholdJob(n, *theory.threshold_cell_masses(t, h, alpha)),
             list(t),
             self.excess_risks,
             self.bayes_risk,
             theory.holdout_tsybakov_tau(n, alpha, h * alpha),
-            theory.threshold_holdout_excess(t, n, h, alpha) if quick else np.nan,
+            float(law @ self.excess_risks),
         )
 
 
@@ -116,7 +121,7 @@ class ShrinkingThresholds(Problem):
 
 def _check_noise(problem: Problem) -> None:
     for name in ("margin", "alpha"):
-        object.__setattr__(problem, name, _checks.share(name, getattr(problem, name)))
+        object.__setattr__(problem, name, checks.share(name, getattr(problem, name)))
 
 
 class Resampled(Problem):

@@ -10,13 +10,19 @@ from collections.abc import Callable, Hashable, Iterable
 import numpy as np
 import pandas as pd
 
-from jaxbandit import _checks
-from jaxbandit._checks import Floats
-from jaxbandit._errors import InputError, InputTypeError
-from jaxbandit._files import PathLike
-from jaxbandit.holdout._losses import Candidates, Matrix, as_numbers, loss_matrix, require_within
-from jaxbandit.holdout._scale import UNIT
-from jaxbandit.montecarlo import require_memory
+from jaxbandit._core import checks
+from jaxbandit._core.checks import Floats
+from jaxbandit._core.errors import InputError, InputTypeError
+from jaxbandit._core.files import PathLike
+from jaxbandit._data import UNIT
+from jaxbandit._engine.machine import require_memory
+from jaxbandit._studies.selection.losses import (
+    Candidates,
+    Matrix,
+    as_numbers,
+    loss_matrix,
+    require_within,
+)
 
 _LEAST_BATCH = 32
 _GROWTH = 0.05  # of the examples read, in each batch: what a drop can come late by
@@ -85,8 +91,8 @@ def race(
     >>> outcome.best, outcome.share_read < 0.05
     (1, True)
     """
-    delta = _checks.fraction("delta", delta)
-    seed = _checks.seed(seed)
+    delta = checks.fraction("delta", delta)
+    seed = checks.seed(seed)
     given = n_examples, n_candidates, names
     evaluate, (size, count), candidates = (
         _from_function(losses, *given) if callable(losses) else _from_matrix(losses, *given)
@@ -184,7 +190,7 @@ def _from_function(
     if n_examples is None or (n_candidates is None and names is None):
         raise InputTypeError("losses is a function, so give n_examples, and n_candidates or names")
     names = None if names is None else list(names)
-    count = _checks.integer(
+    count = checks.integer(
         "n_candidates", len(names or ()) if n_candidates is None else n_candidates
     )
     if names is not None and len(names) != count:
@@ -202,4 +208,4 @@ def _from_function(
         require_within(what, values, candidates, UNIT, part=(examples, places))
         return values
 
-    return evaluate, (_checks.integer("n_examples", n_examples), count), candidates
+    return evaluate, (checks.integer("n_examples", n_examples), count), candidates

@@ -9,8 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxbandit._types import Operand, PyTree
-from jaxbandit.montecarlo import compiled, pinned_settings
+from jaxbandit._core.types import Operand, PyTree
+from jaxbandit._engine.compiling import compiled, pinned_settings
 
 if TYPE_CHECKING:
     from optax import GradientTransformation

@@ -1,28 +1,30 @@
 """Procedures that stop once the evidence allows a chance of error of δ."""
 
-import copy
 from typing import Self
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxbandit import _checks
-from jaxbandit._errors import InputError
-from jaxbandit._parameters import later, scale
-from jaxbandit._users_code import overrides
+from jaxbandit._core import checks
+from jaxbandit._core.errors import InputError, InputTypeError
+from jaxbandit._core.parameters import Parameters, derived, scale, static, with_fields
+from jaxbandit._core.types import PolicyState
+from jaxbandit._core.users_code import overrides
+from jaxbandit._engine.argmax import arm_numbers, quick_priorities
+from jaxbandit._engine.compiling import unfused
+from jaxbandit._engine.step import Noise
+from jaxbandit._engine.streams import Stream
+from jaxbandit._protocol.agents import Player, player_of
+from jaxbandit._protocol.games import Support
 from jaxbandit.bandits import Bandit
-from jaxbandit.bandits._internal import Support
-from jaxbandit.identification import _evidence, _thresholds
-from jaxbandit.identification._evidence import Arms, Meeting
-from jaxbandit.identification._goal import Goal
-from jaxbandit.identification._procedure import Procedure
-from jaxbandit.identification._ranking import highest
-from jaxbandit.montecarlo import apart
-from jaxbandit.policies import Stats, argmax
-from jaxbandit.policies._internal import arm_numbers
+from jaxbandit.identification import _evidence
+from jaxbandit.identification._evidence import Estimates, Meeting
+from jaxbandit.identification._procedure import Goal, Procedure, highest
+from jaxbandit.policies import Policy, Stats, argmax
 
 _IN_THE_PROOF = {"stop", "evidence", "required_evidence", "recommend", "goal"}
+_TIES = 2**31  # an address in the step's key that the policy's own draws do not reach
 
 
 class FixedConfidence(Procedure):
@@ -50,14 +52,17 @@ class FixedConfidence(Procedure):
     sigma: float = scale(default=1.0, unit="tails")
     epsilon: float = 0.0
     stopping: str = "mixture"
+    # What `_prepared` settles before the fields are traced
+    _constant: float | None = derived(default=None, init=False, static=False)
+    _was_exact: bool | None = derived(default=None, init=False)
 
     def __post_init__(self) -> None:
-        self._require("delta", _checks.fraction)
-        _checks.choice("family", self.family, ("bernoulli", "gaussian"))
-        self._require("sigma", _checks.positive)
-        self._require("epsilon", _checks.real, 0)
-        _checks.choice("stopping", self.stopping, _thresholds.STOPPINGS)
-        if self.family == "gaussian" or _checks.is_traced((self.sigma, self.epsilon)):
+        self._require("delta", checks.fraction)
+        checks.choice("family", self.family, ("bernoulli", "gaussian"))
+        self._require("sigma", checks.positive)
+        self._require("epsilon", checks.real, 0)
+        checks.choice("stopping", self.stopping, _evidence.STOPPINGS)
+        if self.family == "gaussian" or checks.is_traced((self.sigma, self.epsilon)):
             return
         if self.sigma != 1:
             raise InputError(
@@ -78,16 +83,15 @@ class FixedConfidence(Procedure):
         For ε = 0 it is N d(m, u) + Nₐ d(mₐ, u), where d is the family's divergence and u is the
         pooled mean of the two. It is 0 where mₐ ≥ m + ε, and infinite for `arm` itself.
         """
-        rivals = Arms.of(stats)
+        rivals = Estimates.of(stats)
         own = rivals.at(arm)
         found = _evidence.evidence(own, rivals, self._meeting(own, rivals))
-        return apart(jnp.where(arm_numbers(found) == arm, jnp.inf, found))
+        return unfused(jnp.where(arm_numbers(found) == arm, jnp.inf, found))
 
     def required_evidence(self, stats: Stats, counts: Array, others: Array) -> Array:
         """The threshold β for two arms that have `counts` and `others` pulls, which broadcast."""
-        constant = vars(self).get("_constant")
-        constant = self._constant_for(stats.n_arms) if constant is None else constant
-        return _thresholds.threshold(self.stopping, self.family, constant, stats.t, counts, others)
+        constant = self._constant_for(stats.n_arms) if self._constant is None else self._constant
+        return _evidence.threshold(self.stopping, self.family, constant, stats.t, counts, others)
 
     def stop(self, stats: Stats, key: Array) -> Array:
         """Whether Z(i, j) > β for each arm i of the answer and each arm j outside it."""
@@ -101,7 +105,7 @@ class FixedConfidence(Procedure):
         inside = highest(stats.means, self.goal.top, key)
         return (jax.vmap(is_ahead)(arm_numbers(inside)) | inside | ~inside[:, None]).all()
 
-    def _meeting(self, high: Arms, low: Arms) -> Meeting:
+    def _meeting(self, high: Estimates, low: Estimates) -> Meeting:
         if self.family == "gaussian":
             return _evidence.gaussian_meeting(high, low, self.epsilon, self.sigma)
         if self._is_exact:
@@ -110,23 +114,21 @@ class FixedConfidence(Procedure):
 
     @property
     def _is_exact(self) -> bool:
-        """Whether ε is 0. That changes the formulas, so `_facing` settles it before a trace."""
-        if "_was_exact" in vars(self):
-            return vars(self)["_was_exact"]
-        return not _checks.is_traced(self.epsilon) and self.epsilon == 0
+        """Whether ε is 0. That changes the formulas, so `_prepared` settles it before a trace."""
+        if self._was_exact is not None:
+            return self._was_exact
+        return not checks.is_traced(self.epsilon) and self.epsilon == 0
 
     def _constant_for(self, n_arms: int) -> float:
         pairs = self.goal.top * (n_arms - self.goal.top)
-        return _thresholds.constant(self.stopping, self.family, float(self.delta), pairs)
+        return _evidence.constant(self.stopping, self.family, float(self.delta), pairs)
 
-    def _facing(self, n_arms: int, cap: int, bandit: Bandit | None) -> Self:
-        faced = copy.copy(super()._facing(n_arms, cap, bandit))
+    def _prepared(self, n_arms: int, cap: int, bandit: Bandit | None) -> Self:
+        prepared = super()._prepared(n_arms, cap, bandit)
         if self.goal.threshold is not None and "stop" not in overrides(self):
             raise InputError(f"{self!r} has a threshold in its goal, so it needs its own stop")
-        if self.goal.threshold is None:
-            vars(faced)["_constant"] = self._constant_for(n_arms)
-        vars(faced)["_was_exact"] = bool(self._is_exact)
-        return faced
+        constant = self._constant_for(n_arms) if self.goal.threshold is None else None
+        return with_fields(prepared, _constant=constant, _was_exact=bool(self._is_exact))
 
     def _objection(self, rewards: Support) -> str | None:
         if self.family == "gaussian" or Support(0, 1).contains(rewards):
@@ -142,7 +144,7 @@ class FixedConfidence(Procedure):
             return "heuristic"
         if own:
             return "unproved"
-        if self.family == "gaussian" and bandit and bandit._subgaussian_scale > self.sigma:
+        if self.family == "gaussian" and bandit and bandit.traits.subgaussian > self.sigma:
             return "misspecified"
         return "proved"
 
@@ -165,11 +167,11 @@ class RoundRobin(FixedConfidence):
     Goal(top=1, epsilon=0.0, threshold=None)
     """
 
-    top: int = later(default=1, static=True)
+    top: int = static(default=1, kw_only=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._require("top", _checks.integer)
+        self._require("top", checks.integer)
 
     @property
     def goal(self) -> Goal:
@@ -183,3 +185,65 @@ class RoundRobin(FixedConfidence):
 
 def in_turn(stats: Stats) -> Array:
     return stats.t.astype(jnp.int32 if stats.t.dtype == jnp.float32 else int) % stats.n_arms
+
+
+class _OfAPolicy(Parameters):
+    """A later base gives a dataclass its first field."""
+
+    policy: Policy
+
+
+class Stopped(FixedConfidence, _OfAPolicy):
+    """`policy` chooses every pull, with the cap as its horizon, until the evidence is enough.
+
+    The proved thresholds keep δ. But a policy of low regret seldom pulls the other arms, so it may
+    need far more pulls than `TopTwo`, or never stop.
+
+    >>> from jaxbandit.policies import Thompson
+    >>> Stopped(Thompson(), delta=0.1).policy
+    Thompson(family='bernoulli', prior=None)
+    """
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.policy, Policy):
+            raise InputTypeError(f"policy must be one such as Thompson(), got {self.policy!r}")
+        super().__post_init__()
+
+    @property
+    def unpulled_go_first(self) -> bool:
+        """False: the policy makes its own opening."""
+        return False
+
+    def init_extra(self, stats: Stats) -> PolicyState:
+        """The policy's state."""
+        return self._player(stats).init(Stream(jnp.uint32(0), jnp.uint32(0)))
+
+    def sample(self, stats: Stats, key: Array) -> Array:
+        """The policy's choice."""
+        stream = Stream.of(key)
+        noise = Noise(stream, quick_priorities(stream, jnp.uint32(_TIES), stats.n_arms))
+        return self._player(stats).choose(stats.extra, None, stats.t, noise)
+
+    def update_extra(self, stats: Stats, arm: Array, reward: Array) -> PolicyState:
+        """The policy's next state."""
+        return self._player(stats).learn(stats.extra, None, arm, reward, stats.t)
+
+    def check_study(self, bandit: Bandit, cap: int) -> None:
+        """Those of the policy too."""
+        self.policy.check_study(bandit, cap)
+        super().check_study(bandit, cap)
+
+    def _player(self, stats: Stats) -> Player:
+        return player_of(self.policy, stats.n_arms, stats.horizon.dtype, stats.horizon.astype(int))
+
+    def _objection(self, rewards: Support) -> str | None:
+        return super()._objection(rewards) or self.policy.assumption.objection(rewards)
+
+    def _limits(self, seen: Support) -> Support:
+        own, inner = super()._limits(seen), self.policy.assumption.limits(seen)
+        return Support(max(own.low, inner.low), min(own.high, inner.high), inner.whole)
+
+    def _prepared(self, n_arms: int, cap: int, bandit: Bandit | None) -> Self:
+        if self.policy.assumption.listed_order:
+            raise InputError(f"{self.policy!r} is for arms that change: stop the policy within it")
+        return super()._prepared(n_arms, cap, bandit)

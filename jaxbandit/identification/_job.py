@@ -12,41 +12,36 @@ from typing import NamedTuple
 
 import jax
 import numpy as np
+from jax import Array
 from numpy.typing import NDArray
 
-from jaxbandit import step
-from jaxbandit._checks import Floats
-from jaxbandit._errors import InputError
-from jaxbandit._types import AnyArray
+from jaxbandit._core.errors import InputError
+from jaxbandit._core.types import AnyArray
+from jaxbandit._engine.batching import across_runs, per_run, spread
+from jaxbandit._engine.compiling import compiled, keyed_by, on_host, runs_on_cpu
+from jaxbandit._engine.drivers import DRIVERS, STRETCH, Play, begin, unrecorded, workload_of
+from jaxbandit._engine.runner import Advance, Chunk, Job, Workload, width_within
+from jaxbandit._engine.step import Match, streams_of
+from jaxbandit._engine.streams import Stream
+from jaxbandit._protocol import stopping
+from jaxbandit._protocol.agents import as_traced
+from jaxbandit._protocol.bandit import Instances, bandit_digest, instances_of, reward_fault
+from jaxbandit._protocol.games import Support
+from jaxbandit._protocol.stopping import ByProgress, Progress, Stopping
 from jaxbandit.bandits import Bandit
-from jaxbandit.bandits._internal import World
-from jaxbandit.identification._goal import as_sets, is_one_arm, judged
-from jaxbandit.identification._procedure import Procedure
-from jaxbandit.montecarlo import (
-    Advance,
-    Chunk,
-    Job,
-    Workload,
-    on_host,
-    runs_on_cpu,
-    under,
-    width_within,
-)
-from jaxbandit.step import DRIVERS, STRETCH, Game, Play, Rules, stopping
+from jaxbandit.identification._procedure import Procedure, as_sets, is_one_arm, judged
 
 _CELLS_IN_CACHE = 4096  # arms × runs
 _NARROWEST, _WIDEST = 16, 128  # runs in a block
 _BLOCKS = 16  # in a chunk
 _GPU_BLOCK = 2**16
-_FIRST_STATE = jax.jit(stopping.first_state, static_argnames=("n_arms", "dtype"))
 
 
-class State(NamedTuple):
-    """`order` is that of the arms in each run, if they are shuffled. Only `size` runs count."""
+class _Runs(NamedTuple):
+    """Of a chunk, of which only the first `size` count."""
 
     play: Play
-    means: Floats
-    order: np.ndarray | None
+    instances: Instances
     running: NDArray[np.bool_]
     size: int
 
@@ -61,14 +56,13 @@ class IdentificationJob(Job):
     shuffle: bool
     steps: float
 
-    def current_edition(self) -> str:
+    def trace_code(self) -> str:
         with on_host():
-            own = step.procedure_edition(self._game, step.as_traced(self.procedure), self.cap)
-        return own + self.bandit._current_edition()
+            return self._agent.trace_code() + bandit_digest(self.bandit)
 
     @property
     def dtype(self) -> np.dtype:
-        return self.bandit._stepping_dtype(self.cap + 1)
+        return self.bandit.traits.stepping_dtype(self.cap + 1)
 
     @property
     def width(self) -> int:
@@ -81,8 +75,7 @@ class IdentificationJob(Job):
     @property
     def workload(self) -> Workload:
         with on_host():
-            world = self.bandit._instances(Chunk(np.uint64(0), 0, self.width), self.dtype)
-            return step.workload(self._game, self._rules(world.sampler), self.steps)
+            return workload_of(self._match(Chunk(np.uint64(0), 0, self.width))[0], self.steps)
 
     @property
     def averaged(self) -> tuple[str, ...]:
@@ -93,42 +86,39 @@ class IdentificationJob(Job):
         names = "pulls_used", "correct", "simple_regret", "status", "answer", "driver"
         return dict.fromkeys(names)
 
-    def start(self, chunk: Chunk) -> State:
-        sampler, means = self.bandit._instances(chunk, self.dtype)
-        order = step.arm_order(chunk, len(means)) if self.shuffle else None
-        if order is not None:
-            sampler, _ = step.shuffled(sampler, means, order)
-        span, streams = step.unrecorded(0, self.cap + 1), step.streams_of(chunk)
-        play = step.begin(self._game, self._rules(sampler), streams, span, None)
-        return State(play, means, order, np.ones(chunk.width, bool), chunk.width)
+    def start(self, chunk: Chunk) -> _Runs:
+        match, instances = self._match(chunk)
+        play = begin(match, streams_of(chunk), unrecorded(0, self.cap + 1), None)
+        return _Runs(play, instances, np.ones(chunk.width, bool), chunk.width)
 
-    def without_surplus(self, state: State, size: int) -> State:
+    def without_surplus(self, state: _Runs, size: int) -> _Runs:
         return state._replace(running=np.arange(len(state.running)) < size, size=size)
 
-    def advance(self, state: State, effort: int) -> Advance:
+    def advance(self, state: _Runs, effort: int) -> Advance:
         t, running = state.play.t, state.running
         lanes = min(len(running), self._lanes if runs_on_cpu() else _GPU_BLOCK)
         blocks = -(-int(running.sum()) // lanes)
         stretches = max(min(effort // blocks, _round_length(t, blocks) // STRETCH), 1)
         until = min(t + stretches * STRETCH, self.cap + 1)  # a run is judged after its last pull
-        play = step.compacted(state.play, running, until, lanes)
-        statuses = step.statuses(play)
+        play = state.play.compacted(running, until, lanes)
+        statuses = _statuses(play)
         if (statuses[running] == stopping.BAD_REWARD).any():
-            raise step.reward_fault(self.bandit, until)
+            raise reward_fault(self.bandit, self._limits, until)
         if (statuses[running] == stopping.BAD_ARM).any():
             raise sampling_fault(self.procedure, self.bandit.n_arms, until)
         running = running & (statuses == stopping.RUNNING)
         left = running.sum() / state.size * max(1 - until / self.cap, 1e-3)
         return Advance(state._replace(play=play, running=running), 1 - left, blocks * stretches)
 
-    def finish(self, state: State) -> Mapping[str, AnyArray]:
-        goal, own = self.procedure.goal, np.s_[..., : state.size]
-        pulls, answers = (each[own] for each in step.conclusions(state.play))
+    def finish(self, state: _Runs) -> Mapping[str, AnyArray]:
+        goal, own, play = self.procedure.goal, np.s_[..., : state.size], state.play
+        ends = _conclusions(self._agent, play.state.mind, play.streams.agent)
+        pulls, answers = (each[own] for each in jax.device_get(ends))
         chosen = as_sets(goal, answers, len(pulls), self.procedure)
-        if state.order is not None:
-            places = state.order[own].argsort(axis=0)
+        if state.instances.order is not None:
+            places = state.instances.order[own].argsort(axis=0)
             pulls, chosen = (np.take_along_axis(x, places, axis=0) for x in (pulls, chosen))
-        means, statuses = state.means[own], step.statuses(state.play)[own]
+        means, statuses = state.instances.means[own], _statuses(state.play)[own]
         regret, is_right = judged(goal, means, chosen)
         has_stopped, used = statuses == stopping.STOPPED, pulls.sum(axis=0)
         return {
@@ -145,24 +135,46 @@ class IdentificationJob(Job):
         }
 
     @property
-    def _game(self) -> Game:
-        return Game(self.bandit.n_arms, self.dtype, stops=True)
+    def _agent(self) -> Stopping:
+        return Stopping(self.bandit.n_arms, self.dtype, self.cap, as_traced(self.procedure))
 
-    def _rules(self, sampler: World) -> Rules:
-        return Rules(sampler, step.as_traced(self.procedure), self.cap)
+    @property
+    def _limits(self) -> Support | None:
+        return self.bandit.traits.held_to(self.procedure._limits(self.bandit.traits.support))
+
+    def _match(self, chunk: Chunk) -> tuple[Match, Instances]:
+        instances = instances_of(self.bandit, chunk, self.dtype, self._limits, self.shuffle)
+        return Match(instances.game, self._agent, ByProgress()), instances
 
     @functools.cached_property
     def _cells(self) -> int:
         """The size of a run, in arms of a usual procedure, which has up to 12 numbers for each."""
-        n_arms, procedure = self.bandit.n_arms, step.as_traced(self.procedure)
-        with on_host(), under(self.edition):
-            stats, _ = _FIRST_STATE.eval_shape(procedure, n_arms, self.cap, self.dtype)
+        n_arms = self.bandit.n_arms
+        with on_host(), keyed_by(self.code_digest):
+            stats, _ = _first_mind.eval_shape(self._agent, Stream(*np.zeros(2, np.uint32)))
         size = sum(math.prod(leaf.shape) for leaf in jax.tree.leaves(stats))
         return max(self.procedure._scratch(n_arms), size // 4 - 2 * n_arms)
 
     @property
     def _lanes(self) -> int:
         return width_within(_CELLS_IN_CACHE, self._cells, least=_NARROWEST, most=_WIDEST)
+
+
+_first_mind = jax.jit(Stopping.init)
+
+
+def _statuses(play: Play) -> NDArray[np.int32]:
+    return np.asarray(jax.tree.leaves(play.state.mind.ending.status)[0])
+
+
+@compiled
+def _conclusions(agent: Stopping, mind: Progress, stream: Stream) -> tuple[Array, Array]:
+    """Of runs that have ended: their pulls, (K, W), and their answers, (W,) or (K, W)."""
+
+    def of_run(agent: Stopping, mind: Progress, stream: Stream) -> tuple[Array, Array]:
+        return mind.stats.counts.astype(float), agent.answer(mind, stream)
+
+    return spread(across_runs(of_run, agent, mind, per_run(stream)), len(stream.low))
 
 
 def _round_length(t: int, blocks: int) -> int:

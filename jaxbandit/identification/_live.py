@@ -1,28 +1,31 @@
 """`run`: one procedure on a user's instrument."""
 
 import dataclasses
-import functools
 from collections.abc import Callable
 
-import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 from scipy import special
 
-from jaxbandit import _checks, step
-from jaxbandit._checks import Floats
-from jaxbandit._errors import InputError, InputTypeError, warn
-from jaxbandit._parameters import Textbook
-from jaxbandit.bandits._internal import Support
+from jaxbandit._core import checks
+from jaxbandit._core.checks import Floats
+from jaxbandit._core.errors import InputError, InputTypeError, warn
+from jaxbandit._core.parameters import Textbook
+from jaxbandit._engine.compiling import compiled, keyed_by, on_host
+from jaxbandit._engine.machine import require_memory
+from jaxbandit._engine.runner import Chunk
+from jaxbandit._engine.step import Noise, streams_of
+from jaxbandit._engine.streams import Stream
+from jaxbandit._protocol import stopping
+from jaxbandit._protocol.agents import as_traced
+from jaxbandit._protocol.games import Support
+from jaxbandit._protocol.stopping import Progress, Stopping
 from jaxbandit.identification._fixed_confidence import FixedConfidence
-from jaxbandit.identification._goal import as_sets, is_one_arm
 from jaxbandit.identification._job import sampling_fault
-from jaxbandit.identification._procedure import CAVEATS, Procedure, Status
-from jaxbandit.identification._simulate import checked_cap, faced
-from jaxbandit.montecarlo import Chunk, Stream, compiled, on_host, require_memory, under
-from jaxbandit.policies import Stats
-from jaxbandit.step import stopping
+from jaxbandit.identification._procedure import CAVEATS, Procedure, Status, as_sets, is_one_arm
+from jaxbandit.identification._simulate import checked_cap, prepared_for
 
 _FLOAT = np.dtype("f8")
 _LARGEST = 1e100  # whose square stays finite
@@ -102,10 +105,10 @@ def run(
             f"{type(procedure).__name__} needs sigma, the deviation of one measurement, as its "
             "guarantee rests on it. Measure one arm some twenty times, and give a generous value."
         )
-    n_arms, cap = _checks.integer("n_arms", n_arms), procedure._cap(checked_cap(cap))
-    seed = _checks.seed(seed)
+    n_arms, cap = checks.integer("n_arms", n_arms), procedure._cap(checked_cap(cap))
+    seed = checks.seed(seed)
     require_memory(256 * procedure._scratch(n_arms), "The run", "lower n_arms")
-    session = _Session(faced(procedure, n_arms, cap, None), n_arms, cap, seed)
+    session = _Session(prepared_for(procedure, n_arms, cap, None), n_arms, cap, seed)
     if resume is not None:
         session.replay(resume)
     try:
@@ -150,7 +153,7 @@ def _are_noisier(arms: NDArray[np.int64], rewards: Floats, sigma: float) -> bool
 
 
 def _measured(measure: Callable[[int], object], arm: int, procedure: Procedure) -> float:
-    value = _checks.array(f"measure({arm})", measure(arm), -_LARGEST, _LARGEST)
+    value = checks.array(f"measure({arm})", measure(arm), -_LARGEST, _LARGEST)
     if value.size != 1:
         raise InputError(f"measure({arm}) returned shape {value.shape}: return one number")
     if objection := procedure._objection(Support.of(value)):
@@ -164,17 +167,16 @@ class _Session:
     """A run between two pulls. JAX's settings are pinned only here, not around the instrument."""
 
     def __init__(self, procedure: Procedure, n_arms: int, cap: int, seed: int) -> None:
-        self._procedure, self._traced, self._n_arms = procedure, step.as_traced(procedure), n_arms
-        self._cap = cap
+        self._procedure, self._n_arms, self._cap = procedure, n_arms, cap
+        self._agent = Stopping(n_arms, _FLOAT, cap, as_traced(procedure))
         self.arm: int = 0
         self.arms: list[int] = []
         self.rewards: list[float] = []
         with on_host():
-            game = step.Game(n_arms, _FLOAT, stops=True)
-            self._edition = step.procedure_edition(game, self._traced, cap)
-            streams = step.streams_of(Chunk(np.uint64(seed), 0, 1))
-        self._stream = Stream(*(np.asarray(words)[0] for words in streams.policy))
-        self._take(_begin, n_arms, cap)
+            self._code_digest = self._agent.trace_code()
+            streams = streams_of(Chunk(np.uint64(seed), 0, 1))
+        self._stream = Stream(*(np.asarray(words)[0] for words in streams.agent))
+        self._take(_begin)
 
     @property
     def is_running(self) -> bool:
@@ -202,8 +204,8 @@ class _Session:
 
     def concluded(self, status: Status) -> Run:
         goal, n_arms = self._procedure.goal, self._n_arms
-        with on_host(), under(self._edition):
-            found = np.asarray(_answer(self._traced, *self._state, self._stream))
+        with on_host(), keyed_by(self._code_digest):
+            found = np.asarray(_answer(self._agent, self._state, self._stream))
         arms = np.flatnonzero(as_sets(goal, found[..., None], n_arms, self._procedure)).tolist()
         made = np.array(self.arms[: len(self.rewards)], np.int64), np.array(self.rewards)
         answer = arms[0] if is_one_arm(goal) else tuple(arms)
@@ -211,34 +213,28 @@ class _Session:
         is_contradicted = sigma is not None and len(self.rewards) and _are_noisier(*made, sigma)
         return Run(answer, status, *made, n_arms, "contradicted" if is_contradicted else guarantee)
 
-    def _take(
-        self, kernel: Callable[..., tuple[Stats, stopping.Ending, Array]], *arguments: object
-    ) -> None:
-        with on_host(), under(self._edition):
-            stats, ending, arm = kernel(self._traced, self._stream, *arguments)
-            self._state, self.status, self.arm = (stats, ending), int(ending.status), int(arm)
+    def _take(self, kernel: Callable[..., tuple[Progress, Array]], *arguments: object) -> None:
+        with on_host(), keyed_by(self._code_digest):
+            self._state, arm = kernel(self._agent, self._stream, *arguments)
+            self.status, self.arm = int(self._state.ending.status), int(arm)
 
 
-@functools.partial(compiled, static_argnames="n_arms")
-def _begin(
-    procedure: Procedure, stream: Stream, n_arms: int, cap: Array
-) -> tuple[Stats, stopping.Ending, Array]:
-    t = jax.numpy.int64(0)
-    state = stopping.first_state(procedure, n_arms, cap, _FLOAT)
-    return stopping.choose(procedure, *state, t, stream.at(t).keys())
+def _act(agent: Stopping, stream: Stream, mind: Progress, t: Array) -> tuple[Progress, Array]:
+    no_ties = jnp.zeros(0)  # a procedure breaks its own, with the step's key
+    return agent.act(mind, None, t, Noise(stream.at(t), no_ties))
+
+
+@compiled
+def _begin(agent: Stopping, stream: Stream) -> tuple[Progress, Array]:
+    return _act(agent, stream, agent.init(stream), jnp.int64(0))
 
 
 @compiled
 def _go_on(
-    procedure: Procedure,
-    stream: Stream,
-    state: tuple[Stats, stopping.Ending],
-    arm: Array,
-    reward: Array,
-    t: Array,
-) -> tuple[Stats, stopping.Ending, Array]:
-    stats, ending = stopping.learn(procedure, *state, arm.astype(np.int32), reward.astype(_FLOAT))
-    return stopping.choose(procedure, stats, ending, t, stream.at(t).keys())
+    agent: Stopping, stream: Stream, mind: Progress, arm: Array, reward: Array, t: Array
+) -> tuple[Progress, Array]:
+    mind = agent.learn(mind, None, arm.astype(np.int32), reward.astype(_FLOAT), t)
+    return _act(agent, stream, mind, t)
 
 
-_answer = compiled(stopping.answer)
+_answer = compiled(Stopping.answer)

@@ -1,29 +1,78 @@
-"""`simulate`: check a study, run it, and gather its fields."""
+"""`simulate`: check a study, run it, and gather its fields with what theory says of it."""
 
+import contextlib
+import functools
+import math
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
 
-from jaxbandit import _checks, montecarlo
-from jaxbandit._errors import InputError, warn
-from jaxbandit._files import PathLike
-from jaxbandit._named import named
-from jaxbandit._parameters import Textbook
-from jaxbandit._types import DeviceLike
-from jaxbandit.bandits import Bandit, FromPrior, RewardTable
-from jaxbandit.bandits._internal import as_bandit
+from jaxbandit import theory
+from jaxbandit._core import checks
+from jaxbandit._core.checks import Floats
+from jaxbandit._core.errors import InputError, warn
+from jaxbandit._core.files import PathLike
+from jaxbandit._core.parameters import Textbook, in_units, named
+from jaxbandit._core.types import DeviceLike
+from jaxbandit._engine import runner
+from jaxbandit._engine.drivers import DRIVERS
+from jaxbandit._engine.machine import require_memory
+from jaxbandit._engine.runner import Outcome, Plan
+from jaxbandit._protocol.bandit import description_of, for_horizon, units_of
+from jaxbandit._protocol.environment import as_bandit
+from jaxbandit._results import provenance, scale_fields
+from jaxbandit.bandits import (
+    Bandit,
+)
 from jaxbandit.identification._fixed_confidence import FixedConfidence
-from jaxbandit.identification._goal import has_no_single_answer
 from jaxbandit.identification._job import IdentificationJob
-from jaxbandit.identification._known import known, likely_pulls
-from jaxbandit.identification._procedure import Procedure
+from jaxbandit.identification._procedure import Goal, Procedure, has_no_single_answer
 from jaxbandit.identification._result import IdentificationResult
-from jaxbandit.results import provenance, scale_fields
-from jaxbandit.step import DRIVERS
 
 _SIGMA_RATIOS = 0.95, 5  # to the noise
+
+
+class Known(NamedTuple):
+    """Each is NaN where it does not apply. `shares` has shape (K,)."""
+
+    delta: float
+    time: float
+    shares: Floats
+    lower_bound: float
+
+
+def known(bandit: Bandit, procedure: Procedure) -> Known:
+    if not isinstance(procedure, FixedConfidence):
+        return Known(math.nan, math.nan, np.full(bandit.n_arms, math.nan), math.nan)
+    delta, goal = procedure.delta, procedure.goal
+    time, shares = _optimum(bandit, goal)
+    # With several right answers, T* bounds the pulls only in the limit of a small δ.
+    factor = math.nan if goal.epsilon else theory.identification_lower_bound(1.0, delta)
+    return Known(delta, time, shares, time * factor)
+
+
+def likely_pulls(bandit: Bandit, procedure: Procedure, cap: int) -> float:
+    """To within a factor of a few. It asks only for gaps, so that it suits any arms."""
+    if not isinstance(procedure, FixedConfidence):
+        return cap
+    gaps = np.sort(bandit.gaps + procedure.epsilon)[1:]
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        time = 8 * np.sum((bandit.traits.noise.max() / gaps) ** 2)
+    return float(np.fmin(cap, time * (10 - math.log(procedure.delta))))
+
+
+@functools.lru_cache(maxsize=4)
+def _optimum(bandit: Bandit, goal: Goal) -> tuple[float, Floats]:
+    family = bandit.traits.family
+    sigma = bandit.stds[0] if family == "gaussian" else 1.0
+    is_known = bandit.traits.kind == "fixed"
+    if family and is_known and (family != "gaussian" or np.ptp(bandit.stds) == 0):
+        with contextlib.suppress(ValueError):  # arms that tie, have no noise, or are too many
+            return theory.characteristic_time(bandit.means, family, sigma, **goal._asdict())
+    return math.nan, np.full(bandit.n_arms, math.nan)
 
 
 def simulate(
@@ -56,36 +105,35 @@ def simulate(
     (('procedure', 'run'), 1.0)
     """
     given: dict[str, Procedure] = named("procedures", procedures, Procedure)
-    cap, shuffle = checked_cap(cap), _checks.flag("shuffle", shuffle)
+    cap, shuffle = checked_cap(cap), checks.flag("shuffle", shuffle)
     bandit = _checked_bandit(bandit, max(each._cap(cap) for each in given.values()))
-    chosen = {name: each._in_units(bandit._units) for name, each in given.items()}
-    plan = montecarlo.Plan(runs, seed, workers, device, executor, checkpoint, progress)
-    montecarlo.require_memory(
-        64 * len(chosen) * plan.runs, f"The result (runs={plan.runs:,})", "lower runs"
-    )
+    chosen = {name: in_units(each, units_of(bandit)) for name, each in given.items()}
+    plan = Plan(runs, seed, workers, device, executor, checkpoint, progress)
+    require_memory(64 * len(chosen) * plan.runs, f"The result (runs={plan.runs:,})", "lower runs")
     jobs = [_job(bandit, each, each._cap(cap), shuffle) for each in chosen.values()]
     for procedure in given.values():
         _warn_of_misfit(bandit, procedure)
 
-    outcomes = montecarlo.run(jobs, plan)
-    data = _fields(outcomes).assign(_facts(bandit, jobs)).assign(bandit._stored())
+    outcomes = runner.run(jobs, plan)
+    record, stored, digests = description_of(bandit)
+    data = _fields(outcomes).assign(_facts(bandit, jobs)).assign(stored)
     data = data.assign(scale_fields("procedure", given, chosen))
     data = data.assign_coords(
         procedure=list(chosen), run=np.arange(plan.runs), arm=list(bandit.names)
     )
-    parameters = {"bandit": bandit._record(), "procedures": chosen, "cap": cap, "shuffle": shuffle}
+    parameters = {"bandit": record, "procedures": chosen, "cap": cap, "shuffle": shuffle}
     data.attrs = provenance(
-        IdentificationResult._study, plan, outcomes, "step", parameters, bandit._digests()
+        IdentificationResult._study, plan, outcomes, "step", parameters, digests
     )
     return IdentificationResult(data)
 
 
 def checked_cap(cap: int | None) -> int | None:
-    return None if cap is None else _checks.integer("cap", cap, most=_checks.MAX_HORIZON)
+    return None if cap is None else checks.integer("cap", cap, most=checks.MAX_HORIZON)
 
 
-def faced(procedure: Procedure, n_arms: int, cap: int, bandit: Bandit | None) -> Procedure:
-    ready = procedure._facing(n_arms, cap, bandit)
+def prepared_for(procedure: Procedure, n_arms: int, cap: int, bandit: Bandit | None) -> Procedure:
+    ready = procedure._prepared(n_arms, cap, bandit)
     if cap < n_arms:
         raise InputError(f"cap={cap:,} does not allow a pull of each of {n_arms:,} arms: raise it")
     return ready
@@ -93,31 +141,30 @@ def faced(procedure: Procedure, n_arms: int, cap: int, bandit: Bandit | None) ->
 
 def _checked_bandit(given: Bandit, cap: int) -> Bandit:
     bandit = as_bandit(given)
-    if bandit._changes or isinstance(bandit, RewardTable):
+    if bandit.traits.kind not in ("fixed", "prior"):
         raise InputError(
             f"{type(given).__name__} has no fixed means, and so no best arm to identify: use arms "
             "such as Bernoulli, Gaussian or Empirical"
         )
-    _checks.storable("The bandit", bandit.names)
-    return bandit._for_study(cap)
+    checks.storable("The bandit", bandit.names)
+    return for_horizon(bandit, cap)
 
 
 def _job(bandit: Bandit, procedure: Procedure, cap: int, shuffle: bool) -> IdentificationJob:
-    ready = faced(procedure, bandit.n_arms, cap, bandit)
+    ready = prepared_for(procedure, bandit.n_arms, cap, bandit)
     procedure.check_study(bandit, cap)
-    held = bandit._held_to(procedure._limits(bandit._support))
-    return IdentificationJob(ready, held, cap, shuffle, likely_pulls(bandit, procedure, cap))
+    return IdentificationJob(ready, bandit, cap, shuffle, likely_pulls(bandit, procedure, cap))
 
 
 def _warn_of_misfit(bandit: Bandit, procedure: Procedure) -> None:
     if not isinstance(procedure, FixedConfidence):
         return
-    if not isinstance(bandit, FromPrior) and has_no_single_answer(procedure.goal, bandit.means):
+    if bandit.traits.kind == "fixed" and has_no_single_answer(procedure.goal, bandit.means):
         warn(
             f"The best arms tie, so most runs of {procedure!r} will go on to the cap. Give it an "
             "epsilon, within which any arm is a right answer."
         )
-    noise, (low, high) = bandit._noise.max(), _SIGMA_RATIOS
+    noise, (low, high) = bandit.traits.noise.max(), _SIGMA_RATIOS
     is_given = procedure.family == "gaussian" and not isinstance(procedure.sigma, Textbook)
     if is_given and noise and not low <= procedure.sigma / noise <= high:
         effect = "late" if procedure.sigma > noise else "soon, and may not keep its delta"
@@ -127,7 +174,7 @@ def _warn_of_misfit(bandit: Bandit, procedure: Procedure) -> None:
         )
 
 
-def _fields(outcomes: list[montecarlo.Outcome]) -> xr.Dataset:
+def _fields(outcomes: list[Outcome]) -> xr.Dataset:
     data, names = xr.Dataset(), np.array(list(DRIVERS))
     for name in ("pulls_used", "correct", "simple_regret", "status", "answer"):
         data[name] = ("procedure", "run"), np.stack([each.kept.pop(name) for each in outcomes])

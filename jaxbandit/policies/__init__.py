@@ -4,41 +4,22 @@ In their rules, an arm has N pulls, with mean m and variance V (divided by N). T
 t completed pulls, and a horizon n.
 """
 
-from jaxbandit.policies._ada_ucb import AdaUCB
-from jaxbandit.policies._anytime_ucb import AnytimeUCB
-from jaxbandit.policies._argmax import argmax
-from jaxbandit.policies._bayes_ucb import BayesUCB
-from jaxbandit.policies._count_pending import CountPending
-from jaxbandit.policies._discounted_thompson import DiscountedThompson
-from jaxbandit.policies._discounted_ucb import DiscountedUCB
-from jaxbandit.policies._epsilon_greedy import EpsilonGreedy
-from jaxbandit.policies._etc import ETC
-from jaxbandit.policies._exp3 import Exp3
-from jaxbandit.policies._exp3ix import Exp3IX
-from jaxbandit.policies._exp3s import Exp3S
-from jaxbandit.policies._glr_klucb import GLRKLUCB
-from jaxbandit.policies._gradient_bandit import GradientBandit
-from jaxbandit.policies._greedy import Greedy
-from jaxbandit.policies._imed import IMED
-from jaxbandit.policies._index import IndexPolicy, RandomIndexPolicy, monotone
-from jaxbandit.policies._klucb import KLUCB
-from jaxbandit.policies._monitored_ucb import MonitoredUCB
-from jaxbandit.policies._moss import MOSS
-from jaxbandit.policies._nonparametric_thompson import NonParametricThompson
-from jaxbandit.policies._policy import Policy, Ticket
-from jaxbandit.policies._restart_oracle import RestartOracle
-from jaxbandit.policies._sliding_window_ucb import SlidingWindowUCB
-from jaxbandit.policies._softmax import Softmax
-from jaxbandit.policies._stats import Stats
-from jaxbandit.policies._successive_elimination import SuccessiveElimination
+from jaxbandit._engine.argmax import argmax
+from jaxbandit._protocol.capabilities import Wrapper, monotone
+from jaxbandit._protocol.index import IndexPolicy, RandomIndexPolicy, Shortcuts
+from jaxbandit._protocol.policy import Assumption, Policy, Ticket
+from jaxbandit._protocol.stats import Stats
+from jaxbandit.policies._adversarial import Exp3, Exp3IX, Exp3S, TsallisINF
+from jaxbandit.policies._baselines import ETC, SuccessiveElimination, Uniform
+from jaxbandit.policies._bayesian import BayesUCB, NonParametricThompson, Thompson
+from jaxbandit.policies._divergence import IMED, KLUCB
+from jaxbandit.policies._forgetting import DiscountedThompson, DiscountedUCB, SlidingWindowUCB
+from jaxbandit.policies._greedy import EpsilonGreedy, Greedy
+from jaxbandit.policies._restarting import GLRKLUCB, MonitoredUCB
+from jaxbandit.policies._sampling import GradientBandit, Softmax
 from jaxbandit.policies._suited import suited_to
-from jaxbandit.policies._thompson import Thompson
-from jaxbandit.policies._tsallis_inf import TsallisINF
-from jaxbandit.policies._ucb import UCB
-from jaxbandit.policies._ucb1 import UCB1
-from jaxbandit.policies._ucb_tuned import UCBTuned
-from jaxbandit.policies._ucbv import UCBV
-from jaxbandit.policies._uniform import Uniform
+from jaxbandit.policies._ucb import MOSS, UCB, UCB1, UCBV, AdaUCB, AnytimeUCB, UCBTuned
+from jaxbandit.policies._wrappers import CountPending, RestartOracle
 
 __all__ = [
     "ETC",
@@ -51,6 +32,7 @@ __all__ = [
     "UCBV",
     "AdaUCB",
     "AnytimeUCB",
+    "Assumption",
     "BayesUCB",
     "CountPending",
     "DiscountedThompson",
@@ -67,6 +49,7 @@ __all__ = [
     "Policy",
     "RandomIndexPolicy",
     "RestartOracle",
+    "Shortcuts",
     "SlidingWindowUCB",
     "Softmax",
     "Stats",
@@ -76,6 +59,7 @@ __all__ = [
     "TsallisINF",
     "UCBTuned",
     "Uniform",
+    "Wrapper",
     "argmax",
     "monotone",
     "suited_to",

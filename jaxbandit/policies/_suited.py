@@ -1,29 +1,15 @@
 """Policies chosen and scaled for a given bandit."""
 
-from jaxbandit.bandits import Bandit, Environment, Exponential, Poisson, RewardTable
-from jaxbandit.bandits._internal import Support, as_bandit
-from jaxbandit.policies._exp3ix import Exp3IX
+from jaxbandit._protocol.bandit import family_of, noise_scale
+from jaxbandit._protocol.environment import as_bandit
+from jaxbandit._protocol.games import Support
+from jaxbandit._protocol.policy import Policy
+from jaxbandit.bandits import Bandit, Environment, RewardTable
+from jaxbandit.policies._adversarial import Exp3IX, TsallisINF
+from jaxbandit.policies._bayesian import Thompson
+from jaxbandit.policies._divergence import IMED
 from jaxbandit.policies._greedy import Greedy
-from jaxbandit.policies._imed import IMED
-from jaxbandit.policies._moss import MOSS
-from jaxbandit.policies._policy import Policy
-from jaxbandit.policies._thompson import Thompson
-from jaxbandit.policies._tsallis_inf import TsallisINF
-from jaxbandit.policies._ucb1 import UCB1
-
-
-def noise_scale(bandit: Bandit) -> float:
-    """The largest standard deviation of an arm, to three digits."""
-    # Without noise, any σ far below the gaps will do.
-    scale = bandit._noise.max() or 1e-3 * bandit.gaps.max() or 1.0
-    return float(f"{scale:.3g}")
-
-
-def family_of(bandit: Bandit) -> str:
-    """The exponential family that models the bandit's rewards best."""
-    if Support(0, 1, whole=True).contains(bandit._support):
-        return "bernoulli"
-    return {Poisson: "poisson", Exponential: "exponential"}.get(bandit._law, "gaussian")
+from jaxbandit.policies._ucb import MOSS, UCB1
 
 
 def suited_to(bandit: Bandit | Environment) -> dict[str, Policy]:
@@ -44,6 +30,6 @@ def suited_to(bandit: Bandit | Environment) -> dict[str, Policy]:
     policies: list[Policy] = [Greedy(), UCB1(sigma), IMED(*model), Thompson(*model)]
     if family == "gaussian":
         policies.append(MOSS(sigma))
-    if isinstance(bandit, RewardTable) and Support(0, 1).contains(bandit._support):
+    if isinstance(bandit, RewardTable) and Support(0, 1).contains(bandit.traits.support):
         policies += [Exp3IX(), TsallisINF()]
     return {type(policy).__name__: policy for policy in policies}

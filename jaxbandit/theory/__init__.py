@@ -5,38 +5,57 @@ on hold-out are from Rynkiewicz, *Inégalités Oracles pour le hold-out*.
 A function raises `ValueError` for input outside the hypotheses of its statement.
 """
 
-from jaxbandit.theory._characteristic_time import characteristic_time
-from jaxbandit.theory._chernoff import chernoff_lower_tail_bound, chernoff_upper_tail_bound
-from jaxbandit.theory._coding import entropy, huffman_code, huffman_length, huffman_length_bounds
+from jaxbandit.theory._clustering import (
+    RepresentativesSizes,
+    representatives_error_bound,
+    representatives_separation,
+    representatives_sizes,
+    symmetric_pair_error,
+    symmetric_pair_error_bound,
+    symmetric_pair_error_law,
+    symmetric_pair_posterior,
+    symmetric_pair_recovery,
+    symmetric_pair_recovery_bound,
+)
 from jaxbandit.theory._concentration import (
     bernstein_deviation,
     bernstein_relative_tail,
     bernstein_tail,
+    bounded_mean_tail_bound,
+    bounded_subgaussian_sigma,
+    chernoff_lower_tail_bound,
+    chernoff_upper_tail_bound,
+    chi_square_threshold,
     exponential_tail_mean_bound,
+    gaussian_bilinear_form_threshold,
+    gaussian_quadratic_form_threshold,
     gaussian_tail_mean_bound,
     hoeffding_maximum_bound,
     hoeffding_tail,
+    subgaussian_tail_bound,
     union_bound,
 )
-from jaxbandit.theory._divergence import (
-    bretagnolle_huber,
-    divergence_decomposition,
-    kl_bernoulli,
-    kl_discrete,
-    kl_exponential,
-    kl_gaussian,
-    kl_poisson,
-)
-from jaxbandit.theory._etc import etc_bound, etc_regret, etc_regret_bernoulli, etc_tuned_bound
 from jaxbandit.theory._identification import (
+    characteristic_time,
     fixed_sample_size,
     identification_lower_bound,
     successive_rejects_bound,
     ucbe_bound,
 )
-from jaxbandit.theory._lower_bounds import (
+from jaxbandit.theory._information import (
+    bretagnolle_huber,
+    divergence_decomposition,
+    entropy,
     hard_pair,
     high_probability_lower_bound,
+    huffman_code,
+    huffman_length,
+    huffman_length_bounds,
+    kl_bernoulli,
+    kl_discrete,
+    kl_exponential,
+    kl_gaussian,
+    kl_poisson,
     lai_robbins_constant,
     minimax_lower_bound,
 )
@@ -48,23 +67,32 @@ from jaxbandit.theory._oracle import (
     holdout_tau,
     holdout_tsybakov_tau,
 )
-from jaxbandit.theory._pair_posterior import symmetric_pair_posterior
-from jaxbandit.theory._regret import regret_decomposition
-from jaxbandit.theory._representatives import (
-    RepresentativesSizes,
-    representatives_error_bound,
-    representatives_separation,
-    representatives_sizes,
+from jaxbandit.theory._regret import (
+    anytime_ucb_bound,
+    anytime_ucb_gap_free_bound,
+    anytime_ucb_simple_bound,
+    etc_bound,
+    etc_regret,
+    etc_regret_bernoulli,
+    etc_tuned_bound,
+    exceedance_bound,
+    regret_decomposition,
+    ucb_bound,
+    ucb_gap_free_bound,
 )
 from jaxbandit.theory._risk_bounds import (
     known_centers_risk_bound,
+    known_centers_separation,
     nearest_mean_risk_bound,
+    nearest_mean_separation,
     nearest_mean_simple_bound,
     nearest_mean_two_class_bound,
     negative_inner_product_bound,
     plug_in_risk_bound,
     plug_in_risk_lower_bound,
+    plug_in_separation,
     simplex_bayes_risk_bound,
+    symmetric_pair_separation,
 )
 from jaxbandit.theory._risks import (
     collinear_bayes_risk,
@@ -75,44 +103,14 @@ from jaxbandit.theory._risks import (
     simplex_bayes_risk,
     two_class_bayes_risk,
 )
-from jaxbandit.theory._separation import (
-    known_centers_separation,
-    nearest_mean_separation,
-    plug_in_separation,
-    symmetric_pair_separation,
-)
-from jaxbandit.theory._symmetric_pair import (
-    symmetric_pair_error,
-    symmetric_pair_error_bound,
-    symmetric_pair_error_law,
-    symmetric_pair_recovery,
-    symmetric_pair_recovery_bound,
-)
-from jaxbandit.theory._tails import (
-    bounded_mean_tail_bound,
-    bounded_subgaussian_sigma,
-    chi_square_threshold,
-    gaussian_bilinear_form_threshold,
-    gaussian_quadratic_form_threshold,
-    subgaussian_tail_bound,
-)
-from jaxbandit.theory._threshold_law import (
-    threshold_choice_law,
-    threshold_holdout_excess,
-    threshold_pair_excess,
-)
 from jaxbandit.theory._thresholds import (
     shrinking_thresholds,
     threshold_bayes_risk,
+    threshold_cell_masses,
+    threshold_choice_law,
     threshold_excess_risk,
-)
-from jaxbandit.theory._ucb import (
-    anytime_ucb_bound,
-    anytime_ucb_gap_free_bound,
-    anytime_ucb_simple_bound,
-    exceedance_bound,
-    ucb_bound,
-    ucb_gap_free_bound,
+    threshold_holdout_excess,
+    threshold_pair_excess,
 )
 
 __all__ = [
@@ -195,6 +193,7 @@ __all__ = [
     "symmetric_pair_recovery_bound",
     "symmetric_pair_separation",
     "threshold_bayes_risk",
+    "threshold_cell_masses",
     "threshold_choice_law",
     "threshold_excess_risk",
     "threshold_holdout_excess",

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jaxbandit import _checks
-from jaxbandit._checks import Floats
-from jaxbandit._errors import InputError
-from jaxbandit._types import FloatOrArray
+from jaxbandit._core import checks
+from jaxbandit._core.checks import Floats
+from jaxbandit._core.errors import InputError
+from jaxbandit._core.types import FloatOrArray
 
 
 def plain(values: ArrayLike) -> FloatOrArray:
@@ -17,7 +17,7 @@ def plain(values: ArrayLike) -> FloatOrArray:
 
 def counts(name: str, values: ArrayLike, least: int = 1) -> Floats:
     """Whole numbers as floats, whose products cannot wrap."""
-    return _checks.integers(name, values, least).astype(np.float64)
+    return checks.integers(name, values, least).astype(np.float64)
 
 
 def horizons(horizon: ArrayLike, least: int = 1) -> Floats:
@@ -29,38 +29,31 @@ def sample_sizes(n: ArrayLike) -> Floats:
 
 
 def gaps_of(means: ArrayLike) -> Floats:
-    means = _checks.vector("means", means)
+    means = checks.vector("means", means)
     return means.max() - means
 
 
 def per_arm(name: str, values: ArrayLike, n_arms: int) -> Floats:
-    values = _checks.vector(name, values, least=0)
+    values = checks.vector(name, values, least=0)
     if len(values) != n_arms:
         raise InputError(f"{name} has {len(values)} entries for {n_arms} arms: give one for each")
     return values
 
 
-def probabilities(name: str, values: ArrayLike) -> Floats:
-    values = _checks.vector(name, values, 0, 1)
-    if abs(values.sum() - 1) > 1e-6:
-        raise InputError(f"{name} must add up to 1, but adds up to {values.sum():g}")
-    return values / values.sum()
-
-
 def signal(separation: ArrayLike, sigma: float) -> Floats:
     """s = Δ/σ. No risk can be told from 0 beyond the cap, which keeps s⁴ finite."""
-    lengths, sigma = _checks.array("separation", separation, 0), _checks.positive("sigma", sigma)
+    lengths, sigma = checks.array("separation", separation, 0), checks.positive("sigma", sigma)
     with np.errstate(over="ignore"):
         return np.minimum(lengths / sigma, 1e30)
 
 
 def dimensions(dim: ArrayLike) -> Floats:
     """Beyond 10⁹, rounding would leave the exact laws fewer than six digits."""
-    return _checks.integers("dim", dim, most=10**9).astype(np.float64)
+    return checks.integers("dim", dim, most=10**9).astype(np.float64)
 
 
 def groups(n_groups: int) -> int:
-    return _checks.integer("n_groups", n_groups, least=2)
+    return checks.integer("n_groups", n_groups, least=2)
 
 
 def per_class(n_train: ArrayLike, n_groups: int) -> Floats:

@@ -12,10 +12,10 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jaxbandit import _checks
-from jaxbandit._checks import Floats
-from jaxbandit._errors import InputError, InputTypeError
-from jaxbandit._types import FloatOrArray
+from jaxbandit._core import checks
+from jaxbandit._core.checks import Floats
+from jaxbandit._core.errors import InputError, InputTypeError
+from jaxbandit._core.types import FloatOrArray
 from jaxbandit.theory._arguments import plain, sample_sizes
 from jaxbandit.theory._concentration import hoeffding_maximum_bound
 
@@ -28,7 +28,7 @@ def holdout_excess_tail(n: ArrayLike, n_candidates: int, excess: ArrayLike) -> F
     >>> round(holdout_excess_tail(n=101, n_candidates=2, excess=0.19), 4)
     0.1615
     """
-    exponent = sample_sizes(n) * _checks.array("excess", excess, 0) ** 2 / 2
+    exponent = sample_sizes(n) * checks.array("excess", excess, 0) ** 2 / 2
     return plain(np.exp(np.minimum(math.log(_count(n_candidates) - 1) - exponent, 0)))
 
 
@@ -48,8 +48,8 @@ def holdout_slow_bound(
     >>> round(holdout_slow_bound(n=1000, n_candidates=10), 4)
     0.0339
     """
-    count, bias = _count(n_candidates), _checks.real("best_excess", best_excess, 0, 1)
-    factor = 2 if _checks.flag("printed", printed) else 1
+    count, bias = _count(n_candidates), checks.real("best_excess", best_excess, 0, 1)
+    factor = 2 if checks.flag("printed", printed) else 1
     if delta is None:
         return plain(bias + factor * hoeffding_maximum_bound(n, count))
     if printed:
@@ -74,12 +74,12 @@ def holdout_small_risk_bound(
     >>> round(holdout_small_risk_bound(n=100_000, n_candidates=10, best_risk=0.001), 5)
     0.00147
     """
-    risk = _checks.real("best_risk", best_risk, 0, 1)
-    bias = _checks.real("best_excess", best_excess, 0, 1)
+    risk = checks.real("best_risk", best_risk, 0, 1)
+    bias = checks.real("best_excess", best_excess, 0, 1)
     if bias > risk * (1 + 1e-9):
         raise InputError(f"best_excess is {bias!r}, but cannot exceed best_risk, which is {risk!r}")
     cost = 16 * _level(_count(n_candidates), delta) / (3 * sample_sizes(n))
-    chosen = _best_a(cost, risk, delta) if a is None else _checks.fraction("a", a)
+    chosen = _best_a(cost, risk, delta) if a is None else checks.fraction("a", a)
     shrinkage = 1 - chosen**2 if delta is None else 1 - chosen
     return plain(bias + cost / (chosen * (1 - chosen)) + 2 * chosen * risk / shrinkage)
 
@@ -103,12 +103,12 @@ def holdout_noise_bound(
     0.00705
     """
     level, sizes = _level(_count(n_candidates), delta), sample_sizes(n)
-    fixed = _checks.real("best_excess", best_excess, 0, 1) + 8 * level / (3 * sizes)
-    noise = 4 * _checks.array("tau", tau, 0) * level
+    fixed = checks.real("best_excess", best_excess, 0, 1) + 8 * level / (3 * sizes)
+    noise = 4 * checks.array("tau", tau, 0) * level
     if theta is None:
         least = (np.sqrt(fixed) + np.sqrt(noise)) ** 2  # at θ = √(noise/fixed), if that is below 1
         return plain(np.where(noise < fixed, least, 2 * (fixed + noise)))
-    theta = _checks.fraction("theta", theta)
+    theta = checks.fraction("theta", theta)
     return plain((1 + theta) * (fixed + noise / theta))
 
 
@@ -120,7 +120,7 @@ def holdout_tsybakov_tau(n: ArrayLike, alpha: float, scale: float) -> FloatOrArr
     >>> round(holdout_tsybakov_tau(n=1000, alpha=1.0, scale=0.5), 6)
     0.002
     """
-    alpha, scale = _checks.share("alpha", alpha), _checks.positive("scale", scale)
+    alpha, scale = checks.share("alpha", alpha), checks.positive("scale", scale)
     return plain((sample_sizes(n) * scale**alpha) ** (-1 / (2 - alpha)))
 
 
@@ -140,7 +140,7 @@ def holdout_tau(n: ArrayLike, w: Callable[[float], float]) -> FloatOrArray:
 
     def log_w(log_x: float) -> float:
         x = math.exp(log_x)
-        return math.log(_checks.positive(f"w({x:.3g})", w(x)))
+        return math.log(checks.positive(f"w({x:.3g})", w(x)))
 
     def root(size: float) -> float:
         # log w has a slope between 0 and ½, so the root lies between `start` and twice that.
@@ -167,11 +167,11 @@ def _check_modulus(log_w: Callable[[float], float], low: float, high: float) -> 
 
 
 def _count(n_candidates: int) -> int:
-    return _checks.integer("n_candidates", n_candidates, least=2)
+    return checks.integer("n_candidates", n_candidates, least=2)
 
 
 def _level(events: int, delta: float | None) -> float:
-    return math.log(events) + (1 if delta is None else -math.log(_checks.fraction("delta", delta)))
+    return math.log(events) + (1 if delta is None else -math.log(checks.fraction("delta", delta)))
 
 
 def _best_a(cost: Floats, risk: float, delta: float | None) -> Floats:

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from jaxbandit._engine.compiling import pinned_settings
+from jaxbandit._engine.runner.job import Chunk
 from jaxbandit.bandits import (
     Bandit,
     Bernoulli,
@@ -15,7 +17,6 @@ from jaxbandit.bandits import (
     StudentT,
     Uniform,
 )
-from jaxbandit.montecarlo import Chunk, pinned_settings
 
 
 @jax.jit
@@ -26,9 +27,7 @@ def _draws(sampler, arms):
 
 def draws(bandit, arm, dtype):
     with pinned_settings():
-        return np.asarray(
-            _draws(bandit._sampler(np.dtype(dtype)), np.full(100_000, arm, "i4")), float
-        )
+        return np.asarray(_draws(bandit._game(np.dtype(dtype)), np.full(100_000, arm, "i4")), float)
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
@@ -46,8 +45,8 @@ def test_each_arm_has_its_law(dtype):
 
 def test_a_very_rare_reward_gets_64_bits():
     bandit = Bernoulli([1e-8, 1e-12])
-    assert bandit._needs_float64(horizon=10)
-    np.testing.assert_allclose(bandit._sampler(np.float64).thresholds / 2**63, bandit.means, 1e-7)
+    assert bandit.traits.float32_steps < 10
+    np.testing.assert_allclose(bandit._game(np.float64).thresholds / 2**63, bandit.means, 1e-7)
 
 
 def test_equal_observations_give_no_gap():
@@ -107,7 +106,7 @@ def test_bad_arguments_are_refused(build, message):
 )
 @pytest.mark.thorough(unless=r"Poisson|Beta|Student")
 def test_further_laws_at_small_and_large_parameters(bandit, law):
-    rewards = draws(bandit, 1, "f8" if bandit._needs_float64(1000) else "f4")
+    rewards = draws(bandit, 1, "f8" if bandit.traits.float32_steps < 1000 else "f4")
     levels = law.cdf(rewards)
     if isinstance(bandit, Poisson):
         levels -= np.random.default_rng(0).random(len(rewards)) * (levels - law.cdf(rewards - 1))

@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 
 import jaxbandit as jb
-from jaxbandit.montecarlo import Chunk
+from jaxbandit._engine.runner.job import Chunk
+from jaxbandit._protocol.bandit import instances_of
 from tests.support import agrees, standard_error
 
 
@@ -22,7 +23,7 @@ def posterior(rng, rates, shown):
 
 def draws(bandit):
     with jax.enable_x64():
-        return bandit._segment_means(Chunk(np.uint64(1), 0, 256))
+        return instances_of(bandit, Chunk(np.uint64(1), 0, 256), np.dtype("f8")).segments
 
 
 def test_noise_is_not_replayed_as_drift():

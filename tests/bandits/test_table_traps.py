@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jaxbandit import InputError
+from jaxbandit._data.time import in_time_order
 from jaxbandit.bandits import Gaussian, from_table
-from jaxbandit.tables import in_time_order
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 

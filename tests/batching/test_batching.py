@@ -10,19 +10,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from jaxbandit.batching import (
-    LaneProgram,
-    NoLanesError,
-    PerRun,
-    Vectors,
-    across_runs,
-    loop_state,
-    operation_count,
-    per_run,
-    resumable,
-    spread,
-)
-from jaxbandit.montecarlo import Stream, pinned_settings
+from jaxbandit._engine.batching.lanes import LaneProgram, NoLanesError
+from jaxbandit._engine.batching.resuming import resumable
+from jaxbandit._engine.batching.runs_last import across_runs, loop_state
+from jaxbandit._engine.batching.state import PerRun, per_run, spread
+from jaxbandit._engine.batching.tracing import operation_count
+from jaxbandit._engine.batching.vectors import Vectors
+from jaxbandit._engine.compiling import pinned_settings
+from jaxbandit._engine.streams import Stream
 from tests.batching import functions
 
 pytestmark = pytest.mark.each_jax

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import special, stats
 
-from jaxbandit.batching import PerRun, across_runs
-from jaxbandit.montecarlo import on_host
+from jaxbandit._engine.batching.runs_last import across_runs
+from jaxbandit._engine.batching.state import PerRun
+from jaxbandit._engine.compiling import on_host
 
 pytestmark = pytest.mark.each_jax
 

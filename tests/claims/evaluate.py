@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from jaxbandit._studies.logs.log import estimates_of
 from jaxbandit.cli._evaluate_report import Verdict
 from jaxbandit.contextual import Log
 from tests.claims.row import Claims
@@ -26,7 +27,7 @@ def made_log(rng, scale=1.0, steepness=1, law=click, rows=1000):
 def outcome(log, targets, values, logged):
     """`values` are the targets' true ones, and `logged` is that of the logging policy."""
     first = next(iter(targets))
-    table = log._estimates(targets[first], None, 0.95)
+    table = estimates_of(log, targets[first], None, 0.95)
     verdict = Verdict.of(log, targets, 0.95, minimise=False)
     gaps = [(verdict.gains[name], values[name] - logged) for name in targets]
     gaps += [(lead, values[a] - values[b]) for (a, b), lead in verdict.leads.items()]
@@ -101,7 +102,7 @@ def finds_the_better_arm(rng):
     log = Log(logged_with(rng, np.full(2000, 0.5), [0.1, 0.3]), "arm", "r", "p")
     verdict = Verdict.of(log, {"0": 0, "1": 1}, 0.95, minimise=False)
     is_best = verdict.headline().endswith("every other target too.")
-    return *(log._estimates(1, None, 0.95).low > 0.2), is_best
+    return *(estimates_of(log, 1, None, 0.95).low > 0.2), is_best
 
 
 def purchases(rng, means):

@@ -5,7 +5,8 @@ import pandas as pd
 from scipy import special
 
 from jaxbandit import holdout
-from jaxbandit.holdout._internal import ModelTable, chosen_in
+from jaxbandit._data.models import ModelTable
+from jaxbandit._studies.selection.metrics import chosen_in
 from tests.claims.row import Claims
 
 

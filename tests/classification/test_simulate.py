@@ -7,6 +7,8 @@ import pytest
 from scipy import stats
 
 import jaxbandit as jb
+from jaxbandit._engine.compiling import pinned_settings
+from jaxbandit._engine.runner.job import Chunk
 from jaxbandit.classification import (
     Bayes,
     GaussianMLE,
@@ -17,7 +19,6 @@ from jaxbandit.classification import (
     simulate,
 )
 from jaxbandit.classification._draws import Frame, _chi_squares
-from jaxbandit.montecarlo import Chunk, pinned_settings
 from tests.support import agrees, standard_error
 
 PAIR = Mixture.symmetric(dim=5, separation=1.0)

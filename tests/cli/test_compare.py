@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import jaxbandit as jb
+from jaxbandit._core.parameters import exported
 from jaxbandit.cli import main
-from jaxbandit.cli._specs import parse_policy
+from jaxbandit.cli._catalogue import parse_policy
 from jaxbandit.policies import ETC, UCB, UCB1
-from jaxbandit.policies._policy import built_in_policies
 from tests.support import shared_case, shared_data
 
 LOG = [
@@ -70,7 +70,10 @@ def test_a_posterior_truth_and_the_suited_policies(command):
 
 def test_list_shows_every_policy_with_its_rule_and_assumptions(command):
     entries = [entry for entry in command("list")[1].split("\n\n") if "\n    " in entry]
-    names = [*built_in_policies(), *built_in_policies(jb.contextual)]
+    names = [
+        *exported(jb.policies, jb.policies.Policy),
+        *exported(jb.contextual, jb.contextual.ContextualPolicy),
+    ]
     assert sorted(entry.split("(")[0] for entry in entries) == sorted(names)
     assert all("\n    Assumes " in entry for entry in entries)
 

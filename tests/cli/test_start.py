@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from jaxbandit.cli import _cache, _select
-from jaxbandit.holdout._internal import METRICS
+from jaxbandit._studies.selection.metrics import METRICS
+from jaxbandit.cli import _app, _select
 
 SMALL = (
     "compare ab.csv --arm arm --successes won --trials shown --horizon 2 --runs 8 --policy etc:1"
@@ -87,7 +87,7 @@ finally:
 @pytest.mark.parametrize(
     ("flags", "variables", "expected"),
     [
-        ([], {}, f"/cache/jaxbandit/compiled {_cache.MOST_BYTES}"),
+        ([], {}, f"/cache/jaxbandit/compiled {_app.MOST_BYTES}"),
         (["--no-cache"], {}, "None None"),
         ([], {"JAXBANDIT_NO_CACHE": "1"}, "None None"),
         ([], {"JAX_COMPILATION_CACHE_DIR": "mine"}, "mine None"),

@@ -6,10 +6,9 @@ import numpy as np
 import pytest
 
 from jaxbandit import clustering, theory
+from jaxbandit._engine.compiling import pinned_settings
 from jaxbandit.clustering import AdaptiveMargin, GaussianArms
-from jaxbandit.clustering._fit import Model
-from jaxbandit.clustering._pool import Pool
-from jaxbandit.montecarlo import pinned_settings
+from jaxbandit.clustering._fit import Model, Pool
 
 
 def errors(separation, budget, weights=None):

@@ -11,10 +11,11 @@ from scipy import stats
 from scipy.spatial.distance import pdist
 
 from jaxbandit import clustering
+from jaxbandit._engine.compiling import pinned_settings
+from jaxbandit._engine.runner.job import Chunk
 from jaxbandit.clustering import GaussianArms
-from jaxbandit.clustering._error import errors
-from jaxbandit.clustering._pool import Pool
-from jaxbandit.montecarlo import Chunk, pinned_settings
+from jaxbandit.clustering._fit import Pool
+from jaxbandit.clustering._job import errors
 from tests.support import agrees, standard_error
 
 

@@ -4,7 +4,7 @@ from scipy import stats
 
 from jaxbandit import clustering
 from jaxbandit.clustering import Certified, GaussianArms, Status
-from jaxbandit.clustering._noise_bound import _chi_square_floor
+from jaxbandit.clustering._assumptions import _chi_square_floor
 
 ARMS = GaussianArms.simplex(60, 3, 40, separation=1.6, sigma=2.0)
 

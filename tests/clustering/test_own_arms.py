@@ -9,8 +9,9 @@ import pytest
 from scipy import stats
 
 from jaxbandit import clustering
+from jaxbandit._engine.compiling import on_host
+from jaxbandit._engine.streams import Stream
 from jaxbandit.clustering import CustomArms, GaussianArms, KnownCenters
-from jaxbandit.montecarlo import Stream, on_host
 from tests.support import agrees
 
 LABELS, CENTERS = np.arange(12) % 2, np.array([[0.5, 0.0, 0.0], [-0.5, 0.0, 0.0]])

@@ -11,9 +11,10 @@ from scipy import stats
 
 import jaxbandit as jb
 from jaxbandit import clustering
+from jaxbandit._engine.compiling import pinned_settings
+from jaxbandit._engine.runner.job import Chunk
 from jaxbandit.clustering import GaussianArms, KnownCenters, Procedure
 from jaxbandit.clustering._job import ClusteringJob
-from jaxbandit.montecarlo import Chunk, pinned_settings
 from tests.support import agrees, standard_error
 
 ARMS = GaussianArms.symmetric(20, 2, separation=0.5)

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from jaxbandit._studies.logs.estimates import mean_of
 from jaxbandit.contextual import LinUCB, Log
-from jaxbandit.contextual._estimates import mean_of
 from tests.claims.evaluate import made_log
 from tests.support import agrees, shared_data
 

@@ -12,15 +12,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jaxbandit import contextual
+from jaxbandit._core.parameters import exported
 from jaxbandit.contextual import OFUL, LinTS, LinUCB, LogisticThompson, Neural, SquareCB
-from jaxbandit.policies._internal import built_in_policies
 from tests.contextual.twins import LogisticTwin, Twin, neural_gradient
 from tests.support import agrees
 
 K, D, DRAWS = 3, 2, 20_000
 LAYOUTS = {"disjoint": ((D,), None), "shared": ((K, D), None), "apart": ((K, D), False)}
 each_layout = pytest.mark.parametrize(("shape", "shared"), LAYOUTS.values(), ids=LAYOUTS)
-each_policy = pytest.mark.parametrize("kind", built_in_policies(contextual).values())
+each_policy = pytest.mark.parametrize(
+    "kind", exported(contextual, contextual.ContextualPolicy).values()
+)
 
 
 @pytest.fixture
@@ -225,7 +227,7 @@ def test_a_model_is_in_float32_only_where_that_is_safe():
     def bits(policy, *rewards):
         payoffs = {arm: {0: reward, 1: reward} for arm, reward in enumerate(rewards)}
         world = contextual.Labelled(np.eye(2), [0, 1], payoffs=payoffs)
-        return 8 * policy._facing(world, 2000).init(K, D, 2000).dtype.itemsize
+        return 8 * policy.for_study(world, 2000).init(K, D, 2000).dtype.itemsize
 
     assert bits(LinUCB(), 0, 900, 1000) == 32
     assert bits(LinUCB(), 0, 999.999, 1000) == bits(Mine(), 0, 900, 1000) == 64

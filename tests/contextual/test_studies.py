@@ -9,9 +9,11 @@ import pytest
 
 import jaxbandit as jb
 from jaxbandit import contextual
+from jaxbandit._engine.drivers import play, scanned
+from jaxbandit._engine.drivers.play import DRIVERS
+from jaxbandit._protocol import agents
 from jaxbandit.contextual import OFUL, LinTS, LinUCB, LogisticThompson, Neural, SquareCB
 from jaxbandit.policies import UCB1, Uniform
-from jaxbandit.step import DRIVERS, _drivers, _player, _scanned
 from tests.contextual.twins import D1_THETAS, THETA, d1, l1, linucb_regret
 from tests.support import agrees, shared_data, standard_error
 
@@ -153,13 +155,13 @@ def test_every_layout_plays_the_same_study(policy, monkeypatch):
     study = functools.partial(jb.simulate, d1(), policy, 100, 64, shuffle=True, delay=2)
     in_blocks = study()
     with monkeypatch.context() as patch:
-        patch.setattr(_player, "_LARGEST_IN_A_BLOCK", 0)
+        patch.setattr(agents, "_LARGEST_IN_A_BLOCK", 0)
         assert np.allclose(study().final_regret, in_blocks.final_regret)
-    monkeypatch.setattr(_drivers, "runs_on_cpu", lambda: False)
-    monkeypatch.setitem(DRIVERS, "scanned", functools.partial(_scanned.advance, unroll=1))
-    scanned = study()
-    assert scanned.driver.item() == "scanned"
-    assert agrees(scanned.regret[0, -1], in_blocks.regret[0, -1], 1.5 * scanned.regret_se[0, -1])
+    monkeypatch.setattr(play, "runs_on_cpu", lambda: False)
+    monkeypatch.setitem(DRIVERS, "scanned", functools.partial(scanned.advance, unroll=1))
+    other = study()
+    assert other.driver.item() == "scanned"
+    assert agrees(other.regret[0, -1], in_blocks.regret[0, -1], 1.5 * other.regret_se[0, -1])
 
 
 @pytest.mark.thorough

@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from jaxbandit import holdout
+from jaxbandit._data.models import ModelTable
 from jaxbandit.classification import NearestMean
-from jaxbandit.holdout._files import ModelTable
 
 TRUTH = pd.Series(["cat", "dog", "eel"], index=[30, 10, 20])
 SORTED = TRUTH.sort_index()

@@ -12,12 +12,13 @@ from jax.scipy.special import xlogy
 
 import jaxbandit as jb
 from jaxbandit import identification as ident
-from jaxbandit.identification import _evidence, _thresholds
-from jaxbandit.identification._ranking import highest
-from jaxbandit.montecarlo import compiled
+from jaxbandit._engine.compiling import compiled
+from jaxbandit._engine.drivers import play, scanned
+from jaxbandit._engine.drivers.play import DRIVERS
+from jaxbandit._protocol.stats import at_time, blank_stats
+from jaxbandit.identification import _evidence
+from jaxbandit.identification._procedure import highest
 from jaxbandit.policies import argmax
-from jaxbandit.policies._internal import at_time, blank_stats
-from jaxbandit.step import DRIVERS, _drivers, _scanned
 from tests.identification.table import EASY, H, evidence, simulate
 
 ARM = st.tuples(st.floats(0, 6), st.floats(0, 1) | st.sampled_from([0, 1, 0.5, 1e-3]))
@@ -25,7 +26,7 @@ ARM = st.tuples(st.floats(0, 6), st.floats(0, 1) | st.sampled_from([0, 1, 0.5, 1
 
 @functools.partial(jax.jit, static_argnums=0)
 def evidence_in_float32(epsilon, counts, wins):
-    arms = _evidence.Arms(counts, wins / counts, (counts - wins) / counts)
+    arms = _evidence.Estimates(counts, wins / counts, (counts - wins) / counts)
     high, low = arms.at(0), arms.at(slice(1, 2))
     return _evidence.evidence(high, low, ident.TopTwo(epsilon=epsilon)._meeting(high, low))[0]
 
@@ -76,9 +77,7 @@ def test_each_threshold_on_four_arms_of_a_thousand_pulls(stopping, family, value
 
 
 def test_the_calibration_functions():
-    found = [
-        f(x) for f in (_thresholds.calibration, _thresholds.gaussian_calibration) for x in (1, 5)
-    ]
+    found = [f(x) for f in (_evidence.calibration, _evidence.gaussian_calibration) for x in (1, 5)]
     assert found == pytest.approx([9.10452, 15.19140, 2.50709, 6.75732], abs=2e-5)
 
 
@@ -128,12 +127,10 @@ def test_a_faulty_part_is_named(part, value, message):
 def test_a_gpus_driver_gives_the_same_runs(procedure, monkeypatch):
     bandit = jb.bandits.Bernoulli(EASY)
     on_cpu = simulate(bandit, procedure, 300, shuffle=True)
-    monkeypatch.setattr(_drivers, "runs_on_cpu", lambda: False)
-    monkeypatch.setattr(_drivers, "_verdicts", {})
-    scanned = compiled(
-        functools.partial(_scanned.advance.__wrapped__, unroll=1), static_argnames="game"
-    )
-    monkeypatch.setitem(DRIVERS, "scanned", scanned)
+    monkeypatch.setattr(play, "runs_on_cpu", lambda: False)
+    monkeypatch.setattr(play, "_verdicts", {})
+    rolled = compiled(functools.partial(scanned.advance.__wrapped__, unroll=1))
+    monkeypatch.setitem(DRIVERS, "scanned", rolled)
     other = simulate(bandit, procedure, 300, shuffle=True)
     assert (on_cpu.driver, other.driver) == ("blocks", "scanned")
     # A last bit may round another way, and so settle a tie between two challengers.

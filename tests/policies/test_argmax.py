@@ -7,9 +7,11 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import stats
 
-from jaxbandit.montecarlo import Chunk, Stream, pinned_settings
+from jaxbandit._engine.argmax import best_arm, random_priorities, scrambled
+from jaxbandit._engine.compiling import pinned_settings
+from jaxbandit._engine.runner.job import Chunk
+from jaxbandit._engine.streams import Stream
 from jaxbandit.policies import argmax
-from jaxbandit.policies._argmax import best_arm, random_priorities, scrambled
 
 
 @jax.jit

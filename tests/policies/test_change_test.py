@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import jaxbandit as jb
-from jaxbandit.policies._change_test import Hull
+from jaxbandit.policies._restarting import Hull
 from tests.policies.forgetting import likelihood_ratio
 from tests.policies.table import CASES, first_departure
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import jaxbandit as jb
+from jaxbandit._core.parameters import exported
 from jaxbandit.policies import ETC, UCB, UCB1, AnytimeUCB, IndexPolicy
-from jaxbandit.policies._policy import built_in_policies
 from tests.policies.table import CASES, cases, every_case, every_policy, first_departure
 from tests.support import agrees
 
@@ -42,7 +42,9 @@ def shares(policy, state, n_arms):
 
 
 def test_the_table_has_every_policy():
-    assert {type(case.policy) for case in CASES.values()} == set(built_in_policies().values())
+    assert {type(case.policy) for case in CASES.values()} == set(
+        exported(jb.policies, jb.policies.Policy).values()
+    )
 
 
 @cases(lambda name, case: case.allowed)

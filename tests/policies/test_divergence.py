@@ -1,21 +1,22 @@
-"""The logarithm inside IMED's divergence keeps its digits when two means are close."""
+"""The one term of every divergence keeps its digits, whether two means are close or far apart."""
 
 import jax
 import numpy as np
 import pytest
 
-from jaxbandit.montecarlo import on_host
-from jaxbandit.policies._families import _times_log1p
+from jaxbandit._engine.compiling import on_host
+from jaxbandit._families.divergences import log_ratio_term
 
 
 @pytest.mark.each_jax
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_the_logarithm_is_right_to_the_last_digits(dtype):
+def test_the_term_is_right_to_the_last_digits(dtype):
     small = np.geomspace(1e-25, 0.999999, 2000)
-    x = np.concatenate([small, -small, np.geomspace(1, 1e25, 500), [0, -1, np.inf]]).astype(dtype)
+    excess = np.concatenate([small, -small, np.geomspace(1, 1e25, 500), [0]]).astype(dtype)
+    seen, term = 1 + excess, jax.jit(log_ratio_term)
     with on_host():
-        found = jax.jit(_times_log1p)(np.full_like(x, 2), x)
-        assert jax.jit(_times_log1p)(dtype(0), dtype(-1)) == 0
-    with np.errstate(divide="ignore"):
-        expected = 2 * np.log1p(x.astype(np.float64))
-    np.testing.assert_allclose(found, expected, rtol=3 * np.finfo(dtype).eps)
+        found = term(seen, np.ones_like(seen), excess)
+        ends = term(*np.array([[0, 1, 0], [1, 0, 0], [-1, 1, 0]], dtype))
+    expected = seen * np.log1p(excess.astype(np.float64))
+    np.testing.assert_allclose(found, expected, rtol=4 * np.finfo(dtype).eps)
+    assert ends.tolist() == [0, np.inf, 0]

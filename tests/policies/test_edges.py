@@ -51,7 +51,7 @@ def test_ada_ucb_has_the_same_index_by_sorting(monkeypatch):
     for arm in [0, 0, 0, 1, 2, 3, 3]:
         state = policy.update(state, arm, 0.0)
     by_pairs = policy.index(state)
-    monkeypatch.setattr("jaxbandit.policies._ada_ucb._MOST_BY_PAIRS", 0)
+    monkeypatch.setattr("jaxbandit.policies._ucb._MOST_BY_PAIRS", 0)
     np.testing.assert_allclose(policy.index(state), by_pairs, rtol=1e-6)
 
 

@@ -6,9 +6,10 @@ import pytest
 from scipy import stats
 
 from jaxbandit import theory
-from jaxbandit.montecarlo import pinned_settings
-from jaxbandit.policies._families import FAMILIES, Given
-from jaxbandit.policies._quantiles import beta_quantile, gamma_quantile
+from jaxbandit._engine.compiling import pinned_settings
+from jaxbandit._families.base import Given
+from jaxbandit._families.quantiles import beta_quantile, gamma_quantile
+from jaxbandit._families.registry import FAMILIES
 
 SMALL = np.geomspace(1e-7, 0.5, 20)
 

@@ -4,11 +4,11 @@ import pytest
 from scipy import stats
 
 import jaxbandit as jb
+from jaxbandit._engine.runner import task
+from jaxbandit._studies.regret.methods import job_for
+from jaxbandit._studies.regret.study import Study
 from jaxbandit.bandits import Bernoulli, Empirical, Gaussian
-from jaxbandit.montecarlo import _task
 from jaxbandit.policies import ETC, KLUCB, MOSS, UCB, UCB1, AnytimeUCB, Greedy, Thompson, Uniform
-from jaxbandit.regret._methods import job_for
-from jaxbandit.regret._study import Study
 from tests.support import agrees, standard_error
 
 COINS, NORMALS = Bernoulli([0.7, 0.5, 0.2]), Gaussian([0.7, 0.5, 0.2], 0.3)
@@ -100,7 +100,7 @@ def test_a_rare_failure_is_flagged_beside_its_exact_value():
 @pytest.mark.parametrize("policy", [UCB1(0.3), Uniform()], ids=str)
 def test_runs_and_pauses_change_no_bit(policy, monkeypatch):
     usual = jb.simulate(COINS, policy, 5000, 70, method="leap", keep_runs=True, device="cpu")
-    monkeypatch.setattr(_task, "_CALL_SECONDS", 0)
+    monkeypatch.setattr(task, "_CALL_SECONDS", 0)
     fewer = jb.simulate(COINS, policy, 5000, 5, method="leap", keep_runs=True, device="cpu")
     np.testing.assert_array_equal(usual.run_regret[:, :5], fewer.run_regret)
 

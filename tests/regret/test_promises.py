@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import jaxbandit as jb
+from jaxbandit._engine.runner import task
 from jaxbandit.bandits import Gaussian
-from jaxbandit.montecarlo import _task
 from jaxbandit.policies import ETC, UCB, UCB1
 from tests.support import ROOT
 
@@ -41,7 +41,7 @@ def test_a_run_depends_on_its_own_study_seed_and_number_alone(change):
 
 def test_workers_and_pauses_change_no_bit(monkeypatch):
     usual = study(workers=1)
-    monkeypatch.setattr(_task, "_CALL_SECONDS", 0)
+    monkeypatch.setattr(task, "_CALL_SECONDS", 0)
     assert study(workers=3).data.identical(usual.data)
 
 

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 import jaxbandit as jb
+from jaxbandit._studies.regret.result import RegretResult
+from jaxbandit._studies.regret.study import Curves
 from jaxbandit.bandits import Bernoulli, FromPrior, RewardTable
 from jaxbandit.policies import ETC, UCB1, EpsilonGreedy, Greedy
-from jaxbandit.regret import RegretResult
-from jaxbandit.regret._curves import Curves
 from tests.support import agrees
 
 THREE = Bernoulli([0.6, 0.5, 0.2])

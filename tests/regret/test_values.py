@@ -98,7 +98,7 @@ def test_sums_do_not_drift():
 
 @pytest.mark.thorough
 def test_a_stepped_run_past_two_to_the_24_is_right(monkeypatch):
-    monkeypatch.setattr("jaxbandit.regret._job.RegretJob._widest", 1)
+    monkeypatch.setattr("jaxbandit._studies.regret.job.RegretJob._widest", 1)
     horizon = 2**24 + 1001
     result = jb.simulate(
         Gaussian([0.1], 0), Uniform(), horizon, 1, times=[], method="step", device="cpu"

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import jaxbandit as jb
-from jaxbandit._files import replacing
-from jaxbandit._parameters import describe
-from jaxbandit.results import spread_note
+from jaxbandit._core.files import replacing
+from jaxbandit._core.parameters import describe
+from jaxbandit._results.intervals import spread_note
 from tests.support import ROOT
 
 

@@ -2,10 +2,16 @@
 
 from pathlib import Path
 
+import jax
+import numpy as np
 import pytest
 import xarray as xr
 
 import jaxbandit as jb
+from jaxbandit._studies.sweeps.result import stacked
+from jaxbandit._studies.upgrading import upgrade
+
+SAVED = Path(__file__).parent / "saved"
 
 
 @pytest.mark.parametrize(
@@ -22,7 +28,7 @@ import jaxbandit as jb
     ],
 )
 def test_a_saved_result_opens_whole(name, last_figure, tmp_path):
-    path = Path(__file__).parent / "saved" / f"{name}.nc"
+    path = SAVED / f"{name}.nc"
     result, stored = jb.load(path), xr.load_dataset(path, engine="h5netcdf")
     for field, values in stored.variables.items():
         assert getattr(result, field).variable.equals(values)
@@ -30,3 +36,46 @@ def test_a_saved_result_opens_whole(name, last_figure, tmp_path):
     assert result.plot().has_data()
     result.save(tmp_path / "again.nc", raw_data=True)
     assert jb.load(tmp_path / "again.nc").data.identical(result.data)
+
+
+@pytest.mark.parametrize(
+    "bandit",
+    [
+        jb.bandits.Bernoulli([0.6, 0.4]),
+        jb.bandits.FromPrior(lambda key: jax.random.uniform(key, (2,))),
+        jb.bandits.Markov([[[0.9, 0.1], [0.3, 0.7]]] * 2),
+    ],
+    ids=["fixed", "prior", "markov"],
+)
+def test_the_upgrade_restores_what_an_older_file_lacks(bandit):
+    new = jb.simulate(bandit, jb.policies.Greedy(), 100, 8).data
+    added = (
+        "device driver unseen_regret why_stepped scale_used scale_from_data ranked_pulls arm_rank"
+    )
+    old = new.drop_vars(added.split(), errors="ignore")
+    old.attrs = {name: value for name, value in new.attrs.items() if name != "bandit_kind"}
+    found = upgrade(old)
+    assert found.variables.keys() == new.variables.keys()
+    assert "device" not in old
+    assert upgrade(new).identical(new)
+    if new.attrs["bandit_kind"] == "prior":  # whose function a file does not hold
+        assert found.ranked_pulls.isnull().all()
+        with pytest.warns(jb.JaxbanditWarning, match="by position only"):
+            jb.RegretResult(found).plot_pulls()
+        found, new = (x.drop_vars(["ranked_pulls", "unseen_regret"]) for x in (found, new))
+    xr.testing.assert_identical(found, new)
+
+
+def test_an_older_sweep_opens_though_its_axis_has_the_name_of_a_newer_field(tmp_path):
+    point = xr.load_dataset(SAVED / "v1-regret.nc", engine="h5netcdf").drop_encoding()
+    jb.SweepResult(stacked([point, point], {"device": np.array(["a", "b"])})).save(
+        tmp_path / "a.nc"
+    )
+    sweep = jb.load(tmp_path / "a.nc")
+    name = point["policy"].values[0]
+    assert sweep.sel(name).sel(device="b").device.item() == "cpu"
+    assert len(sweep.summary()) == 2 * point.sizes["policy"]
+
+
+def test_an_older_replay_says_that_its_interval_lacks_the_luck_of_the_order():
+    assert jb.load(SAVED / "v1-replay.nc").summary().note.str.contains("replay it again").all()

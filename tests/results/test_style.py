@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from matplotlib.colors import same_color
 
 import jaxbandit as jb
+from jaxbandit._results import style
 from jaxbandit.policies import ETC, UCB, Uniform
-from jaxbandit.results import style
 
 SAVED = sorted((Path(__file__).parent / "saved").glob("*.nc"))
 BANDIT = jb.bandits.Gaussian([0.5, 0.0])

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import jaxbandit as jb
-from jaxbandit.results._tables import _rounded_alike
+from jaxbandit._results.tables import _rounded_alike
 
 AWKWARD = r"a_b & 5% $x$ | \input{y} <b>"
 

@@ -6,10 +6,10 @@ from scipy import stats
 
 import jaxbandit as jb
 from jaxbandit import clustering, holdout
+from jaxbandit._results.intervals import interval
 from jaxbandit.bandits import Bernoulli, Gaussian
 from jaxbandit.cli._compare_study import Contest
 from jaxbandit.policies import ETC, UCB, UCB1, Greedy, IndexPolicy
-from jaxbandit.results import interval
 
 RARELY_FAILS = Bernoulli([0.9999, 0.5, 0.2])
 

@@ -11,15 +11,20 @@ import xarray as xr
 from jax.experimental.pallas import mosaic_gpu
 
 import jaxbandit as jb
-from jaxbandit.batching import LaneProgram, NoLanesError, Vectors
-from jaxbandit.montecarlo import Chunk, _task, on_host
+from jaxbandit._engine.batching.lanes import LaneProgram, NoLanesError
+from jaxbandit._engine.batching.vectors import Vectors
+from jaxbandit._engine.compiling import on_host
+from jaxbandit._engine.drivers import fused, mosaic, scanned
+from jaxbandit._engine.drivers import play as choice
+from jaxbandit._engine.drivers.play import DRIVERS, unrecorded
+from jaxbandit._engine.drivers.schedule import Span, reading_of
+from jaxbandit._engine.runner import task
+from jaxbandit._engine.runner.job import Chunk
+from jaxbandit._engine.step import marked
+from jaxbandit._protocol.feedback import Feedback
+from jaxbandit._studies.regret.methods import job_for
+from jaxbandit._studies.regret.study import Curves, Study
 from jaxbandit.policies import ETC, UCB1, NonParametricThompson, Thompson
-from jaxbandit.regret._curves import Curves
-from jaxbandit.regret._methods import job_for
-from jaxbandit.regret._study import Study
-from jaxbandit.step import DRIVERS, Feedback, Span, _attempt, _drivers, _fused, _mosaic, _scanned
-from jaxbandit.step._schedule import marked
-from jaxbandit.step._step import first_carry, first_world
 from tests.policies.table import CASES
 from tests.step.own import Forgetful, Perturbed, Scratch, Sorting
 from tests.support import agrees
@@ -39,24 +44,24 @@ needs_interpreter = pytest.mark.skipif(
 
 @pytest.fixture(autouse=True)
 def _as_on_a_gpu(monkeypatch):
-    monkeypatch.setattr(_drivers, "runs_on_cpu", lambda: False)
-    monkeypatch.setattr(_drivers, "_verdicts", {})
-    monkeypatch.setattr(_drivers, "_warned", set())
+    monkeypatch.setattr(choice, "runs_on_cpu", lambda: False)
+    monkeypatch.setattr(choice, "_verdicts", {})
+    monkeypatch.setattr(choice, "_warned", set())
     # Unrolled, the step would take a CPU minutes to compile.
-    monkeypatch.setitem(DRIVERS, "scanned", functools.partial(_scanned.advance, unroll=1))
+    monkeypatch.setitem(DRIVERS, "scanned", functools.partial(scanned.advance, unroll=1))
     with on_host():
         yield
 
 
 @pytest.fixture
 def hopper(monkeypatch):
-    monkeypatch.setattr(_mosaic, "supports", lambda device: True)
+    monkeypatch.setattr(mosaic, "supports", lambda device: True)
 
 
 @pytest.fixture
 def interpreted(hopper, monkeypatch):
-    fused = functools.partial(_fused.advance, interpret=mosaic_gpu.InterpretGPUParams())
-    monkeypatch.setitem(DRIVERS, "fused", fused)
+    kernel = functools.partial(fused.advance, interpret=mosaic_gpu.InterpretGPUParams())
+    monkeypatch.setitem(DRIVERS, "fused", kernel)
 
 
 def begun(policy, bandit=TWO, **more):
@@ -69,29 +74,27 @@ def ordinary_pulls(play):
     """Under `jax.vmap`, so that it owes nothing to either layout. Shape (STEPS, K, WIDTH)."""
 
     def one_run(streams):
-        def step(carry, t):
-            carry = _attempt.whole_step(play.game, play.rules, streams, carry, t)
-            return carry, carry.tally.pulls
+        def step(state, t):
+            state = play.match.after(streams, state, t)
+            return state, play.match.meter.read(state).pulls
 
-        world = first_world(play.rules.world, streams)
-        first = first_carry(play.game, play.rules, world, own_tally=True)
-        return jax.lax.scan(step, first, jnp.arange(STEPS, dtype="i4"))[1]
+        return jax.lax.scan(step, play.match.init(streams), jnp.arange(STEPS, dtype="i4"))[1]
 
     return jax.jit(jax.vmap(one_run, out_axes=-1))(play.streams._replace(common=None))
 
 
 def pulls_in_lanes(play, attempts=STEPS + 20):
     """The clocks and pulls after each attempt."""
-    first = _attempt.runs_at(play.game, play.rules, play.streams, play.carry, jnp.int32(0))
-    fixed = play.rules, marked(play.streams)
+    first = scanned.runs_at(play.match, play.streams, play.state, unrecorded(0, STEPS))
+    fixed = play.match, marked(play.streams)
     program = LaneProgram(
-        lambda fixed, run: _attempt.attempt(play.game, fixed, run, STEPS), fixed, first, first
+        lambda fixed, run: scanned.attempt(fixed, run, STEPS), fixed, first, first
     )
 
     def attempt(vectors, _):
         vectors = program(program.inputs, vectors, Vectors(jnp.zeros(WIDTH, "i4")))
         run = program.closed(vectors, first)
-        return vectors, (run.t.values, run.carry.tally.pulls.values)
+        return vectors, (run.t.values, reading_of(play.match.meter, run.state, WIDTH).pulls)
 
     return jax.lax.scan(attempt, program.opened(first), length=attempts)[1]
 
@@ -142,12 +145,12 @@ def test_the_whole_protocol_runs_in_lanes(name):
 @pytest.mark.parametrize("name", RICH)
 def test_the_whole_protocol_lowers_for_cuda(name):
     policy, bandit, more = RICH[name]
-    assert "mosaic_gpu" in lowered_for_cuda(_fused.play, *begun(policy, bandit, **more))
+    assert "mosaic_gpu" in lowered_for_cuda(fused.play, *begun(policy, bandit, **more))
 
 
 def lowered_for_cuda(function, play, span):
-    kernel = jax.jit(functools.partial(function, play.game))
-    traced = kernel.trace(play.rules, play.streams, play.carry, span, play.records)
+    kernel = jax.jit(function)
+    traced = kernel.trace(play.match, play.streams, play.state, span, play.records)
     return traced.lower(lowering_platforms=("cuda",)).as_text()
 
 
@@ -161,16 +164,16 @@ def lowered_for_cuda(function, play, span):
 )
 @pytest.mark.thorough(unless=r"^(UCB1|ETC|KLUCB|Thompson|Exp3|Forgetful|Perturbed)$")
 def test_the_kernel_lowers_for_cuda(name):
-    assert "mosaic_gpu" in lowered_for_cuda(_fused.play, *begun(POLICIES[name]))
+    assert "mosaic_gpu" in lowered_for_cuda(fused.play, *begun(POLICIES[name]))
 
 
 def test_a_round_of_the_scanned_driver_has_one_loop_of_fixed_length():
     play, _ = begun(NonParametricThompson(atoms=2), jb.bandits.Beta([2, 1], 1.0))
-    run = _attempt.runs_at(play.game, play.rules, play.streams, play.carry, jnp.int32(0))
+    run = scanned.runs_at(play.match, play.streams, play.state, unrecorded(0, STEPS))
     assert len(run.loops) == 2
 
     def one_round(run, until):
-        return _scanned.round_of(play.game, play.rules, play.streams, run, 1)(run, until)
+        return scanned.round_of(play.match, play.streams, run, 1)(run, until)
 
     text = jax.jit(one_round).trace(run, np.int32(9)).lower(lowering_platforms=("cuda",)).as_text()
     assert re.findall(r"stablehlo\.(while|case|if)\b", text) == ["while"]
@@ -193,20 +196,20 @@ def test_a_round_of_the_scanned_driver_has_one_loop_of_fixed_length():
 @pytest.mark.thorough
 def test_a_scanned_study_has_the_law_of_the_blocks(bandit, policy, monkeypatch):
     study = functools.partial(jb.simulate, bandit, policy, 200, 512, quantiles=[0.5], device="cpu")
-    scanned = study().data
+    in_rounds = study().data
     monkeypatch.undo()
     blocks = study(seed=1).data
-    assert (scanned.driver.item(), blocks.driver.item()) == ("scanned", "blocks")
+    assert (in_rounds.driver.item(), blocks.driver.item()) == ("scanned", "blocks")
     for name in ("regret", "realised_regret", "pulls"):
-        error = np.hypot(scanned[f"{name}_se"], blocks[f"{name}_se"])
-        assert agrees(scanned[name], blocks[name], error + 1e-9, 4.5)
+        error = np.hypot(in_rounds[f"{name}_se"], blocks[f"{name}_se"])
+        assert agrees(in_rounds[name], blocks[name], error + 1e-9, 4.5)
 
 
 @pytest.mark.thorough
 def test_pauses_and_recorded_times_change_no_bit_of_a_scanned_run(monkeypatch):
     study = functools.partial(jb.simulate, TWO, Thompson(), 200, 256, keep_runs=True, device="cpu")
     usual = study()
-    monkeypatch.setattr(_task, "_CALL_SECONDS", 0)
+    monkeypatch.setattr(task, "_CALL_SECONDS", 0)
     paused = study(times=[7, 64, 130])
     np.testing.assert_array_equal(usual.run_regret.sel(t=paused.data.t), paused.run_regret)
 
@@ -219,11 +222,11 @@ def test_the_interpreted_kernel_makes_the_scanned_drivers_study(policy, interpre
         times = [1, 2, 64, 65, 129]
         return jb.simulate(TWO, policy, 200, 256, times=times, keep_runs=True, device="cpu").data
 
-    fused = study()
-    monkeypatch.setattr(_mosaic, "supports", lambda device: False)
-    scanned = study()
-    assert (fused.driver.item(), scanned.driver.item()) == ("fused", "scanned")
-    assert fused.drop_vars("driver").identical(scanned.drop_vars("driver"))
+    in_kernel = study()
+    monkeypatch.setattr(mosaic, "supports", lambda device: False)
+    in_rounds = study()
+    assert (in_kernel.driver.item(), in_rounds.driver.item()) == ("fused", "scanned")
+    assert in_kernel.drop_vars("driver").identical(in_rounds.drop_vars("driver"))
 
 
 @needs_interpreter
@@ -237,18 +240,18 @@ def test_the_interpreted_kernel_takes_the_whole_protocol(interpreted, monkeypatc
         options = {"times": [1, 30], "batch": 2, "delay": 1, "record": record, "device": "cpu"}
         return jb.simulate(RICH["piecewise"][1], UCB1(0.5), 40, 256, **options).data
 
-    fused = study()
-    monkeypatch.setattr(_mosaic, "supports", lambda device: False)
-    assert fused.driver.item() == "fused"
-    xr.testing.assert_allclose(fused.drop_vars("driver"), study().drop_vars("driver"))
+    in_kernel = study()
+    monkeypatch.setattr(mosaic, "supports", lambda device: False)
+    assert in_kernel.driver.item() == "fused"
+    xr.testing.assert_allclose(in_kernel.drop_vars("driver"), study().drop_vars("driver"))
 
 
 def spoiling(runs):
     """A stand-in for the kernel, which gets the first `runs` of a chunk wrong."""
 
     def advance(*arguments):
-        carry, records, totals = DRIVERS["scanned"](*arguments)
-        return carry, records, totals._replace(reward=totals.reward.at[:runs].add(1))
+        state, records, totals = DRIVERS["scanned"](*arguments)
+        return state, records, totals._replace(reward=totals.reward.at[:runs].add(1))
 
     return advance
 
@@ -296,11 +299,11 @@ def test_a_nan_index_is_reported_by_a_scanned_study():
 )
 def test_the_kernel_needs_hopper(capability, supported):
     device = type("Device", (), {"platform": "gpu", "compute_capability": capability})
-    assert _mosaic.supports(device) == supported
+    assert mosaic.supports(device) == supported
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
-@pytest.mark.parametrize("name", sorted(_mosaic._SPELT_OUT.keys() - {"pow"}))
+@pytest.mark.parametrize("name", sorted(mosaic._SPELT_OUT.keys() - {"pow"}))
 def test_what_is_spelt_out_for_the_kernel_is_right(name, dtype):
     sizes = np.concatenate([np.geomspace(1e-30, 50, 200), [0, 0.5, 1, 2, np.inf, np.nan]])
     inputs = [np.concatenate([sizes, -sizes]).astype(dtype)]
@@ -308,7 +311,7 @@ def test_what_is_spelt_out_for_the_kernel_is_right(name, dtype):
         inputs = [np.array(each, dtype.replace("f", "i")) for each in ([-9, 9, -1], [1, 2, 31])]
     tolerance = 2e-6 if dtype == "f4" else 1e-13
     np.testing.assert_allclose(
-        np.asarray(_mosaic._SPELT_OUT[name](*map(jnp.asarray, inputs))),
+        np.asarray(mosaic._SPELT_OUT[name](*map(jnp.asarray, inputs))),
         getattr(jax.lax, name)(*inputs),
         rtol=tolerance,
         atol=tolerance if name in ("erf_inv", "logistic") else 0,
@@ -317,4 +320,4 @@ def test_what_is_spelt_out_for_the_kernel_is_right(name, dtype):
 
 def test_a_power_is_spelt_out_for_any_signs():
     x, y = (each.ravel() for each in np.meshgrid([-2.0, 0, 0.5, 1, 3], [-3.0, -0.5, 0, 1, 2]))
-    np.testing.assert_allclose(_mosaic._pow(jnp.array(x), jnp.array(y)), jax.lax.pow(x, y), 1e-13)
+    np.testing.assert_allclose(mosaic._pow(jnp.array(x), jnp.array(y)), jax.lax.pow(x, y), 1e-13)

@@ -5,8 +5,9 @@ import numpy as np
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from jaxbandit.montecarlo import Chunk, on_host
-from jaxbandit.step._noise import _streams_of, streams_of
+from jaxbandit._engine.compiling import on_host
+from jaxbandit._engine.runner.job import Chunk
+from jaxbandit._engine.step import _streams_of, streams_of
 
 
 @given(st.integers(0, 2**64 - 1), st.integers(0, 2**40 - 4))

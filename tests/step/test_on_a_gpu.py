@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import jaxbandit as jb
-from jaxbandit.montecarlo import has_gpu
-from jaxbandit.step import _mosaic
+from jaxbandit._engine.drivers import mosaic
+from jaxbandit._engine.runner.plan import has_gpu
 from tests.policies.table import every_case
 from tests.step.own import Forgetful, Perturbed, Scratch, Sorting
 from tests.support import agrees
@@ -48,9 +48,9 @@ def test_every_policy_has_its_law(case):
     ids=str,
 )
 def test_both_drivers_have_the_law(policy, fused, monkeypatch):
-    if fused and not _mosaic.supports(jax.devices("gpu")[0]):
+    if fused and not mosaic.supports(jax.devices("gpu")[0]):
         pytest.skip("the kernel needs Hopper or later")
-    monkeypatch.setattr(_mosaic, "supports", lambda device: fused)
+    monkeypatch.setattr(mosaic, "supports", lambda device: fused)
     assert driver_if_it_agrees_with_the_cpu(COINS, policy) == ("fused" if fused else "scanned")
 
 

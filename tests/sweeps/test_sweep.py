@@ -137,4 +137,5 @@ def test_a_sweep_that_cannot_be_saved_never_starts(axes):
 
 
 def test_an_axis_may_have_the_name_of_a_newer_field(marked):
-    assert jb.sweep(marked, {"device": ["a", "b"]}).excess_risk.dims[0] == "device"
+    with pytest.raises(jb.InputError, match="name of a field"):
+        jb.sweep(marked, {"device": ["a", "b"]})

@@ -10,8 +10,8 @@ import typer
 from typer.testing import CliRunner
 
 import jaxbandit as jb
-from jaxbandit.cli._verify import verify
-from jaxbandit.verify import _tails
+from jaxbandit._studies.verify import annex
+from jaxbandit.cli._exhibits import verify
 from tests.support import ROOT
 
 NUMBERED = r"(?:Definition|Lemma|Theorem|Corollary|Algorithm) \d+"
@@ -90,7 +90,7 @@ def test_every_function_named_exists():
 
 def test_a_failure_exits_with_1_and_is_reported(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("jaxbandit.verify.SOURCES", {"One": [_tails.subgaussian]})
+    monkeypatch.setattr("jaxbandit._studies.verify.SOURCES", {"One": [annex.subgaussian]})
     monkeypatch.setattr(jb.theory, "bounded_mean_tail_bound", lambda *_: 0.01)
     result = invoke()
     assert result.exit_code == 1
@@ -102,7 +102,9 @@ def test_an_error_fails_its_check_and_the_others_go_on(tmp_path, monkeypatch):
     def broken(*_):
         raise ValueError("a <b> c")
 
-    monkeypatch.setattr("jaxbandit.verify.SOURCES", {"Two": [_tails.subgaussian, _tails.chernoff]})
+    monkeypatch.setattr(
+        "jaxbandit._studies.verify.SOURCES", {"Two": [annex.subgaussian, annex.chernoff]}
+    )
     monkeypatch.setattr(jb.theory, "subgaussian_tail_bound", broken)
     assert invoke("--out", tmp_path).exit_code == 1
     html = (tmp_path / "verify.html").read_text("utf-8")

@@ -7,19 +7,19 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import jaxbandit as jb
-from jaxbandit.contextual._target import Target
-from jaxbandit.verify import (
-    _annex,
-    _classification,
-    _concentration,
-    _contextual,
-    _holdout,
-    _regret,
-    _tails,
+from jaxbandit._studies.logs.models import Target
+from jaxbandit._studies.verify import annex, classification, contextual, holdout, regret
+from jaxbandit._studies.verify.rows import (
+    MISS,
+    Verdict,
+    at_least,
+    at_most,
+    equal,
+    estimate,
+    printed,
+    share,
 )
-from jaxbandit.verify._measured import MISS, estimate, share
-from jaxbandit.verify._rows import Verdict, at_least, at_most, equal, printed
-from jaxbandit.verify._run import failures, run_check
+from jaxbandit._studies.verify.running import failures, run_check
 
 
 def red(check):
@@ -28,7 +28,7 @@ def red(check):
 
 @pytest.mark.parametrize(
     ("name", "check", "item"),
-    [("UCB", _regret.ucb, "Algorithm 2"), ("AnytimeUCB", _regret.anytime_ucb, "Algorithm 3")],
+    [("UCB", regret.ucb, "Algorithm 2"), ("AnytimeUCB", regret.anytime_ucb, "Algorithm 3")],
 )
 def test_a_wrong_constant_in_an_index(name, check, item, monkeypatch):
     right = getattr(jb.policies, name)
@@ -45,20 +45,20 @@ def test_a_wrong_constant_in_etc(monkeypatch):
 
     wrong.tuned = right.tuned
     monkeypatch.setattr(jb.policies, "ETC", wrong)
-    assert red(_regret.explore_then_commit) == {"Algorithm 1"}
+    assert red(regret.explore_then_commit) == {"Algorithm 1"}
 
 
 @pytest.mark.parametrize("factor", [0.99, 1.01])
 @pytest.mark.parametrize(
     ("name", "check", "item"),
     [
-        ("ucb_bound", _regret.ucb, "Theorem 12"),
-        ("known_centers_risk_bound", _classification.known_centres, "Theorem 37"),
-        ("subgaussian_tail_bound", _tails.subgaussian, "Lemma 8 Corollary 9"),
-        ("chernoff_upper_tail_bound", _tails.chernoff, "Lemma 46"),
-        ("huffman_length", _annex.codes, "Theorem 50"),
-        ("hoeffding_maximum_bound", _concentration.deviations, "Lemma 2"),
-        ("holdout_excess_tail", _holdout.opposite_rules, "§3.2 tail"),
+        ("ucb_bound", regret.ucb, "Theorem 12"),
+        ("known_centers_risk_bound", classification.known_centres, "Theorem 37"),
+        ("subgaussian_tail_bound", annex.subgaussian, "Lemma 8 Corollary 9"),
+        ("chernoff_upper_tail_bound", annex.chernoff, "Lemma 46"),
+        ("huffman_length", annex.codes, "Theorem 50"),
+        ("hoeffding_maximum_bound", holdout.deviations, "Lemma 2"),
+        ("holdout_excess_tail", holdout.opposite_rules, "§3.2 tail"),
     ],
 )
 def test_a_wrong_constant_in_a_bound(name, check, item, factor, monkeypatch):
@@ -96,6 +96,6 @@ def test_a_wrong_ellipsoid_or_weight(monkeypatch):
     radius, chances = jb.contextual.OFUL.radius, Target.chances_of
     monkeypatch.setattr(jb.contextual.OFUL, "radius", lambda *given: 0.99 * radius(*given))
     monkeypatch.setattr(Target, "chances_of", lambda *given: 1.1 * chances(*given))
-    monkeypatch.setattr(_contextual, "_Watched", type("Again", (_contextual._Watched,), {}))
-    assert red(_contextual.ellipsoid) == {"OFUL's ellipsoid"}
-    assert "IPS" in red(_contextual.propensity_scoring)
+    monkeypatch.setattr(contextual, "_Watched", type("Again", (contextual._Watched,), {}))
+    assert red(contextual.ellipsoid) == {"OFUL's ellipsoid"}
+    assert "IPS" in red(contextual.propensity_scoring)

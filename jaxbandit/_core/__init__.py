@@ -1,0 +1,1 @@
+"""Parameters, checks, errors and files: what every other package uses."""

@@ -1,0 +1,1 @@
+"""Random numbers, the runner, batching, the step and its drivers. It knows no bandit."""

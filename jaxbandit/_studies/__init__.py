@@ -1,0 +1,1 @@
+"""The studies that have no public package of their own."""

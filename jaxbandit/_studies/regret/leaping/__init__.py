@@ -1,0 +1,1 @@
+"""Leaping: many pulls in one draw, with the law of stepping."""

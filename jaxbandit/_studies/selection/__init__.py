@@ -1,0 +1,1 @@
+"""The choice among models, from their losses on held-out examples."""

@@ -1,0 +1,126 @@
+"""The choice of a device, with the CPU standing in for a GPU."""
+
+import jax
+import numpy as np
+import pytest
+
+import jaxbandit as jb
+from jaxbandit import classification, clustering, holdout
+from jaxbandit._engine import machine, runner
+from jaxbandit._engine.runner import plan
+from jaxbandit._engine.runner.job import Workload
+from jaxbandit._engine.runner.plan import Plan
+from jaxbandit.policies import KLUCB, UCB1, Thompson, Uniform
+from tests.runner.counting import Counting
+
+COINS = jb.bandits.Bernoulli([0.024, 0.021, 0.018, 0.012, 0.01])
+
+
+@pytest.fixture
+def hardware(monkeypatch):
+    """Sixteen cores and a GPU. Gives the devices by backend, to change."""
+    devices = dict.fromkeys(("cpu", "gpu"), jax.devices("cpu")[:1])
+    monkeypatch.setattr(machine, "devices_of", lambda backend: devices.get(backend, []))
+    monkeypatch.setattr(machine, "core_count", lambda: 16)
+    return devices
+
+
+@pytest.fixture
+def chosen(hardware, monkeypatch):
+    """The backends that a study would get, without running it."""
+
+    def stop(jobs, plan):
+        raise StopIteration([plan.place(job).backend for job in jobs])
+
+    def chosen(simulate, *arguments, **options):
+        with pytest.raises(StopIteration) as stopped:
+            simulate(*arguments, **options)
+        return stopped.value.value
+
+    monkeypatch.setattr(runner, "run", stop)
+    return chosen
+
+
+class Heavy(Counting):
+    workload = Workload(1.0)
+
+
+def test_each_policy_goes_where_it_should_finish_first(chosen):
+    policies = [Uniform(), UCB1(0.15), KLUCB(), Thompson()]
+    assert chosen(jb.simulate, COINS, policies, 1000, 1024) == ["cpu"] * 4
+    assert chosen(jb.simulate, COINS, policies, 10**5, 2048) == ["cpu", "cpu", "cpu", "gpu"]
+    assert chosen(jb.simulate, COINS, policies, 10**4, 2**20) == ["gpu"] * 4
+    assert (
+        chosen(jb.simulate, COINS, policies, 10**4, 2**20, workers=1, device="cpu") == ["cpu"] * 4
+    )
+    assert chosen(jb.simulate, COINS, UCB1(0.15), 10**6, 8, method="step") == ["cpu"]
+
+
+@pytest.mark.parametrize(
+    "study",
+    [
+        (
+            classification.simulate,
+            classification.Mixture.simplex(8, 50, 2.0),
+            classification.NearestMean(),
+            [99],
+        ),
+        (
+            clustering.simulate,
+            clustering.GaussianArms.simplex(300, 3, 50, 2.0),
+            clustering.AdaptiveMargin(3, 3000),
+        ),
+        (holdout.simulate, holdout.Resampled(np.eye(3000, 40)), [2000]),
+    ],
+    ids=["classification", "clustering", "holdout"],
+)
+def test_every_kind_of_study_chooses(study, chosen):
+    assert (chosen(*study, runs=100), chosen(*study, runs=10**7)) == (["cpu"], ["gpu"])
+
+
+def test_only_a_gpu_is_chosen_unasked_as_others_lack_float64(hardware):
+    hardware["tpu"] = hardware[None] = hardware.pop("gpu")
+    assert Plan(runs=10**6, seed=0).place(Heavy()).backend == "cpu"
+
+
+def test_a_device_that_is_asked_for_is_obeyed(hardware, monkeypatch):
+    hardware["gpu"] = [type("Device", (), {"platform": "gpu", "memory_stats": lambda _: None})()]
+    assert Plan(runs=1, seed=0, device="gpu").place(Counting()).backend == "gpu"
+    del hardware["gpu"]
+    with pytest.raises(ValueError, match="no such device"):
+        Plan(runs=1, seed=0, device="gpu")
+
+
+def test_a_job_that_stays_on_the_cpu_asks_the_gpu_nothing(hardware):
+    hardware["gpu"] = [object()]
+    assert runner.run([Counting()], Plan(runs=10, seed=0))[0].backend == "cpu"
+
+
+def test_an_accelerator_gets_one_wide_batch_that_fits_its_memory(hardware, monkeypatch):
+    hardware["gpu"] = hardware["gpu"] * 2
+    assert Plan(runs=100_000, seed=0).place(Heavy()).width == 65_536
+    monkeypatch.setattr(plan, "device_memory", lambda device: 100_000)
+    assert Plan(runs=100_000, seed=0).place(Heavy()).width == 2048
+
+
+def test_a_result_records_each_policys_device(hardware, monkeypatch, tmp_path):
+    monkeypatch.setattr("jaxbandit._studies.regret.stepping.SteppingJob.workload", Workload(1.0))
+    policies = {"leaps": Uniform(), "steps": Thompson()}
+    monkeypatch.setattr("jaxbandit._studies.regret.methods._SHORTEST_LEAPT", 0)
+    jb.simulate(COINS, policies, 300, 256, times=[]).save(tmp_path / "mixed.nc")
+    result = jb.load(tmp_path / "mixed.nc")
+    assert result.device.values.tolist() == ["cpu", "gpu"]
+    assert (result.data.attrs["backend"], result.driver[0]) == ("cpu and gpu", "leaps")
+    with pytest.raises(ValueError, match='needs device="cpu"'):
+        result.replay("steps", steps=5)
+
+
+@pytest.mark.parametrize(("first", "then", "backend"), [(8, 200, "cpu"), (200, 8, "gpu")])
+def test_a_checkpoint_keeps_the_device_that_it_began_on(first, then, backend, hardware, tmp_path):
+    def used(runs, **options):
+        return runner.run([Heavy()], Plan(runs=runs, seed=0, **options))[0].backend
+
+    assert used(first, checkpoint=tmp_path) == used(then, checkpoint=tmp_path) == backend
+    assert used(then) != backend
+    del hardware["gpu"]
+    assert used(then, checkpoint=tmp_path) == "cpu"
