@@ -7,6 +7,7 @@ from jaxbandit._core.errors import InputError, InputTypeError, JaxbanditWarning
 from jaxbandit._version import __version__
 
 if TYPE_CHECKING:
+    from jaxbandit._core.cache import cache_compilations
     from jaxbandit._core.parameters import scale, static
     from jaxbandit._results import Comparison, Result, concat
     from jaxbandit._studies.loading import load
@@ -26,6 +27,7 @@ __all__ = [
     "Tuned",
     "__version__",
     "bandits",
+    "cache_compilations",
     "classification",
     "clustering",
     "concat",
@@ -46,6 +48,7 @@ __all__ = [
 
 # Each name is imported when it is first used, so that `jaxbandit --help` need not wait for JAX.
 _HOMES = {
+    "_core.cache": ("cache_compilations",),
     "_core.parameters": ("scale", "static"),
     "_results": ("Comparison", "Result", "concat"),
     "_studies.loading": ("load",),

@@ -10,7 +10,7 @@ from jax.typing import ArrayLike, DTypeLike
 from jaxbandit._core import checks
 from jaxbandit._core.errors import InputTypeError
 from jaxbandit._core.types import PyTree
-from jaxbandit._engine.compiling import unfused
+from jaxbandit._engine.compiling import runs_on_cpu, unfused
 
 _Tree = TypeVar("_Tree")
 
@@ -53,6 +53,17 @@ def folded(tree: _Tree) -> _Tree:
         return isinstance(node, WideSum)
 
     return jax.tree.map(lambda node: node.folded() if is_sum(node) else node, tree, is_leaf=is_sum)
+
+
+def per_count(totals: Array, counts: Array) -> Array:
+    """For whole counts, with 0/0 as 0. It is rounded correctly, so equal shares tie."""
+    if runs_on_cpu() or counts.dtype != jnp.float32:
+        return totals / jnp.where(counts > 0, counts, 1)  # `maximum` costs more: it looks for NaN
+    # A GPU divides only roughly. Its fused multiply-add gives the exact remainder, to mend that.
+    inverse = jnp.minimum(lax.rsqrt(counts) ** 2, 1)
+    bits = lax.bitcast_convert_type(totals * inverse, jnp.int32)
+    rough = lax.bitcast_convert_type(bits & -2, jnp.float32)  # which no compiler can fuse again
+    return rough + (totals - rough * counts) * inverse
 
 
 class Ring(NamedTuple):

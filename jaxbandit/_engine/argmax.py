@@ -21,6 +21,7 @@ from jaxbandit._engine.streams import Stream, scattered, uniform_from
 _LONGEST_REDUCTION = 16
 _FAN_IN = 8
 _LONGEST_CHAIN = 5
+_MOST_COUNTED = 64
 _MOST_ARMS_IN_32_BITS = 256  # leaves 24 random bits, so that priorities all but never collide
 
 _Pair = tuple[Array, Array]
@@ -96,6 +97,23 @@ def best_arm(scores: Array, priorities: Array, *, light: bool = False) -> Array:
         score, priority = _best(unfused(scores), priorities)
     arm = (priority & ((1 << _arm_bits(len(scores))) - 1)).astype(jnp.int32)
     return jnp.where(jnp.isnan(score), -1, arm)
+
+
+def best_by_count(scores: Array, word: Array) -> Array:
+    """Like `best_arm`, for one run. One random word picks among the ties, which suits a GPU."""
+    ties = jnp.cumsum((scores == scores.max()).astype(jnp.float32))
+    chosen = ties[-1] * ((word >> 9).astype(jnp.float32) + 0.5) * 2.0**-23
+    arm = jnp.int32(-1)  # where a score is NaN, as none then equals the largest
+    for number in reversed(range(len(scores))):
+        arm = jnp.where(ties[number] > chosen, number, arm)
+    return arm
+
+
+def tie_breakers(stream: Stream, position: Array, n_arms: int) -> Array:
+    """One run's word for `best_by_count` or, for many arms, its priorities."""
+    if n_arms <= _MOST_COUNTED:
+        return stream.cheap_bits(position)
+    return quick_priorities(stream, position, n_arms)
 
 
 def _arm_bits(n_arms: int) -> int:

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import jax
 import numpy as np
 from jax import Array
+from jax.ad_checkpoint import checkpoint_name
 from jax.extend.core import Literal
 
 from jaxbandit._core.types import PyTree
@@ -28,6 +29,7 @@ _VECTOR_BITS = 512  # XLA stops at 256, even where there are more
 _current = jax.make_user_context(default_value="")
 _CALLBACKS = "pure_callback", "io_callback"
 _OPAQUE = "opaque "
+ANY_RUN = "jaxbandit.in_any_run"
 
 _Tree = TypeVar("_Tree")
 _Value = TypeVar("_Value")
@@ -107,6 +109,14 @@ def unfused(values: _Tree) -> _Tree:
     that it is broadcast to, or runs it in scalar code. It does not fuse across a barrier.
     """
     return jax.lax.optimization_barrier(values)
+
+
+def in_any_run(goes_on: Array) -> Array:
+    """For the test of a loop whose further turns change nothing in a run that has finished.
+
+    A block of runs then need not keep such a run's state apart.
+    """
+    return checkpoint_name(goes_on, ANY_RUN)
 
 
 # A code digest names what a user's code does now.

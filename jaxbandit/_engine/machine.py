@@ -1,14 +1,21 @@
 """The cores, devices and memory that a study can use."""
 
+import contextlib
 import functools
+import importlib
 import os
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
 
 import jax
 import psutil
+from threadpoolctl import ThreadpoolController
 
 from jaxbandit._core.errors import InputError, InputTypeError
 from jaxbandit._core.types import DeviceLike
+
+_start_faults: list[str] = []
+_blas_lock = threading.Lock()
 
 
 @functools.cache
@@ -33,12 +40,47 @@ def core_count() -> int:
     return cpu_count()
 
 
+@contextlib.contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """A study has a thread for each core, against which those of BLAS would fight.
+
+    The limit holds for the whole process, and only the thread that set it can lift it.
+    """
+    if not _blas_lock.acquire(blocking=False):
+        yield
+        return
+    try:
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            yield
+    finally:
+        _blas_lock.release()
+
+
+@functools.cache
+def _thread_pools() -> ThreadpoolController:
+    importlib.import_module("scipy.linalg")  # JAX would load its BLAS only when it first needs it
+    return ThreadpoolController()
+
+
 def devices_of(backend: str | None) -> list[jax.Device]:
     """Empty where JAX has no such backend. Listing a GPU takes none of its memory."""
     try:
         return jax.local_devices(backend=backend)
-    except RuntimeError:
+    except RuntimeError as error:
+        if "initialize" in str(error):  # JAX may say this only once
+            _start_faults.append(str(error))
         return []
+
+
+def start_fault() -> str | None:
+    """Why a GPU that is installed did not start."""
+    devices_of("cuda")
+    return _start_faults[0] if _start_faults else None
+
+
+def is_slow_in_float64(device: jax.Device | None) -> bool:
+    """Of NVIDIA's cards, only those with a capability such as 8.0 or 9.0 are quick."""
+    return not str(getattr(device, "compute_capability", ".0")).endswith(".0")
 
 
 def host_devices() -> list[jax.Device]:
@@ -51,9 +93,11 @@ def find_devices(device: DeviceLike) -> list[jax.Device]:
     if isinstance(device, str):
         if found := devices_of(device):
             return found
+        if fault := start_fault():
+            raise InputError(f'device is {device!r}, which did not start: use "cpu". {fault}')
         raise InputError(
             f"device is {device!r}, but JAX finds no such device here. "
-            'Leave it out or use "cpu"; a GPU needs the `cuda` extra.'
+            'Leave it out or use "cpu"; a GPU needs the `cuda` or `cuda12` extra.'
         )
     devices: list[jax.Device] = list(device) if isinstance(device, Sequence) else [device]
     if not devices or not all(isinstance(each, jax.Device) for each in devices):

@@ -16,7 +16,7 @@ from jax.typing import DTypeLike
 
 from jaxbandit._core.parameters import Pytree, static
 from jaxbandit._core.types import Operand, PyTree
-from jaxbandit._engine.argmax import quick_priorities
+from jaxbandit._engine.argmax import tie_breakers
 from jaxbandit._engine.batching import per_run
 from jaxbandit._engine.compiling import compiled, keyed_by, runs_on_cpu, unfused
 from jaxbandit._engine.runner import Chunk
@@ -35,10 +35,10 @@ class Streams(NamedTuple):
 
 
 class Noise(NamedTuple):
-    """An agent's at one step: a fresh stream, priorities (K,) that break ties, and its own."""
+    """An agent's at one step: a fresh stream, priorities or a word for ties, and its own."""
 
     stream: Stream
-    priorities: Array
+    ties: Array
     own: PyTree = None
 
 
@@ -137,9 +137,8 @@ class Match(NamedTuple):
         return first_state(self.game, self.agent, streams)
 
     def after(self, streams: Streams, state: State, t: Array) -> State:
-        return step(self.game, self.agent, state, t, *noise_at(self.game, self.agent, streams, t))[
-            0
-        ]
+        game, agent, _ = self
+        return step(game, agent, state, t, *noise_at(game, agent, streams, t))[0]
 
     def outcome(self, state: State) -> PyTree:
         return self.meter.outcome(self.agent, state)
@@ -165,8 +164,8 @@ def first_state(game: Game, agent: Agent, streams: Streams) -> State:
 
 def noise_at(game: Game, agent: Agent, streams: Streams, t: Array) -> tuple[PyTree, Noise]:
     """The game's luck and the agent's noise, for a driver that draws one step's at a time."""
-    priorities = quick_priorities(streams.ties, t, agent.n_arms)
-    noise = Noise(streams.agent.at(t), priorities, agent.noise(streams.agent, t))
+    ties = tie_breakers(streams.ties, t, agent.n_arms)
+    noise = Noise(streams.agent.at(t), ties, agent.noise(streams.agent, t))
     return game.deal(game.noise(streams.game, t)), noise
 
 

@@ -7,7 +7,7 @@ and because one key per run must be able to sit on the last axis of a block.
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import jax
@@ -24,6 +24,7 @@ from jaxbandit._engine.compiling import unfused
 _ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
 _KEY_PARITY = np.uint32(0x1BD11BDA)
 _GOLDEN = np.uint32(0x9E3779B9)
+_ROOT_HALF = np.float32(math.sqrt(0.5)).view(np.int32)
 
 
 class Stream(NamedTuple):
@@ -54,6 +55,10 @@ class Stream(NamedTuple):
     def as_uint64(self) -> Array:
         return (self.high.astype(jnp.uint64) << 32) | self.low.astype(jnp.uint64)
 
+    def as_uniform(self) -> Array:
+        """The key's own bits, as a float64 on (0, 1)."""
+        return uniform_from(self.high, jnp.float64, self.low)
+
     def at(self, position: ArrayLike, channel: ArrayLike = 0) -> "Stream":
         """The 64 bits at an address, which can serve as an independent stream."""
         position = jnp.asarray(position)
@@ -74,7 +79,7 @@ class Stream(NamedTuple):
         high, low = self.at(position, channel)
         return normal_from(high, dtype, low)
 
-    def cheap_bits(self, position: Array) -> Array:
+    def cheap_bits(self, position: Operand) -> Array:
         """32 hashed bits, for a fifth of the cost of `at`.
 
         They serve for breaking ties, and for the few draws that one step takes from a fresh key.
@@ -82,7 +87,7 @@ class Stream(NamedTuple):
         return _mix(scattered(self.high, position) ^ self.low)
 
 
-def scattered(word: Array, numbers: Array) -> Array:
+def scattered(word: Operand, numbers: Operand) -> Array:
     """A hashed word for each of `numbers`, from one random `word`, in half of `cheap_bits`."""
     return _mix(word + numbers.astype(jnp.uint32) * _GOLDEN)
 
@@ -100,17 +105,40 @@ def normal_from(word: Array, dtype: DTypeLike, more: Array | None = None) -> Arr
     return jnp.where((word & 1) == 1, -depth, depth)
 
 
+def normal_pair(word: Array, other: Array) -> tuple[Array, Array]:
+    """Two float32 normals, which reach 6.7, for one logarithm (Box and Muller, 1958)."""
+    radius = jnp.sqrt(-2 * quick_log(uniform_from(word, jnp.float32)))
+    angle = other.astype(jnp.int32).astype(jnp.float32) * (math.pi * 2.0**-32)
+    # XLA's own sine and cosine are not vectorised.
+    sine, cosine = (
+        _polynomial([(-1) ** n / math.factorial(k) for n, k in enumerate(powers)], angle * angle)
+        for powers in (range(1, 13, 2), range(0, 13, 2))
+    )
+    return radius * angle * sine, radius * jnp.where((other & 1) == 1, -cosine, cosine)
+
+
+def quick_log(x: Array) -> Array:
+    """Of a positive, finite float32. XLA's `log` spends half of its time on the other cases."""
+    bits = jax.lax.bitcast_convert_type(x, jnp.int32) - _ROOT_HALF
+    excess = jax.lax.bitcast_convert_type((bits & (2**23 - 1)) + _ROOT_HALF, jnp.float32) - 1
+    exponent = (bits >> 23).astype(jnp.float32)
+    return exponent * math.log(2) + excess * _polynomial(_log_polynomial(), excess)
+
+
+@functools.cache
+def _log_polynomial() -> list[float]:
+    """For log(1 + x)/x, while 1 + x is within a factor of √2 of 1."""
+    ends = [math.sqrt(0.5) - 1, math.sqrt(2) - 1]
+    fit = np.polynomial.Chebyshev.interpolate(lambda x: np.log1p(x) / x, 8, ends)
+    return fit.convert(kind=np.polynomial.Polynomial).coef.real.tolist()
+
+
 def float32_depth(tail: Array, sqrt: Callable[[Array], Array] = jnp.sqrt) -> Array:
     """−Φ⁻¹(tail) to float32 precision, for a tail from 2**-33 to 1/2. `ndtri` costs far more."""
     offset, scale, coefficients = _depth_polynomial()
-    x = offset + scale * sqrt(9 - jnp.log(4 * tail * (1 - tail)))
-    terms: list[Operand] = coefficients
-    while len(terms) > 1:  # Estrin's scheme, whose products do not wait for each other
-        terms, x = (
-            [low + high * x for low, high in zip(terms[::2], terms[1::2], strict=True)],
-            x * x,
-        )
-    return (1 - 2 * tail) * terms[0]
+    log = quick_log if tail.dtype == jnp.float32 else jnp.log
+    x = offset + scale * sqrt(9 - log(4 * tail * (1 - tail)))
+    return (1 - 2 * tail) * _polynomial(coefficients, x)
 
 
 @functools.cache
@@ -124,6 +152,15 @@ def _depth_polynomial() -> tuple[float, float, list[float]]:
     fit = np.polynomial.Chebyshev.interpolate(ratio, 15, [3, math.sqrt(9 + 31 * math.log(2))])
     offset, scale = map(float, fit.mapparms())
     return offset, scale, np.polynomial.chebyshev.cheb2poly(fit.coef).tolist()
+
+
+def _polynomial(coefficients: Sequence[float], x: Array) -> Array:
+    """By Estrin's scheme, whose products do not wait for each other."""
+    terms: list[Operand] = list(coefficients)
+    while len(terms) > 1:
+        pairs = zip(terms[::2], terms[1::2], strict=False)
+        terms, x = [low + high * x for low, high in pairs] + terms[len(terms) // 2 * 2 :], x * x
+    return terms[0]
 
 
 def _unit(word: Array, dtype: DTypeLike, more: Array | None) -> Array:

@@ -1,157 +1,62 @@
-"""Binomial, gamma, beta and normal draws for a block of runs."""
+"""Gamma, beta and normal draws for a block of runs.
 
+A gamma variable is proposed as d(1 + e)³, with d its shape less ⅓ and e a normal over 3√d, and
+then kept or rejected (Marsaglia and Tsang, 2000).
+"""
+
+import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jax.typing import ArrayLike
 
-from jaxbandit._engine.compiling import unfused
-from jaxbandit._engine.streams import Stream, normal_from, uniform_from
+from jaxbandit._engine.compiling import in_any_run, unfused
+from jaxbandit._engine.streams import (
+    Stream,
+    normal_from,
+    normal_pair,
+    quick_log,
+    scattered,
+    uniform_from,
+)
 
-_LEAST_FOR_REJECTION = 10.0  # the least mean for which Hörmann's hat covers the law
-_MOST_BY_INVERSION = 46  # a mean below 10 gives a larger count with probability under 2e-17
-_PENDING = -1.0
 _GROUP = 16  # the longest reduction that a CPU vectorises
 _IDLE_SHAPE = 1e6  # for draws that are not used: it is all but never rejected
 
 
-# Exact binomial draws, at a cost that does not grow with the number of trials.
-#
-# Small means are drawn by inversion, and the others by transformed rejection (algorithm BTRS of
-# Hörmann, 1993). Everything is in float64, so it must run under `pinned_settings`.
+class _Proposal(NamedTuple):
+    """Of one gamma variable, or of two that are kept or rejected together. Each `e` is float32."""
 
+    d: Sequence[Array]
+    e: Sequence[Array]
+    uniform: Array
 
-@jax.jit  # so that it is traced once, however many kernels use it
-def binomial(stream: Stream, trials: ArrayLike, probability: ArrayLike) -> Array:
-    """A float64 draw of Bin(trials, probability) for each key of `stream`. All three broadcast.
+    def draw(self, is_kept: Array) -> Array:
+        """The variable, or the ratio of the two, or else 0."""
+        gammas = (d * (1 + e.astype(d.dtype)) ** 3 for d, e in zip(self.d, self.e, strict=True))
+        return jnp.where(is_kept, functools.reduce(jnp.divide, gammas), 0)
 
-    Each key serves one draw, which depends on no other element. `trials` is a whole number up
-    to 10¹². Negative or infinite trials, or a probability outside [0, 1], give NaN.
-    """
-    inverted, attempt = _attempts(stream, trials, probability)
+    def is_kept(self) -> Array:
+        """With chance exp Σ 3d r, for r = log(1 + e) − e + e²/2 − e³/3. A NaN is kept."""
+        exponent, is_negative = jnp.float32(0), jnp.bool(False)
+        for d, e in zip(self.d, self.e, strict=True):
+            # Where r would cancel, as it does for large shapes, its series is used.
+            series = 1 / 4 - e * (1 / 5 - e * (1 / 6 - e * (1 / 7 - e * (1 / 8 - e / 9))))
+            r = quick_log(1 + e) - e * (1 - e * (1 / 2 - e / 3))
+            exponent += 3 * d.astype(e.dtype) * jnp.where(jnp.abs(e) < 0.2, -(e**4) * series, r)
+            is_negative |= e <= -1
+        return ~(is_negative | (quick_log(self.uniform) > exponent))
 
-    def again(state: tuple[Array, Array]) -> tuple[Array, Array]:
-        number, draws = state
-        return number + 1, jnp.where(draws < 0, attempt(number), draws)
-
-    start = jnp.uint32(0), inverted
-    return jax.lax.while_loop(lambda state: (state[1] < 0).any(), again, start)[1]
-
-
-def binomial_attempt(stream: Stream, trials: ArrayLike, probability: ArrayLike) -> Array:
-    """One try at `binomial`, for a caller with a loop of its own: −1 means try again, afresh."""
-    inverted, attempt = _attempts(stream, trials, probability)
-    return jnp.where(inverted < 0, attempt(jnp.uint32(0)), inverted)
-
-
-def _attempts(
-    stream: Stream, trials: ArrayLike, probability: ArrayLike
-) -> tuple[Array, Callable[[Array], Array]]:
-    """The draws that need no rejection, with the others pending, and a numbered try at those."""
-    n, chance, _ = jnp.broadcast_arrays(
-        jnp.asarray(trials, jnp.float64), jnp.asarray(probability, jnp.float64), stream.high
-    )
-    p = jnp.minimum(chance, 1 - chance)
-    valid = (p >= 0) & (n >= 0) & (n < jnp.inf)
-    large = valid & (n * p >= _LEAST_FOR_REJECTION)
-    small, reject = _by_inversion(stream, n, p), _by_rejection(stream, n, p)
-
-    def successes(rarer: Array) -> Array:
-        return jnp.where((chance > 0.5) & (rarer >= 0), n - rarer, rarer)
-
-    inverted = jnp.where(valid, successes(jnp.where(large, _PENDING, small)), jnp.nan)
-    return inverted, lambda number: successes(reject(number))
-
-
-def _by_inversion(stream: Stream, n: Array, p: Array) -> Array:
-    """Count the upper tails that exceed a uniform, which is finest where tails are small.
-
-    The steps are written out, so that they make one kernel and no loop.
-    """
-    uniform = stream.uniform(0, 0, jnp.float64)
-    log_none, odds = n * jnp.log1p(-p), p / (1 - p)
-    mass, room = jnp.exp(log_none), -jnp.expm1(log_none) - uniform
-    count = jnp.zeros_like(n)
-    for k in range(_MOST_BY_INVERSION):
-        count = jnp.where(room > 0, k + 1.0, count)
-        mass = mass * ((n - k) * odds * (1 / (k + 1)))
-        room = room - mass
-    return jnp.minimum(count, n)
-
-
-def _by_rejection(stream: Stream, n: Array, p: Array) -> Callable[[Array], Array]:
-    """Each attempt succeeds with probability 0.7 to 0.9. The names are Hörmann's."""
-    spread = jnp.sqrt(n * p * (1 - p))
-    b = 1.15 + 2.53 * spread
-    a = -0.0873 + 0.0248 * b + 0.01 * p
-    height = (2.83 + 5.1 / b) * spread
-    mode = jnp.floor((n + 1) * p)
-    log_ratio = _LogRatio(n, p, mode)
-
-    def attempt(number: Array) -> Array:
-        u, v = (stream.uniform(number, channel, jnp.float64) for channel in (1, 2))
-        edge = jnp.minimum(u, 1 - u)
-        k = jnp.floor((2 * a / edge + b) * (u - 0.5) + (n * p + 0.5))
-        under = jnp.log(v * height / (a / edge**2 + b)) <= log_ratio(k)
-        return jnp.where((k >= 0) & (k <= n) & under, k, _PENDING)
-
-    return attempt
-
-
-class _LogRatio:
-    """log P(k)/P(mode), good to about 1e-9 at 10¹² trials.
-
-    Log-factorials there are near 10¹³, and their differences would keep two decimals. Stirling's
-    formula is arranged instead so that no term is much larger than k − mode.
-    """
-
-    def __init__(self, n: Array, p: Array, mode: Array) -> None:
-        self._n, self._mode = n, mode
-        self._tilt = jnp.log(p * (n - mode + 1) / ((1 - p) * (mode + 1)))
-        self._at_mode = _stirling_series(mode) + _stirling_series(n - mode)
-
-    def __call__(self, k: Array) -> Array:
-        n, mode, step = self._n, self._mode, k - self._mode
-        return (
-            step * self._tilt
-            - (k + 0.5) * jnp.log1p(step / (mode + 1))
-            - (n - k + 0.5) * jnp.log1p(-step / (n - mode + 1))
-            + (self._at_mode - _stirling_error(k) - _stirling_error(n - k))
-        )
-
-
-def _stirling_error(k: Array) -> Array:
-    """log k! − (k + ½) log(k + 1) + k + 1 − log √(2π)."""
-    error = _stirling_series(k)
-    for j in range(10):
-        stirling = (j + 0.5) * math.log(j + 1) - (j + 1) + math.log(2 * math.pi) / 2
-        error = jnp.where(k == j, math.lgamma(j + 1) - stirling, error)
-    return error
-
-
-def _stirling_series(k: Array) -> Array:
-    """`_stirling_error` for k ≥ 10, within 1e-14."""
-    x = 1 / (k + 1)
-    y = x * x
-    return x * (1 / 12 - y * (1 / 360 - y * (1 / 1260 - y * (1 / 1680 - y * (1 / 1188)))))
-
-
-def multinomial(stream: Stream, trials: Array, chances: Array) -> Array:
-    """Share `trials` along the first axis of `chances`, for each key of `stream`, by binomials."""
-    tails = jax.lax.cumsum(chances, 0, reverse=True)
-    shares = jnp.where(tails == 0, 0, jnp.minimum(chances / tails, 1))
-
-    def take(left: Array, inputs: tuple[Array, Array]) -> tuple[Array, Array]:
-        taken = binomial(stream.at(inputs[0]), left, inputs[1])
-        return left - taken, taken
-
-    trials = jnp.broadcast_to(trials, stream.high.shape)
-    left, taken = jax.lax.scan(take, trials, (jnp.arange(len(shares) - 1), shares[:-1]))
-    return jnp.concatenate([taken, left[None]])
+    def is_surely_kept(self) -> Array:
+        """A quicker test, since −r ≤ e⁴/(4 min(1, 1 + e))."""
+        least, loss = jnp.float32(0), jnp.float32(0)
+        for d, e in zip(self.d, self.e, strict=True):
+            least, loss = jnp.where(e < least, e, least), loss + d.astype(e.dtype) * e**4
+        return (1 - self.uniform) * (1 + least) > 0.75 * loss
 
 
 @jax.jit
@@ -160,40 +65,30 @@ def gamma(stream: Stream, shapes: Array) -> Array:
 
     Each key of `stream` must be fresh. It serves its own column, whatever the others hold.
     """
-    size, runs = len(shapes), shapes.shape[1:]
-    groups = -(-size // _GROUP)
-    rows = -(-size // groups)
-    padding = jnp.full((rows * groups - size, *runs), _IDLE_SHAPE, shapes.dtype)
-    shapes = jnp.concatenate([shapes, padding]).reshape(rows, groups, *runs)
-    row, group = (lax.broadcasted_iota(jnp.int32, shapes.shape, axis) for axis in (0, 1))
+    return _until_kept(functools.partial(_single, stream), shapes)
 
-    def first_in_doubt(draws: Array) -> Array:
-        return jnp.where(draws < 0, row, rows).min(axis=0)
 
-    # A quick test passes nearly all the first attempts. Each group then settles one variate at a
-    # time: by the full test of that same attempt, or else by a new one.
-    def settle(state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-        retry, draws, pending = state
-        here = row == pending[None]
-        shape = jnp.where(here, shapes, 1).max(axis=0)
-        first, new = (
-            _attempt(stream, n * groups + group[0], shape, _full_test) for n in (pending, retry)
-        )
-        draws = jnp.where(here, unfused(jnp.where(first < 0, new, first))[None], draws)
-        return retry + 1, draws, first_in_doubt(draws)
-
-    draws = _attempt(stream, row * groups + group, shapes, _quick_test)
-    state = jnp.int32(rows), draws, first_in_doubt(draws)
-    draws = lax.while_loop(lambda state: (state[2] < rows).any(), settle, state)[1]
-    return draws.reshape(-1, *runs)[:size]
+@jax.jit
+def beta_odds(stream: Stream, a: Array, b: Array) -> Array:
+    """Like `gamma`, for the odds of Beta(a, b), which are the ratio of two gamma variables."""
+    return _until_kept(functools.partial(_pair, stream), a, b)
 
 
 @jax.jit
 def log_gamma(stream: Stream, shapes: Array) -> Array:
     """Like `gamma`, for any positive shapes. A small shape's draw would underflow: take its log."""
-    number = lax.broadcasted_iota(jnp.int32, shapes.shape, 0)
-    uniform = uniform_from(stream.cheap_bits(-1 - number), shapes.dtype)
-    return jnp.log(gamma(stream, shapes + 1)) + jnp.log(uniform) / shapes
+    return jnp.log(gamma(stream, shapes + 1)) + _lowering(stream, shapes, 1)
+
+
+@jax.jit
+def beta_log_odds(stream: Stream, a: Array, b: Array) -> Array:
+    """For any positive `a` and `b`."""
+    lowering = _lowering(stream, a, 1) - _lowering(stream, b, 2)
+    return jnp.log(beta_odds(stream, a + 1, b + 1)) + lowering
+
+
+def beta_draws(stream: Stream, a: Array, b: Array) -> Array:
+    return jax.nn.sigmoid(beta_log_odds(stream, a, b))
 
 
 def chi_square(stream: Stream, freedom: Array) -> Array:
@@ -204,34 +99,64 @@ def chi_square(stream: Stream, freedom: Array) -> Array:
     return jnp.where(freedom > 1, several, jnp.where(freedom > 0, single, 0))
 
 
-def _attempt(stream: Stream, number: Array, shape: Array, passes: Callable[..., Array]) -> Array:
-    """The draw d(1 + e)³, or −1 if it does not pass."""
-    normal = normal_from(stream.cheap_bits(2 * number), shape.dtype)
-    uniform = uniform_from(stream.cheap_bits(2 * number + 1), shape.dtype)
-    d = shape - 1 / 3
-    e = normal * (jnp.sqrt(d) / (3 * d))
-    return jnp.where(passes(d, e, uniform), d * (1 + e) ** 3, -1)
-
-
-def _full_test(d: Array, e: Array, uniform: Array) -> Array:
-    """Fail with chance 1 − exp(3d r), for r = log(1 + e) − e + e²/2 − e³/3. A NaN passes."""
-    # Where r would cancel, as it does for large shapes, its series is used.
-    series = -(e**4) * (1 / 4 - e * (1 / 5 - e * (1 / 6 - e * (1 / 7 - e * (1 / 8 - e / 9)))))
-    r = jnp.where(jnp.abs(e) < 0.2, series, jnp.log(1 + e) - e * (1 - e * (1 / 2 - e / 3)))
-    return ~((e <= -1) | (uniform <= -jnp.expm1(3 * d * r)))
-
-
-def _quick_test(d: Array, e: Array, uniform: Array) -> Array:
-    """Whatever passes this passes the full test, since −r ≤ e⁴/(4 min(1, 1 + e))."""
-    return uniform * jnp.where(e < 0, 1 + e, 1) > 0.75 * d * e**4
-
-
-def beta_draws(stream: Stream, a: Array, b: Array) -> Array:
-    """Of shape (N,), as are `a` and `b`."""
-    return jax.nn.sigmoid(jnp.subtract(*jnp.split(log_gamma(stream, jnp.concatenate([a, b])), 2)))
-
-
 def normals(stream: Stream, shape: tuple[int, ...], dtype: np.dtype) -> Array:
     """Drawn in float32, which is several times quicker."""
     places = jnp.arange(math.prod(shape), dtype=jnp.uint32).reshape(shape)
     return unfused(stream.normal(places, 0, jnp.float32)).astype(dtype)
+
+
+def _lowering(stream: Stream, shapes: Array, use: int) -> Array:
+    """What turns the log of a Gamma(shape + 1) variable into that of a Gamma(shape) one."""
+    number = lax.broadcasted_iota(jnp.int32, shapes.shape, 0)
+    return jnp.log(uniform_from(stream.cheap_bits(-use - 2 * number), shapes.dtype)) / shapes
+
+
+def _until_kept(propose: Callable[..., _Proposal], *shapes: Array) -> Array:
+    """`propose(number, *shapes)` makes the proposal of that number."""
+    size, runs = len(shapes[0]), shapes[0].shape[1:]
+    groups = -(-size // _GROUP)
+    rows = -(-size // groups)
+    padding = jnp.full((rows * groups - size, *runs), _IDLE_SHAPE, shapes[0].dtype)
+    tables = [jnp.concatenate([each, padding]).reshape(rows, groups, *runs) for each in shapes]
+    row, group = (lax.broadcasted_iota(jnp.int32, tables[0].shape, axis) for axis in (0, 1))
+
+    def first_in_doubt(draws: Array) -> Array:
+        return jnp.where(draws == 0, row, rows).min(axis=0)
+
+    def at(pending: Array, table: Array) -> Array:
+        chosen, *others = jnp.unstack(table)
+        for number, other in enumerate(others, 1):
+            chosen = jnp.where(pending == number, other, chosen)
+        return chosen
+
+    # The quick test keeps nearly all the first proposals. Each group then settles one variable at
+    # a time: by the full test of that same proposal, or else by a new one.
+    def settle(state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        retry, draws, pending = state
+        chosen = unfused([at(pending, table) for table in tables])
+        both = (propose(number * groups + group[0], *chosen) for number in (pending, retry))
+        old, new = (unfused(each.draw(each.is_kept())) for each in both)
+        draws = unfused(draws + jnp.where(row == pending, jnp.where(old == 0, new, old), 0))
+        return retry + 1, draws, first_in_doubt(draws)
+
+    first = propose(row * groups + group, *tables)
+    draws = unfused(first.draw(first.is_surely_kept()))
+    state = jnp.int32(rows), draws, first_in_doubt(draws)
+    draws = lax.while_loop(lambda state: in_any_run((state[2] < rows).any()), settle, state)[1]
+    return draws.reshape(-1, *runs)[:size]
+
+
+def _single(stream: Stream, number: Array, shape: Array) -> _Proposal:
+    normal = normal_from(stream.cheap_bits(2 * number), jnp.float32)
+    return _proposal([shape], [normal], stream.cheap_bits(2 * number + 1))
+
+
+def _pair(stream: Stream, number: Array, a: Array, b: Array) -> _Proposal:
+    word, other = scattered(stream.high, number), stream.cheap_bits(number)
+    return _proposal([a, b], normal_pair(other, word), scattered(word, other))
+
+
+def _proposal(shapes: Sequence[Array], normals: Sequence[Array], word: Array) -> _Proposal:
+    d = [shape - 1 / 3 for shape in shapes]
+    e = [z / (3 * jnp.sqrt(each.astype(z.dtype))) for each, z in zip(d, normals, strict=True)]
+    return _Proposal(d, e, uniform_from(word, jnp.float32))

@@ -11,8 +11,9 @@ from jax.scipy.special import xlog1py
 from jaxbandit._core import checks
 from jaxbandit._core.checks import Floats
 from jaxbandit._core.types import AnyArray
+from jaxbandit._engine.binomial import binomial
 from jaxbandit._engine.streams import Stream
-from jaxbandit._engine.variates import binomial, log_gamma
+from jaxbandit._engine.variates import log_gamma
 from jaxbandit._families.base import Family, Given
 from jaxbandit._families.divergences import Expansion, divergence_root, excess, log_ratio_term
 from jaxbandit._families.quantiles import gamma_quantile

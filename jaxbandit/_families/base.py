@@ -16,6 +16,7 @@ from jaxbandit._core.checks import Floats
 from jaxbandit._core.parameters import Pytree
 from jaxbandit._core.types import AnyArray, Operand
 from jaxbandit._engine.streams import Stream
+from jaxbandit._families.tails import Tails
 from jaxbandit._protocol.games import Sampler, Support
 from jaxbandit._protocol.stats import Stats
 
@@ -47,6 +48,10 @@ class Sums(Pytree):
         """Like `draw`, with no loop. It also says which draws stand, and which need a retry."""
         return self.draw(stream, pick, sizes), jnp.ones(sizes.shape, bool)
 
+    def single(self, stream: Stream, pick: Picker) -> Array:
+        """One reward."""
+        return self.draw(stream, pick, jnp.ones(()))
+
     @abc.abstractmethod
     def floor(self, pick: Picker) -> tuple[Array, Array | float]:
         """(drift, slack): the first j of the next m rewards sum to ≥ j drift − slack √m."""
@@ -58,6 +63,7 @@ class Family(abc.ABC):
     #: Whether the default prior is a law, from which an unpulled arm can be drawn.
     proper: ClassVar[bool] = False
     sums: ClassVar[type[Sums] | None] = None
+    tails: ClassVar[type[Tails] | None] = None
 
     @property
     def least_mean(self) -> float:

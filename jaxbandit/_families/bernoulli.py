@@ -4,15 +4,16 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.scipy.special import xlog1py
 
 from jaxbandit._core.checks import Floats
 from jaxbandit._core.types import AnyArray
+from jaxbandit._engine.binomial import binomial, binomial_attempt
 from jaxbandit._engine.streams import Stream
-from jaxbandit._engine.variates import binomial, binomial_attempt, gamma, log_gamma
+from jaxbandit._engine.variates import beta_log_odds, beta_odds
 from jaxbandit._families.base import Family, Given, Picker, Sums
 from jaxbandit._families.divergences import Expansion, bernoulli_kl, divergence_root, excess
 from jaxbandit._families.quantiles import beta_quantile
+from jaxbandit._families.tails import LogOddsTails
 from jaxbandit._protocol.games import Sampler, Support, per_arm
 from jaxbandit._protocol.stats import Stats, failures
 
@@ -47,6 +48,9 @@ class _BernoulliSums(Sums):
         draws = binomial_attempt(stream, sizes, pick(self.means))
         return draws, draws >= 0
 
+    def single(self, stream: Stream, pick: Picker) -> Array:
+        return (stream.as_uniform() < pick(self.means)).astype(float)
+
     def floor(self, pick: Picker) -> tuple[Array, Array | float]:
         return jnp.floor(pick(self.means)), 0.0
 
@@ -54,7 +58,8 @@ class _BernoulliSums(Sums):
 class BernoulliFamily(Family):
     """The prior is Beta(a, b), by default (1, 1)."""
 
-    support, proper, sums = Support(0, 1, whole=True), True, _BernoulliSums
+    support, proper = Support(0, 1, whole=True), True
+    sums, tails = _BernoulliSums, LogOddsTails
 
     def is_delicate(self, means: Floats) -> bool:
         rarer = np.minimum(means, 1 - means)
@@ -77,10 +82,8 @@ class BernoulliFamily(Family):
         return _bernoulli_upper(mean, level)
 
     def draw(self, stats: Stats, stream: Stream, given: Given) -> Array:
-        shapes = jnp.concatenate(self.posterior(stats, given))
-        if given.prior is None:
-            return jnp.divide(*jnp.split(gamma(stream, shapes), 2))  # the odds
-        return jnp.subtract(*jnp.split(log_gamma(stream, shapes), 2))
+        a, b = self.posterior(stats, given)
+        return beta_odds(stream, a, b) if given.prior is None else beta_log_odds(stream, a, b)
 
     def quantile(self, stats: Stats, tail: Array, given: Given) -> Array:
         return beta_quantile(*self.posterior(stats, given), tail)
@@ -94,13 +97,13 @@ class BernoulliFamily(Family):
 def _bernoulli_upper(mean: Array, level: Array) -> Array:
     """Solved for y = log((1 − mean)/(1 − q)), in which the divergence soon grows linearly."""
     room = jnp.maximum(1 - mean, 1e-20)
-    odds = mean / room
+    per_room = 1 / room
+    odds, against = mean * per_room, room / jnp.maximum(mean, 1e-30)
 
     def expand(y: Array) -> Expansion:
         used = -jnp.expm1(-y)
         per_q = 1 / (mean + room * used)
-        value = y - xlog1py(odds, used / jnp.maximum(odds, 1e-30))
-        return value, used * per_q, mean * (1 - used) * per_q**2
+        return y - odds * jnp.log1p(used * against), used * per_q, mean * (1 - used) * per_q**2
 
-    y = divergence_root(expand, level / room, mean, 6 * mean / (1 + mean))
+    y = divergence_root(expand, level * per_room, mean, 6 * mean / (1 + mean))
     return mean - room * jnp.expm1(-y)

@@ -10,6 +10,7 @@ from jaxbandit._core.types import AnyArray
 from jaxbandit._engine.argmax import arm_numbers
 from jaxbandit._engine.streams import Stream
 from jaxbandit._families.base import Family, Given, Picker, Sums
+from jaxbandit._families.tails import NormalTails
 from jaxbandit._protocol.games import Sampler, Support, per_arm
 from jaxbandit._protocol.stats import Stats
 
@@ -40,7 +41,7 @@ class _GaussianSums(Sums):
 class GaussianFamily(Family):
     """The noise has deviation σ. The prior is (mean, deviation), by default flat."""
 
-    support, sums = Support(), _GaussianSums
+    support, sums, tails = Support(), _GaussianSums, NormalTails
 
     def deviation(self, means: Floats) -> Floats:
         return np.ones_like(means)

@@ -15,7 +15,7 @@ from jaxbandit._core import checks
 from jaxbandit._core.errors import InputError, InputTypeError
 from jaxbandit._core.parameters import static
 from jaxbandit._core.types import Operand, PolicyState, PyTree
-from jaxbandit._engine.argmax import best_arm
+from jaxbandit._engine.argmax import best_arm, best_by_count
 from jaxbandit._engine.batching import as_dtypes_of, operation_count, settled_state
 from jaxbandit._engine.compiling import digest_of_trace
 from jaxbandit._engine.step import Agent, Noise
@@ -198,9 +198,11 @@ class _IndexPlayer(_PolicyPlayer):
 
     def _best(self, stats: Stats, noise: Noise, opening: Array | None) -> Array:
         arguments = self.policy, stats, noise.stream.keys(), opening
+        if not noise.ties.ndim:
+            return best_by_count(scores(*arguments), noise.ties)
         is_random = not isinstance(self.policy, IndexPolicy)
         light = not is_random and operation_count(scores, *arguments) < _LIGHT * self.n_arms
-        return best_arm(scores(*arguments), noise.priorities, light=light)
+        return best_arm(scores(*arguments), noise.ties, light=light)
 
 
 class _PlainPlayer(_IndexPlayer):

@@ -221,9 +221,13 @@ class Piloted(Bandit):
         """A global that the function reads may have changed since the pilot."""
         if self._trace_code() == self.traits.code_digest:
             return self
-        fresh = copy.copy(self)
-        fresh._run_pilot()
-        return fresh
+        return piloted_again(self)
+
+
+def piloted_again(bandit: Piloted) -> Bandit:
+    fresh = copy.copy(bandit)
+    fresh._run_pilot()
+    return fresh
 
 
 def for_horizon(bandit: Bandit, horizon: int) -> Bandit:

@@ -85,10 +85,10 @@ def _is_marked(kind: type) -> bool:
 def monotone(index: _Index) -> _Index:
     """Mark an `IndexPolicy`'s `index` as one that can be bounded ahead, so that it may leap.
 
-    It promises that an arm's index depends on no other arm, never falls as the arm's mean or t
-    rise, and never rises with the arm's count. It may read only `counts`, `means`, `t`, `horizon`
-    and `n_arms`, which come in any shapes that broadcast. A subclass with an index of its own
-    does not inherit the mark.
+    It promises that an arm's index never falls as the arm's mean or t rise, never rises with the
+    arm's count or with another arm's mean, and depends on no other arm's count. It may read only
+    `counts`, `means`, `t`, `horizon` and `n_arms`. It may be shown only some of the arms, and a `t`
+    for each. A subclass with an index of its own does not inherit the mark.
 
     >>> from jaxbandit.policies import IndexPolicy
     >>> class Hopeful(IndexPolicy):

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jaxbandit._core.parameters import static
 from jaxbandit._core.types import Operand, PyTree
+from jaxbandit._engine.batching import PerRun, across_runs, per_run
 from jaxbandit._engine.compiling import compiled, unfused
 from jaxbandit._engine.runner import Chunk
 from jaxbandit._engine.step import Game
@@ -163,3 +164,15 @@ def per_arm(values: Operand, arm: Array) -> Array:
             lambda found, i: jnp.where(arm == i, values[i], found), range(1, len(values)), values[0]
         )
     return values.at[arm].get(mode="clip", wrap_negative_indices=False)
+
+
+@compiled
+def rewards_of(game: BanditGame, stream: Stream, steps: Array, arms: Array) -> Array:
+    """What arms that do not change pay at these `steps`. `arms` and the result are (steps, W)."""
+
+    def paid(game: BanditGame, stream: Stream, steps: Array, arms: Array) -> Array:
+        return lax.map(
+            lambda pull: game.play(None, *pull)[1], (arms, steps, game.noise(stream, steps))
+        )
+
+    return across_runs(paid, game, per_run(stream), steps, PerRun(arms)).values

@@ -46,6 +46,7 @@ class Shortcuts(NamedTuple):
         chances: For a random index, a function from `Stats` to each arm's chance, shape (K,).
         weighted: It learns only each arm's total of `weighted(stats, reward, chances)`, which is
             affine in the reward. `chances` then finds those totals in `stats.extra`.
+        posterior: Its index is a draw of `Thompson` with this (family, sigma, prior).
 
     >>> import jaxbandit as jb
     >>> class Noted(jb.policies.UCB1):
@@ -60,6 +61,7 @@ class Shortcuts(NamedTuple):
     waits: bool = True
     chances: Callable[[Stats], Array] | None = None
     weighted: Callable[[Stats, Array, Array], Array] | None = None
+    posterior: tuple[str, float, tuple[float, float] | None] | None = None
 
 
 class ScoringPolicy(Policy):

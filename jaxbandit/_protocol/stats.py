@@ -8,7 +8,7 @@ from jax import Array
 from jax.typing import ArrayLike, DTypeLike
 
 from jaxbandit._core.types import PyTree
-from jaxbandit._engine.accumulators import WideSum
+from jaxbandit._engine.accumulators import WideSum, per_count
 from jaxbandit._engine.argmax import arm_numbers
 
 
@@ -55,12 +55,12 @@ class Stats:
     def means(self) -> Array:
         """Each arm's mean reward, 0 before its first pull."""
         # Not a running mean: the same rewards in another order must give an exact tie.
-        return self.sums / self._divisors
+        return per_count(self.sums, self.counts)
 
     @property
     def variances(self) -> Array:
         """Each arm's squared deviations from its mean, divided by its count."""
-        return self._squares.value / self._divisors
+        return per_count(self._squares.value, self.counts)
 
     @property
     def t(self) -> Array:
@@ -84,7 +84,7 @@ class Stats:
         surprise = (reward - self.means) ** 2 * (counts / (counts + 1))  # Welford's update
         return dataclasses.replace(
             self,
-            _counts=self._counts.plus(jnp.where(pulled, 1, 0)),
+            _counts=self._counts.plus(pulled.astype(counts.dtype)),
             _sums=self._sums.plus(jnp.where(pulled, reward, 0)),
             _squares=self._squares.plus(jnp.where(pulled, surprise, 0)),
             _t=self._t.plus(1),
@@ -97,11 +97,6 @@ class Stats:
     def __repr__(self) -> str:
         names = ("counts", "means", "t", "horizon", "extra")
         return f"Stats({', '.join(f'{name}={getattr(self, name)}' for name in names)})"
-
-    @property
-    def _divisors(self) -> Array:
-        counts = self.counts
-        return jnp.where(counts > 0, counts, 1)  # `maximum` costs more, as it looks for NaN
 
 
 def blank_stats(n_arms: int, horizon: ArrayLike, dtype: DTypeLike, is_late: bool = False) -> Stats:

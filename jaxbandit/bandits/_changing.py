@@ -19,7 +19,7 @@ from jaxbandit._engine.compiling import compiled, digest_of_trace, on_host
 from jaxbandit._engine.runner import Chunk
 from jaxbandit._engine.streams import Stream
 from jaxbandit._families import Law
-from jaxbandit._protocol.bandit import ArmKind, Averages, Bandit, Instances, Piloted
+from jaxbandit._protocol.bandit import ArmKind, Averages, Bandit, Instances, Piloted, piloted_again
 from jaxbandit._protocol.games import BanditGame, per_arm
 
 _BLOCK = 4096  # steps
@@ -215,10 +215,9 @@ class Drifting(_Scheduled, Piloted):
         self._run_pilot()
 
     def _for_horizon(self, horizon: int) -> Bandit:
-        faced = copy.copy(self)
-        faced._horizon = horizon
-        faced._run_pilot()
-        return faced
+        longer = copy.copy(self)
+        longer._horizon = horizon
+        return piloted_again(longer)
 
     def _trace_code(self) -> str:
         with on_host():

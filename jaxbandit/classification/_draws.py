@@ -14,9 +14,10 @@ from jax import Array
 
 from jaxbandit._core.checks import Floats
 from jaxbandit._core.types import Operand
+from jaxbandit._engine.binomial import binomial
 from jaxbandit._engine.compiling import compiled
 from jaxbandit._engine.runner import Chunk
-from jaxbandit._engine.variates import binomial, chi_square
+from jaxbandit._engine.variates import chi_square
 from jaxbandit.classification._mixture import Mixture
 
 _NORMALS, _LENGTHS, _PICKS, _COUNTS, _SCATTER = range(5)  # channels of a run's stream

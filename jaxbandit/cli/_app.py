@@ -1,4 +1,4 @@
-"""The list of commands, JAX's compilation cache, and how warnings and errors reach the terminal."""
+"""The list of commands, and how warnings and errors reach the terminal."""
 
 import atexit
 import contextlib
@@ -11,9 +11,9 @@ import warnings
 from collections.abc import Sequence
 from typing import Annotated, NoReturn
 
-import platformdirs
 import typer
 
+from jaxbandit._core.cache import cache_compilations
 from jaxbandit._core.errors import InputError
 from jaxbandit._version import __version__
 from jaxbandit.cli._cluster import cluster
@@ -26,36 +26,11 @@ from jaxbandit.cli._select import select
 from jaxbandit.cli._show import show
 from jaxbandit.cli._size import size
 
-MOST_BYTES = 200 * 10**6
-_FOLDER = "JAX_COMPILATION_CACHE_DIR"
 _FAILED, _BAD_INPUT, _INTERRUPTED = 1, 2, 130
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 
-# JAX's compilation cache, by which a command that was run before starts sooner.
-#
-# It is set through the environment, which JAX reads when it is imported. So `--help` need not
-# import JAX, and a program that imports jaxbandit is left alone.
-
-
-def switch_on() -> None:
-    """Unless the user has a cache of their own."""
-    if _FOLDER in os.environ:
-        return
-    folder = platformdirs.user_cache_path("jaxbandit", appauthor=False) / "compiled"
-    with contextlib.suppress(OSError):  # no command needs it
-        for each in (folder.parent, folder):  # they hold code that will be run
-            each.mkdir(mode=0o700, parents=True, exist_ok=True)
-        os.environ[_FOLDER] = str(folder)
-        os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(MOST_BYTES))
-        os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
-    # JAX compiles whatever it cannot read from the cache.
-    warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
-
-
-# The list of commands, and how warnings and errors reach the terminal.
-#
 # A command imports JAX, pandas and the rest only once it has checked its flags. So `--help`, and a
 # mistake in the flags, are answered at once.
 for _command in (demo, compare, size, evaluate, cluster, select, run, show, verify):
@@ -83,7 +58,8 @@ def _root(
     if "jax" not in sys.modules:  # else it is part of a larger program
         _collect_less_garbage()
         if not no_cache:
-            switch_on()
+            with contextlib.suppress(InputError):  # no command needs it
+                cache_compilations()
 
 
 def _collect_less_garbage() -> None:

@@ -75,6 +75,7 @@ def compare(
         ),
     ] = "posterior",
     minimise: options.Minimise = False,
+    device: options.Device = None,
     out: options.Out = None,
     raw_data: options.RawData = False,
     plot: options.Plot = None,
@@ -96,6 +97,7 @@ def compare(
     empty = options.empty_option(empty_as)
     check_outputs(file, out, plot)
 
+    from jaxbandit._engine.runner import by_default_on
     from jaxbandit._protocol.feedback import Feedback
     from jaxbandit._studies.observed.layouts import Choices, observe
     from jaxbandit.bandits import Bernoulli
@@ -112,7 +114,8 @@ def compare(
         where = file.name if wide else f"Column {arm!r}"
         raise InputError(f"{where} names one arm only, so there is nothing to compare")
     simulated = observed.reversed() if minimise else observed
-    contest = Contest.run(simulated, truth, horizon, runs, seed, feedback, policy or (), sizes)
+    with by_default_on(device):
+        contest = Contest.run(simulated, truth, horizon, runs, seed, feedback, policy or (), sizes)
 
     rewards, result = reward or successes or mean, contest.result
     terms = Terms(

@@ -9,11 +9,13 @@ from typing import Annotated
 import typer
 
 from jaxbandit._core.files import make_folder, replacing, unused, writable
+from jaxbandit.cli._options import Device
 from jaxbandit.cli._output import save_plot, save_result, say
 
 
 def demo(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the files.")] = Path(),
+    device: Device = None,
 ) -> None:
     """Compare three policies on a small bandit, and write demo.png and demo.nc."""
     make_folder(out)
@@ -26,7 +28,7 @@ def demo(
     bandit = Gaussian([0.5, 0.3, 0.0], sigma=1.0)
     policies = {"ETC(m=200)": ETC(m=200), "UCB": UCB(), "AnytimeUCB": AnytimeUCB()}
     say(f"Algorithms 1 to 3 of Thuot's Problème de bandit et clustering, on {bandit!r}.\n")
-    result = simulate(bandit, policies, horizon=10_000, runs=4096)
+    result = simulate(bandit, policies, horizon=10_000, runs=4096, device=device)
     say(f"{result!r}\n")
     save_plot(result.plot, figure)
     save_result(result, saved)
@@ -59,6 +61,7 @@ def _describe(kinds: dict[str, type]) -> None:
 def verify(
     quick: Annotated[bool, typer.Option("--quick", help="The same rows, from fewer runs.")] = False,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the report.")] = Path(),
+    device: Device = None,
 ) -> None:
     """Check every statement of the two sources, and write verify.html. A failure exits with 1."""
     make_folder(out)
@@ -68,7 +71,7 @@ def verify(
 
     width = shutil.get_terminal_size((140, 24)).columns
     sources: dict[str, list[checking.Section]] = {source: [] for source in checking.SOURCES}
-    with checking.runner(quick) as run:
+    with checking.runner(quick, device) as run:
         for source, checks in checking.SOURCES.items():
             say(f"{source}\n")
             for section in map(run, checks):

@@ -35,6 +35,10 @@ Minimise = Annotated[
     bool, typer.Option("--minimise", "--minimize", help="Lower values are better.")
 ]
 Seed = Annotated[int, typer.Option(metavar="S", help="The same seed gives the same runs.")]
+Device = Annotated[
+    Literal["cpu", "gpu"] | None,
+    typer.Option(help="Where to simulate; by default, wherever it should finish first."),
+]
 Out = Annotated[Path | None, typer.Option(metavar="FILE.nc", help="Save the result.")]
 RawData = Annotated[
     bool, typer.Option("--raw-data", help="Also save the table's observations, to replay runs.")

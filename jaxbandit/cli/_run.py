@@ -9,7 +9,7 @@ import typer
 
 from jaxbandit._core.errors import InputError
 from jaxbandit._core.files import unused
-from jaxbandit.cli._options import Plot, RawData
+from jaxbandit.cli._options import Device, Plot, RawData
 from jaxbandit.cli._output import check_outputs, save_plot, save_result, say
 
 
@@ -34,6 +34,7 @@ def run(
         int | None,
         typer.Option(metavar="N", help="Chunks to work on at once; by default, all cores."),
     ] = None,
+    device: Device = None,
     raw_data: RawData = False,
 ) -> None:
     """Run the study that an experiment file describes, and save its result."""
@@ -45,7 +46,7 @@ def run(
     experiment = Experiment(file)
     check_outputs(experiment.data_files(), out, plot)
     with _cluster(scheduler) as cluster:
-        given = {"checkpoint": checkpoint, "workers": workers}
+        given = {"checkpoint": checkpoint, "workers": workers, "device": device}
         result = experiment.run(
             cluster | {name: value for name, value in given.items() if value is not None}
         )

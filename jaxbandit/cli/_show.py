@@ -1,13 +1,21 @@
 """`jaxbandit show`."""
 
+import json
+import textwrap
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from jaxbandit._core import checks
 from jaxbandit._core.errors import InputError
 from jaxbandit.cli._options import Plot
 from jaxbandit.cli._output import check_outputs, save_plot, save_table, say
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from jaxbandit._results import Result
 
 
 def show(
@@ -33,12 +41,11 @@ def show(
 
     from jaxbandit._results import not_a_result
     from jaxbandit._studies.loading import load
-    from jaxbandit.cli import _show_report as report
 
     result = load(file)
     if not experiment:
         try:
-            report.describe(result)
+            _describe(result)
         except (LookupError, AttributeError) as error:  # of a file that has no checksum
             raise not_a_result(file) from error
     elif "experiment" in result.data.attrs:
@@ -46,6 +53,30 @@ def show(
     else:
         raise InputError(f"{file} was not made from an experiment file: leave out --experiment")
     if csv is not None:
-        save_table(report.tidy(result, field).reset_index(), csv)
+        save_table(_tidy(result, field).reset_index(), csv)
     if plot is not None:
         save_plot(result.plot, plot)
+
+
+def _describe(result: "Result") -> None:
+    attrs = result.data.attrs
+    say(f"{result!r}\n")
+    if "comment" in attrs:
+        say(attrs["comment"])
+    for name, value in result.parameters.items():
+        say(textwrap.shorten(f"{name}: {json.dumps(value, ensure_ascii=False)}", 2000))
+    for name in ("method", "backend"):
+        say(f"{name}: {attrs.get(name, 'varies')}")
+    versions = json.loads(attrs.get("versions", "{}"))
+    say(f"versions: {', '.join(map(' '.join, versions.items()))}")
+    if "experiment" in attrs:
+        say(f"\nThe experiment file:\n\n{attrs['experiment']}")
+
+
+def _tidy(result: "Result", fields: list[str] | None) -> "pd.DataFrame":
+    if not fields:
+        return result.summary()
+    data = result.data[[checks.choice("--field", name, result.data.data_vars) for name in fields]]
+    if any(set(each.dims) != set(data.dims) for each in data.values()):
+        raise InputError(f"The fields {fields} have different dims: export them one at a time")
+    return data.to_dataframe(dim_order=data[fields[0]].dims).dropna(how="all")

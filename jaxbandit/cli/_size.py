@@ -69,6 +69,7 @@ def size(
         ),
     ] = None,
     seed: options.Seed = 0,
+    device: options.Device = None,
     out: options.Out = None,
     plot: options.Plot = None,
     decimal: options.Decimal = None,
@@ -123,7 +124,7 @@ def size(
     else:
         cap, procedures = _CAP_FACTOR * fixed.total, report.sequential_tests(bandit, level)
         runs = _affordable_runs(cap, bandit.n_arms) if runs is None else runs
-        result = identification.simulate(bandit, procedures, runs, seed, cap=cap)
+        result = identification.simulate(bandit, procedures, runs, seed, cap=cap, device=device)
         report.tabulate(result, fixed)
         report.conclude(result, fixed)
         if out is not None:

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from jaxbandit._core.checks import Floats
 from jaxbandit._core.errors import InputError, InputTypeError
 from jaxbandit._core.types import AnyArray
+from jaxbandit._engine.binomial import binomial
 from jaxbandit._engine.streams import Stream
-from jaxbandit._engine.variates import binomial
 from jaxbandit.clustering._arms import Arms, Sampler
 
 _ONE_BY_ONE = 512  # pulls of an arm in a round: beyond these, a multinomial draw is cheaper

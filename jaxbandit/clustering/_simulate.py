@@ -11,7 +11,7 @@ import xarray as xr
 from jaxbandit._core import checks
 from jaxbandit._core.errors import InputError, InputTypeError, warn
 from jaxbandit._core.files import PathLike
-from jaxbandit._core.parameters import in_units, named
+from jaxbandit._core.parameters import fields_of, in_units, named
 from jaxbandit._core.types import DeviceLike
 from jaxbandit._core.users_code import refuse_overrides
 from jaxbandit._engine import runner
@@ -171,7 +171,7 @@ def budget_for(
     most = _MOST_PER_ARM * arms.n_arms if most is None else most
     most = checks.integer("most", most, least, MAX_BUDGET)
     chosen: Any = AdaptiveMargin(arms.n_groups, least) if procedure is None else procedure
-    if not (isinstance(procedure, Procedure | None) and "budget" in chosen._fields()):
+    if not (isinstance(procedure, Procedure | None) and "budget" in fields_of(chosen)):
         raise InputTypeError(
             f"procedure must have a budget, as AdaptiveMargin has, got {procedure!r}"
         )

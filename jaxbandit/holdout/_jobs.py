@@ -12,10 +12,10 @@ from jax import Array
 
 from jaxbandit._core.checks import Floats
 from jaxbandit._core.types import AnyArray, PyTree
+from jaxbandit._engine.binomial import binomial
 from jaxbandit._engine.compiling import compiled
 from jaxbandit._engine.runner import Advance, Chunk, Job, Workload, width_within
 from jaxbandit._engine.streams import Stream
-from jaxbandit._engine.variates import binomial
 
 _TOTALS_IN_CACHE = 2**15  # runs × candidates
 _CORE_SECONDS_PER_COUNT = 2e-7  # a binomial draw

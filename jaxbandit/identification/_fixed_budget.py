@@ -144,7 +144,15 @@ class _Rounds(NamedTuple):
     forgotten: Array
 
 
-class _Elimination(FixedBudget):
+class Schedule(NamedTuple):
+    """For each round that has any: each survivor's `pulls`, and the arms `kept` after it."""
+
+    pulls: np.ndarray
+    kept: np.ndarray
+    total: int
+
+
+class Elimination(FixedBudget):
     @abc.abstractmethod
     def _survivors(self, n_arms: int) -> np.ndarray:
         """The arms in each round."""
@@ -184,6 +192,12 @@ class _Elimination(FixedBudget):
     def _keeps_pulls(self) -> bool:
         return True
 
+    def _schedule(self, n_arms: int) -> Schedule:
+        survivors = self._survivors(n_arms)
+        pulls = np.asarray(self._pulls(survivors)).astype(np.int64)
+        kept = np.append(survivors[pulls > 0][1:], 1)
+        return Schedule(pulls[pulls > 0], kept, int(pulls @ survivors))
+
     def _scratch(self, n_arms: int) -> int:
         return ranking_scratch(n_arms)
 
@@ -193,7 +207,7 @@ def _scores(stats: Stats) -> Array:
     return jnp.where(stats.extra.alive, stats.sums - stats.extra.forgotten, -jnp.inf)
 
 
-class SuccessiveRejects(_Elimination):
+class SuccessiveRejects(Elimination):
     """Drops the worst mean after each of K − 1 phases (Audibert, Bubeck and Munos).
 
     Phase k brings each survivor to ⌈(n − K)/(ℓ(K + 1 − k))⌉ pulls, and at least one, for a budget n
@@ -213,7 +227,7 @@ class SuccessiveRejects(_Elimination):
         return jnp.diff(reached, prepend=0)
 
 
-class SequentialHalving(_Elimination):
+class SequentialHalving(Elimination):
     """Keeps the better half of the arms after each of R = ⌈log₂K⌉ rounds (Karnin, Koren, Somekh).
 
     Each of s survivors gets ⌊budget/(sR)⌋ pulls, so the budget must be at least KR. They are judged

@@ -1,8 +1,4 @@
-"""One procedure on one bandit, as a job. A unit of effort is a stretch of steps for one block.
-
-A chunk is played in rounds. After each, the runs that go on are gathered into as few blocks as
-hold them, so the cost follows the mean stopping time.
-"""
+"""One procedure on one bandit, as a job."""
 
 import dataclasses
 import functools
@@ -31,6 +27,7 @@ from jaxbandit._protocol.stopping import ByProgress, Progress, Stopping
 from jaxbandit.bandits import Bandit
 from jaxbandit.identification._procedure import Procedure, as_sets, is_one_arm, judged
 
+DRIVER_NAMES = *DRIVERS, "rounds"
 _CELLS_IN_CACHE = 4096  # arms × runs
 _NARROWEST, _WIDEST = 16, 128  # runs in a block
 _BLOCKS = 16  # in a chunk
@@ -65,6 +62,64 @@ class IdentificationJob(Job):
         return self.bandit.traits.stepping_dtype(self.cap + 1)
 
     @property
+    def averaged(self) -> tuple[str, ...]:
+        return "pulls", "shares", "answer_rate", "arm_mean"
+
+    @property
+    def kept(self) -> Mapping[str, int | None]:
+        names = "pulls_used", "correct", "simple_regret", "status", "answer", "driver"
+        return dict.fromkeys(names)
+
+    def _fields(
+        self,
+        instances: Instances,
+        pulls: np.ndarray,
+        answers: np.ndarray,
+        statuses: np.ndarray,
+        driver: str,
+    ) -> Mapping[str, AnyArray]:
+        """Of the chunk's first runs, which are on the last axis of each array."""
+        goal, own = self.procedure.goal, np.s_[..., : len(statuses)]
+        chosen, means = as_sets(goal, answers, len(pulls), self.procedure), instances.means[own]
+        if instances.order is not None:
+            places = instances.order[own].argsort(axis=0)
+            pulls = np.take_along_axis(pulls, places, axis=0)
+            chosen = np.take_along_axis(chosen, places, axis=0)
+        regret, is_right = judged(goal, means, chosen)
+        has_stopped, used = statuses == stopping.STOPPED, pulls.sum(axis=0)
+        return {
+            "pulls": pulls,
+            "shares": pulls / used,
+            "answer_rate": (chosen & has_stopped).astype(float),
+            "arm_mean": means + 0 * pulls,
+            "pulls_used": used.astype(np.int64),
+            "correct": np.where(has_stopped, is_right, np.nan),
+            "simple_regret": regret,
+            "status": statuses.astype(np.int8),
+            "answer": np.where(is_one_arm(goal), chosen.argmax(axis=0), -1).astype(np.int32),
+            "driver": np.full(len(statuses), DRIVER_NAMES.index(driver), np.int8),
+        }
+
+    @property
+    def _agent(self) -> Stopping:
+        return Stopping(self.bandit.n_arms, self.dtype, self.cap, as_traced(self.procedure))
+
+    @property
+    def _limits(self) -> Support | None:
+        return self.bandit.traits.held_to(self.procedure._limits(self.bandit.traits.support))
+
+    def _instances(self, chunk: Chunk) -> Instances:
+        return instances_of(self.bandit, chunk, self.dtype, self._limits, self.shuffle)
+
+
+class SteppingJob(IdentificationJob):
+    """A unit of effort is a stretch of steps for one block.
+
+    A chunk is played in rounds. After each, the runs that go on are gathered into as few blocks as
+    hold them, so the cost follows the mean stopping time.
+    """
+
+    @property
     def width(self) -> int:
         return _BLOCKS * self._lanes
 
@@ -76,15 +131,6 @@ class IdentificationJob(Job):
     def workload(self) -> Workload:
         with on_host():
             return workload_of(self._match(Chunk(np.uint64(0), 0, self.width))[0], self.steps)
-
-    @property
-    def averaged(self) -> tuple[str, ...]:
-        return "pulls", "shares", "answer_rate", "arm_mean"
-
-    @property
-    def kept(self) -> Mapping[str, int | None]:
-        names = "pulls_used", "correct", "simple_regret", "status", "answer", "driver"
-        return dict.fromkeys(names)
 
     def start(self, chunk: Chunk) -> _Runs:
         match, instances = self._match(chunk)
@@ -111,39 +157,13 @@ class IdentificationJob(Job):
         return Advance(state._replace(play=play, running=running), 1 - left, blocks * stretches)
 
     def finish(self, state: _Runs) -> Mapping[str, AnyArray]:
-        goal, own, play = self.procedure.goal, np.s_[..., : state.size], state.play
-        ends = _conclusions(self._agent, play.state.mind, play.streams.agent)
-        pulls, answers = (each[own] for each in jax.device_get(ends))
-        chosen = as_sets(goal, answers, len(pulls), self.procedure)
-        if state.instances.order is not None:
-            places = state.instances.order[own].argsort(axis=0)
-            pulls, chosen = (np.take_along_axis(x, places, axis=0) for x in (pulls, chosen))
-        means, statuses = state.instances.means[own], _statuses(state.play)[own]
-        regret, is_right = judged(goal, means, chosen)
-        has_stopped, used = statuses == stopping.STOPPED, pulls.sum(axis=0)
-        return {
-            "pulls": pulls,
-            "shares": pulls / used,
-            "answer_rate": (chosen & has_stopped).astype(float),
-            "arm_mean": means + 0 * pulls,
-            "pulls_used": used.astype(np.int64),
-            "correct": np.where(has_stopped, is_right, np.nan),
-            "simple_regret": regret,
-            "status": statuses.astype(np.int8),
-            "answer": np.where(is_one_arm(goal), chosen.argmax(axis=0), -1).astype(np.int32),
-            "driver": np.full(state.size, list(DRIVERS).index(state.play.driver), np.int8),
-        }
-
-    @property
-    def _agent(self) -> Stopping:
-        return Stopping(self.bandit.n_arms, self.dtype, self.cap, as_traced(self.procedure))
-
-    @property
-    def _limits(self) -> Support | None:
-        return self.bandit.traits.held_to(self.procedure._limits(self.bandit.traits.support))
+        own, play = np.s_[..., : state.size], state.play
+        ends = *_conclusions(self._agent, play.state.mind, play.streams.agent), _statuses(play)
+        pulls, answers, statuses = (each[own] for each in jax.device_get(ends))
+        return self._fields(state.instances, pulls, answers, statuses, play.driver)
 
     def _match(self, chunk: Chunk) -> tuple[Match, Instances]:
-        instances = instances_of(self.bandit, chunk, self.dtype, self._limits, self.shuffle)
+        instances = self._instances(chunk)
         return Match(instances.game, self._agent, ByProgress()), instances
 
     @functools.cached_property

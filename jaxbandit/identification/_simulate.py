@@ -17,8 +17,8 @@ from jaxbandit._core.errors import InputError, warn
 from jaxbandit._core.files import PathLike
 from jaxbandit._core.parameters import Textbook, in_units, named
 from jaxbandit._core.types import DeviceLike
+from jaxbandit._core.users_code import holds_users_code
 from jaxbandit._engine import runner
-from jaxbandit._engine.drivers import DRIVERS
 from jaxbandit._engine.machine import require_memory
 from jaxbandit._engine.runner import Outcome, Plan
 from jaxbandit._protocol.bandit import description_of, for_horizon, units_of
@@ -27,10 +27,12 @@ from jaxbandit._results import provenance, scale_fields
 from jaxbandit.bandits import (
     Bandit,
 )
+from jaxbandit.identification._fixed_budget import Elimination
 from jaxbandit.identification._fixed_confidence import FixedConfidence
-from jaxbandit.identification._job import IdentificationJob
+from jaxbandit.identification._job import DRIVER_NAMES, IdentificationJob, SteppingJob
 from jaxbandit.identification._procedure import Goal, Procedure, has_no_single_answer
 from jaxbandit.identification._result import IdentificationResult
+from jaxbandit.identification._rounds import FEWEST_ARMS, RoundsJob
 
 _SIGMA_RATIOS = 0.95, 5  # to the noise
 
@@ -153,7 +155,9 @@ def _checked_bandit(given: Bandit, cap: int) -> Bandit:
 def _job(bandit: Bandit, procedure: Procedure, cap: int, shuffle: bool) -> IdentificationJob:
     ready = prepared_for(procedure, bandit.n_arms, cap, bandit)
     procedure.check_study(bandit, cap)
-    return IdentificationJob(ready, bandit, cap, shuffle, likely_pulls(bandit, procedure, cap))
+    in_rounds = isinstance(ready, Elimination) and not holds_users_code(ready)
+    kind = RoundsJob if in_rounds and bandit.n_arms >= FEWEST_ARMS else SteppingJob
+    return kind(ready, bandit, cap, shuffle, likely_pulls(bandit, procedure, cap))
 
 
 def _warn_of_misfit(bandit: Bandit, procedure: Procedure) -> None:
@@ -175,7 +179,7 @@ def _warn_of_misfit(bandit: Bandit, procedure: Procedure) -> None:
 
 
 def _fields(outcomes: list[Outcome]) -> xr.Dataset:
-    data, names = xr.Dataset(), np.array(list(DRIVERS))
+    data, names = xr.Dataset(), np.array(DRIVER_NAMES)
     for name in ("pulls_used", "correct", "simple_regret", "status", "answer"):
         data[name] = ("procedure", "run"), np.stack([each.kept.pop(name) for each in outcomes])
     for name in ("pulls", "shares", "answer_rate"):

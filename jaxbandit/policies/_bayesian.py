@@ -78,7 +78,11 @@ class Thompson(BayesianPolicy, RandomIndexPolicy):
     def shortcuts(self) -> Shortcuts:
         is_tame = checks.is_traced(self.prior) or min(self.prior or (1,)) >= _LEAST_SHAPE
         is_known = self.family == "gaussian" or (self.family == "bernoulli" and is_tame)
-        return Shortcuts(statistics_only=True, chances=self._chances if is_known else None)
+        return Shortcuts(
+            statistics_only=True,
+            chances=self._chances if is_known else None,
+            posterior=(self.family, self.sigma, self.prior),
+        )
 
     def _chances(self, stats: Stats) -> Array:
         first, second = self._family.posterior(stats, self._given)

@@ -8,10 +8,11 @@ import functools
 import math
 from typing import NamedTuple, Protocol
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+
+from jaxbandit._engine.binomial import stirling_error
 
 _DROP = 21.0  # of a log-density, where its tail is cut
 _PANELS, _NODES = 40, 8
@@ -52,7 +53,8 @@ class LogOdds(NamedTuple):
     def of(cls, a: Array, b: Array) -> "LogOdds":
         # By Stirling's formula, as the logarithms of three huge gamma functions would cancel.
         n = a + b
-        peak = jnp.log(a * b / (2 * math.pi * n)) / 2 + _stirling(n) - _stirling(a) - _stirling(b)
+        errors = stirling_error(n) - stirling_error(a) - stirling_error(b)
+        peak = jnp.log(a * b / (2 * math.pi * n)) / 2 + errors
         return cls(a, b, a * jnp.log(a / n) + b * jnp.log(b / n) - peak)
 
     def ends(self) -> tuple[Array, Array]:
@@ -116,9 +118,3 @@ def _rule() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 def _softplus(y: Array) -> Array:
     return jnp.maximum(y, 0) + jnp.log1p(jnp.exp(-jnp.abs(y)))
-
-
-def _stirling(x: Array) -> Array:
-    """log Γ(x) − (x − ½) log x + x − log √(2π)."""
-    direct = jax.lax.lgamma(x) - (x - 0.5) * jnp.log(x) + x - math.log(2 * math.pi) / 2
-    return jnp.where(x < 100, direct, (1 - 1 / (30 * x * x)) / (12 * x))

@@ -14,6 +14,7 @@ from jaxbandit._core import checks
 from jaxbandit._core.errors import InputError, InputTypeError
 from jaxbandit._core.parameters import scale
 from jaxbandit._families import FAMILIES, Family, Given
+from jaxbandit._protocol.capabilities import monotone
 from jaxbandit._protocol.games import Support
 from jaxbandit._protocol.index import IndexPolicy, Shortcuts
 from jaxbandit._protocol.policy import Assumption, Policy
@@ -145,6 +146,7 @@ class IMED(FamilyPolicy, IndexPolicy):
     IMED(family='gaussian', sigma=2.0)
     """
 
+    @monotone
     def index(self, stats: Stats) -> Array:
         counts, means = stats.counts, stats.means
         best = jnp.where(counts > 0, means, -jnp.inf).max()

@@ -3,7 +3,7 @@
 import math
 
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 from jaxbandit._core import checks
 from jaxbandit._core.parameters import scale
@@ -47,7 +47,7 @@ def radius(stats: Stats, delta: float | None, sigma: float) -> Array:
     else:
         # A tiny Python float would become 0 in float32.
         level = -(math.log if isinstance(delta, float) else jnp.log)(delta)
-    return sigma * jnp.sqrt(2 * level / stats.counts)
+    return sigma * jnp.sqrt(2 * level) * lax.rsqrt(stats.counts)
 
 
 class AnytimeUCB(IndexPolicy):
@@ -70,7 +70,7 @@ class AnytimeUCB(IndexPolicy):
     def index(self, stats: Stats) -> Array:
         this_round = stats.t + 1
         level = jnp.log(1 + this_round * jnp.log(this_round) ** 2)
-        return stats.means + self.sigma * jnp.sqrt(2 * level / stats.counts)
+        return stats.means + self.sigma * jnp.sqrt(2 * level) * lax.rsqrt(stats.counts)
 
 
 class UCB1(IndexPolicy):
@@ -92,7 +92,7 @@ class UCB1(IndexPolicy):
 
     @monotone
     def index(self, stats: Stats) -> Array:
-        return stats.means + self.sigma * jnp.sqrt(2 * jnp.log(stats.t) / stats.counts)
+        return stats.means + self.sigma * jnp.sqrt(2 * jnp.log(stats.t)) * lax.rsqrt(stats.counts)
 
 
 class MOSS(IndexPolicy):

@@ -6,8 +6,9 @@ import sys
 
 import pytest
 
+from jaxbandit._core.cache import MOST_BYTES
 from jaxbandit._studies.selection.metrics import METRICS
-from jaxbandit.cli import _app, _select
+from jaxbandit.cli import _select
 
 SMALL = (
     "compare ab.csv --arm arm --successes won --trials shown --horizon 2 --runs 8 --policy etc:1"
@@ -87,7 +88,7 @@ finally:
 @pytest.mark.parametrize(
     ("flags", "variables", "expected"),
     [
-        ([], {}, f"/cache/jaxbandit/compiled {_app.MOST_BYTES}"),
+        ([], {}, f"/cache/jaxbandit/compiled {MOST_BYTES}"),
         (["--no-cache"], {}, "None None"),
         ([], {"JAXBANDIT_NO_CACHE": "1"}, "None None"),
         ([], {"JAX_COMPILATION_CACHE_DIR": "mine"}, "mine None"),
@@ -105,3 +106,21 @@ def test_a_command_inside_a_program_leaves_its_settings_alone(command, monkeypat
     monkeypatch.delenv("JAX_COMPILATION_CACHE_DIR")
     assert command("list")[0] == 0
     assert "JAX_COMPILATION_CACHE_DIR" not in os.environ
+
+
+CACHING = """
+import jax, jaxbandit as jb
+hits = []
+jax.monitoring.register_event_listener(lambda name, **_: hits.append(name.endswith("cache_hits")))
+jax.numpy.zeros(3)
+assert not jax.config.jax_compilation_cache_dir
+folder = jb.cache_compilations()
+jax.jit(lambda x: x + 1)(2)
+print(folder.name, oct(folder.stat().st_mode)[-3:], any(hits))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="XDG_CACHE_HOME moves the folder only there")
+def test_one_call_turns_the_cache_on_even_after_jax_has_compiled(fresh):
+    said = [fresh("-c", CACHING).stdout.strip() for _ in range(2)]
+    assert said == ["compiled 700 False", "compiled 700 True"]

@@ -16,7 +16,7 @@ from jaxbandit._studies.regret.methods import job_for
 from jaxbandit._studies.regret.study import Study
 from jaxbandit.bandits import Bernoulli, FromPrior, Gaussian, Piecewise, RewardTable
 from jaxbandit.policies._best_chance import LogOdds, Normal, chances_of_best
-from tests.support import agrees
+from tests.support import agrees, standard_error
 
 NINE = Bernoulli(np.arange(1, 10) / 10)
 THREE = Bernoulli([0.6, 0.5, 0.2])
@@ -158,7 +158,8 @@ def test_leaping_over_batches_has_the_law_of_stepping(bandit, policy, options):
     for name in ("regret", "realised_regret", "pulls"):
         errors = leapt[f"{name}_se"], stepped[f"{name}_se"]
         assert agrees(leapt[name], stepped[name], np.hypot(*errors) + 1e-9)
-        assert errors[0].values == pytest.approx(errors[1].values, rel=0.1, abs=1e-9)
+    squares = [(x - x.mean()) ** 2 for x in (leapt.final_regret[0], stepped.final_regret[0])]
+    assert agrees(*map(np.mean, squares), np.hypot(*map(standard_error, squares)) + 1e-9)
 
 
 class Impatient(p.IndexPolicy):

@@ -1,3 +1,4 @@
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -7,11 +8,23 @@ import jaxbandit as jb
 from jaxbandit._engine.runner import task
 from jaxbandit._studies.regret.methods import job_for
 from jaxbandit._studies.regret.study import Study
-from jaxbandit.bandits import Bernoulli, Empirical, Gaussian
-from jaxbandit.policies import ETC, KLUCB, MOSS, UCB, UCB1, AnytimeUCB, Greedy, Thompson, Uniform
+from jaxbandit.bandits import Bernoulli, Empirical, FromPrior, Gaussian
+from jaxbandit.policies import (
+    ETC,
+    IMED,
+    KLUCB,
+    MOSS,
+    UCB,
+    UCB1,
+    AnytimeUCB,
+    Greedy,
+    Thompson,
+    Uniform,
+)
 from tests.support import agrees, standard_error
 
 COINS, NORMALS = Bernoulli([0.7, 0.5, 0.2]), Gaussian([0.7, 0.5, 0.2], 0.3)
+PRIOR = FromPrior(lambda key: jax.random.uniform(key, (3,)))
 POLICIES = [
     ETC(7),
     Uniform(),
@@ -30,6 +43,17 @@ PAIRS = [
     (Bernoulli([0.5, 0.5, 0.49]), UCB1(0.3)),
     (Bernoulli([0.02, 0.005, 0.0]), KLUCB()),
     (Bernoulli([1.0, 0.9, 0.0]), UCB1(0.3)),
+    (COINS, IMED()),
+    (Gaussian([7e5, 5e5, 2e5], 3e5), IMED("gaussian", 3e5)),
+    (COINS, Thompson()),
+    (Bernoulli([0.5, 0.5, 0.4]), Thompson()),
+    (Bernoulli([0.03, 0.005, 0.0]), Thompson(prior=(0.5, 20))),
+    (NORMALS, Thompson("gaussian", 0.3)),
+    (Gaussian([0.7, 0.5, 0.5], [0.5, 0.1, 0.3]), Thompson("gaussian", 0.3, (0, 0.5))),
+    (COINS, Thompson("gaussian", 0.5)),
+    (PRIOR, UCB1(0.3)),
+    (PRIOR, Thompson()),
+    (FromPrior(lambda key: jax.random.normal(key, (3,)), "gaussian"), Thompson("gaussian")),
 ]
 
 
@@ -52,11 +76,14 @@ def same_law(bandit, leaper, stepper, runs=1024):
     checks.append(
         agrees(*map(np.mean, squares), np.hypot(*map(standard_error, squares)) + 1e-9, 4.5)
     )
+    for level in (0.95, 0.99):
+        beyond = [x > np.quantile([a, b], level) for x in (a, b)]
+        checks.append(agrees(*map(np.mean, beyond), np.sqrt(2 * (1 - level) / runs), 4.5))
     return all(checks) and stats.ks_2samp(a, b, method="asymp").pvalue > 1e-5
 
 
-@pytest.mark.parametrize(("bandit", "policy"), PAIRS, ids=str)
-@pytest.mark.thorough(unless=r"Bernoulli.*(UCB1|ETC|Uniform)|Gaussian.*UCB1")
+@pytest.mark.parametrize(("bandit", "policy"), PAIRS, ids=lambda value: type(value).__name__)
+@pytest.mark.thorough(unless=r"Bernoulli-(UCB10|ETC|IMED)|Prior-UCB1|Gaussian-Thompson0")
 def test_leaping_has_the_law_of_stepping(bandit, policy):
     assert same_law(bandit, policy, policy)
 
@@ -91,13 +118,25 @@ def test_counts_are_exact_at_the_horizon_limit():
     assert result.realised_regret_se[0, 0] == pytest.approx(np.sqrt(horizon * 0.06 / 64), rel=0.35)
 
 
+def test_one_arm_and_a_false_promise_about_other_arms():
+    class Jealous(jb.policies.IndexPolicy):
+        @jb.policies.monotone
+        def index(self, stats):
+            return stats.means + jnp.sqrt(stats.counts.min()) / stats.counts
+
+    with pytest.raises(ValueError, match="depends on another arm's count"):
+        jb.simulate(COINS, Jealous(), 100, method="leap")
+    assert jb.simulate(Bernoulli([0.3]), UCB1(), 10**12, 8, times=[]).pulls.item() == 10**12
+
+
 def test_a_rare_failure_is_flagged_beside_its_exact_value():
     row = jb.simulate(Gaussian([0.5, 0]), ETC(150), 10**9, 256).summary().iloc[0]
     assert (row.regret, round(row.exact)) == (75, 3801)
     assert "no variance" in row.note
 
 
-@pytest.mark.parametrize("policy", [UCB1(0.3), Uniform()], ids=str)
+@pytest.mark.parametrize("policy", [UCB1(0.3), Uniform(), Thompson("gaussian", 0.5)], ids=str)
+@pytest.mark.thorough(unless="UCB1")
 def test_runs_and_pauses_change_no_bit(policy, monkeypatch):
     usual = jb.simulate(COINS, policy, 5000, 70, method="leap", keep_runs=True, device="cpu")
     monkeypatch.setattr(task, "_CALL_SECONDS", 0)
@@ -113,7 +152,13 @@ def test_runs_and_pauses_change_no_bit(policy, monkeypatch):
         (COINS, UCB1(), 1000, "step"),
         (Bernoulli([0.5, 0.5, 0.1]), UCB1(), 10**9, "step"),
         (Bernoulli([0.5, 0.499, 0.1]), UCB1(), 10**7, "step"),
-        (COINS, Thompson(), 10**9, "step"),
+        (COINS, Thompson(), 10**9, "leap"),
+        (COINS, IMED(), 10**9, "leap"),
+        (Bernoulli([0.5, 0.5, 0.1]), Thompson(), 10**9, "step"),
+        (Bernoulli([0.5, 0.5, 0.1]), IMED(), 10**9, "step"),
+        (Bernoulli([0.022, 0.012, 0.01]), Thompson(), 10**5, "step"),
+        (PRIOR, Thompson(), 10**5, "step"),
+        (PRIOR, Thompson(), 10**9, "leap"),
     ],
     ids=str,
 )
@@ -126,7 +171,8 @@ def test_an_unsupported_leap_is_refused():
         def index(self, stats):
             return super().index(stats) + jnp.sin(stats.t)
 
-    for bandit, policy in [(COINS, Thompson()), (COINS, Wavy()), (Empirical([[0, 2]]), UCB1())]:
+    counting = Thompson("poisson")
+    for bandit, policy in [(COINS, counting), (COINS, Wavy()), (Empirical([[0, 2]]), UCB1())]:
         with pytest.raises(ValueError, match=r"does not support.*KLUCB"):
             jb.simulate(bandit, policy, 100, method="leap")
 

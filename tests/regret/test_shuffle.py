@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import jaxbandit as jb
+from jaxbandit._studies.upgrading import result_from
 from jaxbandit.bandits import Bernoulli, FromPrior
 from jaxbandit.policies import ETC, Greedy, Policy
 from tests.support import agrees
@@ -55,4 +56,4 @@ def test_pulls_are_drawn_by_rank_when_each_run_has_its_own_arms():
     assert agrees(result.pulls, 10 / 3, result.pulls_se)
     assert [bar.get_width() for bar in result.plot_pulls().patches] == [8, 1, 1]
     with pytest.warns(UserWarning, match="by position only"):
-        jb.RegretResult(result.data.drop_vars("ranked_pulls")).plot_pulls()
+        result_from(result.data.drop_vars("ranked_pulls")).plot_pulls()

@@ -7,6 +7,7 @@ from scipy import stats
 import jaxbandit as jb
 from jaxbandit import clustering, holdout
 from jaxbandit._results.intervals import interval
+from jaxbandit._studies.upgrading import result_from
 from jaxbandit.bandits import Bernoulli, Gaussian
 from jaxbandit.cli._compare_study import Contest
 from jaxbandit.policies import ETC, UCB, UCB1, Greedy, IndexPolicy
@@ -25,7 +26,7 @@ def test_a_lock_in_that_no_run_saw_is_noted_in_old_files_too():
     table = result.summary()
     assert table.regret["greedy"] < 5 < 1e-4 * 0.5 * 0.4999 * 10**6 < table.high["greedy"]
     assert ("lock on a wrong arm" in table.note["greedy"], table.note["ucb"]) == (True, "")
-    old = jb.RegretResult(result.data.drop_vars("unseen_regret"))
+    old = result_from(result.data.drop_vars("unseen_regret"))
     pd.testing.assert_frame_equal(old.summary(), table)
 
 

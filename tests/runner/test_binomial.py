@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from jaxbandit._engine.binomial import _LogRatio, binomial
 from jaxbandit._engine.compiling import pinned_settings
 from jaxbandit._engine.runner.job import Chunk
 from jaxbandit._engine.streams import Stream
-from jaxbandit._engine.variates import _LogRatio, binomial
 
 DRAWS = 200_000
 

@@ -87,7 +87,7 @@ import jax
 jax.config.update("jax_platforms", "cpu")
 jax.config.update("jax_num_cpu_devices", 3)
 import jaxbandit as jb
-from jaxbandit.regret._job import RegretJob
+from jaxbandit._studies.regret.job import RegretJob
 used, finish = set(), RegretJob.finish
 RegretJob.finish = lambda job, state: used.add(state.totals.pulls.device.id) or finish(job, state)
 study = jb.bandits.Bernoulli([0.6, 0.5]), jb.policies.UCB1(), 100, 1000

@@ -11,10 +11,12 @@ import xarray as xr
 from jax.experimental.pallas import mosaic_gpu
 
 import jaxbandit as jb
+from jaxbandit._engine import accumulators
+from jaxbandit._engine.argmax import best_by_count
 from jaxbandit._engine.batching.lanes import LaneProgram, NoLanesError
 from jaxbandit._engine.batching.vectors import Vectors
 from jaxbandit._engine.compiling import on_host
-from jaxbandit._engine.drivers import fused, mosaic, scanned
+from jaxbandit._engine.drivers import fused, mosaic, scanned, trial
 from jaxbandit._engine.drivers import play as choice
 from jaxbandit._engine.drivers.play import DRIVERS, unrecorded
 from jaxbandit._engine.drivers.schedule import Span, reading_of
@@ -43,9 +45,12 @@ needs_interpreter = pytest.mark.skipif(
 
 
 @pytest.fixture(autouse=True)
-def _as_on_a_gpu(monkeypatch):
+def _as_on_a_gpu(monkeypatch, request):
+    if "hopper" not in request.fixturenames:  # the trial would compile one more program
+        monkeypatch.setattr(choice, "Trial", lambda *_: None)
+        monkeypatch.setattr(choice, "_trusted_driver", lambda *_: "scanned")
     monkeypatch.setattr(choice, "runs_on_cpu", lambda: False)
-    monkeypatch.setattr(choice, "_verdicts", {})
+    monkeypatch.setattr(choice, "_trusted", {})
     monkeypatch.setattr(choice, "_warned", set())
     # Unrolled, the step would take a CPU minutes to compile.
     monkeypatch.setitem(DRIVERS, "scanned", functools.partial(scanned.advance, unroll=1))
@@ -167,19 +172,17 @@ def test_the_kernel_lowers_for_cuda(name):
     assert "mosaic_gpu" in lowered_for_cuda(fused.play, *begun(POLICIES[name]))
 
 
-def test_a_round_of_the_scanned_driver_has_one_loop_of_fixed_length():
+def test_an_attempt_of_the_scanned_driver_has_no_loop_or_branch():
     play, _ = begun(NonParametricThompson(atoms=2), jb.bandits.Beta([2, 1], 1.0))
     run = scanned.runs_at(play.match, play.streams, play.state, unrecorded(0, STEPS))
     assert len(run.loops) == 2
 
-    def one_round(run, until):
-        return scanned.round_of(play.match, play.streams, run, 1)(run, until)
+    def attempt(run, until):
+        layout = scanned.layout_of(play.match, play.streams, run, 1)
+        return layout.attempt(layout.opened(run), until)
 
-    text = jax.jit(one_round).trace(run, np.int32(9)).lower(lowering_platforms=("cuda",)).as_text()
-    assert re.findall(r"stablehlo\.(while|case|if)\b", text) == ["while"]
-    jaxpr = str(jax.make_jaxpr(one_round)(run, np.int32(9)))
-    assert "length=16" in jaxpr
-    assert "reduce" not in jaxpr  # so it is in lanes
+    text = jax.jit(attempt).trace(run, np.int32(9)).lower(lowering_platforms=("cuda",)).as_text()
+    assert not re.findall(r"stablehlo\.(while|case|if|reduce)\b", text)  # and it is in lanes
 
 
 @pytest.mark.parametrize(
@@ -212,6 +215,13 @@ def test_pauses_and_recorded_times_change_no_bit_of_a_scanned_run(monkeypatch):
     monkeypatch.setattr(task, "_CALL_SECONDS", 0)
     paused = study(times=[7, 64, 130])
     np.testing.assert_array_equal(usual.run_regret.sel(t=paused.data.t), paused.run_regret)
+
+
+def test_rounds_of_a_whole_stretch_change_no_bit(monkeypatch):
+    study = functools.partial(jb.simulate, TWO, UCB1(0.5), 200, 256, keep_runs=True, device="cpu")
+    usual = study()
+    monkeypatch.setattr(scanned, "_LONG_HORIZON", 0)
+    np.testing.assert_array_equal(usual.run_regret, study().run_regret)
 
 
 @needs_interpreter
@@ -249,8 +259,10 @@ def test_the_interpreted_kernel_takes_the_whole_protocol(interpreted, monkeypatc
 def spoiling(runs):
     """A stand-in for the kernel, which gets the first `runs` of a chunk wrong."""
 
-    def advance(*arguments):
-        state, records, totals = DRIVERS["scanned"](*arguments)
+    right = functools.partial(scanned.advance, unroll=1)
+
+    def advance(*arguments, attempts=scanned.ROUND):
+        state, records, totals = right(*arguments, attempts=attempts)
         return state, records, totals._replace(reward=totals.reward.at[:runs].add(1))
 
     return advance
@@ -266,8 +278,8 @@ def failing(error):
 @pytest.mark.parametrize(
     ("kernel", "driver", "warning"),
     [
-        (spoiling(2), "fused", None),
-        (spoiling(3), "scanned", "1% of its trial runs"),
+        (spoiling(7), "fused", None),
+        (spoiling(10), "scanned", "4% of its trial runs"),
         (failing(RuntimeError("no ptxas")), "scanned", "RuntimeError: no ptxas"),
         (failing(NotImplementedError("lgamma")), "scanned", None),
         (failing(NoLanesError()), "scanned", None),
@@ -275,9 +287,41 @@ def failing(error):
 )
 def test_the_kernel_is_tried_first(kernel, driver, warning, hopper, monkeypatch, recwarn):
     monkeypatch.setitem(DRIVERS, "fused", kernel)
-    result = jb.simulate(TWO, [Thompson(), Sorting()], 200, 600, device="cpu")
+    result = jb.simulate(TWO, [UCB1(0.5), Sorting()], 200, 600, device="cpu")
     assert result.driver.values.tolist() == [driver] * 2
     assert [warning in str(each.message) for each in recwarn] == [True] * bool(warning)
+
+
+def test_a_named_device_that_plays_wrongly_is_an_error(hopper, monkeypatch):
+    for driver in ("fused", "scanned"):
+        monkeypatch.setitem(DRIVERS, driver, spoiling(10))
+    with pytest.raises(RuntimeError, match=r'4% of its trial runs.*device="cpu"'):
+        jb.simulate(TWO, UCB1(0.5), 200, 600, device="cpu")
+
+
+def test_a_wide_chunk_is_tried_on_its_first_runs(hopper, monkeypatch):
+    monkeypatch.setattr(trial, "_RUNS", 128)
+    monkeypatch.setitem(DRIVERS, "fused", spoiling(0))
+    prior = jb.bandits.FromPrior(lambda key: jax.random.uniform(key, (2,)))
+    assert jb.simulate(prior, UCB1(0.5), 200, 256, device="cpu").driver.item() == "fused"
+
+
+def test_shares_are_exact_although_a_gpu_divides_roughly(monkeypatch):
+    monkeypatch.setattr(accumulators, "runs_on_cpu", lambda: False)
+    rsqrt = jax.lax.rsqrt
+    monkeypatch.setattr(jax.lax, "rsqrt", lambda x: rsqrt(x) * (1 + 2**-22))
+    totals, counts = np.triu_indices(600)
+    totals, counts = (np.concatenate([x, 7001 * x]).astype("f4") for x in (totals, counts))
+    found = jax.jit(accumulators.per_count)(totals, counts)
+    np.testing.assert_array_equal(found, totals / np.maximum(counts, 1))
+
+
+def test_one_word_breaks_ties_evenly():
+    words = np.linspace(0, 2**32 - 1, 3000).astype("u4")
+    choose = jax.jit(jax.vmap(best_by_count, (None, 0)))
+    arms = choose(np.array([2, 1, 2, -np.inf, 2], "f4"), words)
+    assert np.bincount(arms).tolist() == [1000, 0, 1000, 0, 1000]
+    assert (choose(np.array([2, 1, np.nan, 0, 2], "f4"), words) == -1).all()
 
 
 def test_a_step_that_the_kernel_cannot_take_is_scanned_in_silence(hopper, recwarn):
@@ -295,9 +339,10 @@ def test_a_nan_index_is_reported_by_a_scanned_study():
 
 
 @pytest.mark.parametrize(
-    ("capability", "supported"), [("9.0", True), ("10.0", True), ("8.6", False), ("gfx942", False)]
+    ("capability", "supported"),
+    [("9.0", True), ("10.0", True), ("8.0", True), ("7.5", False), ("gfx942", False)],
 )
-def test_the_kernel_needs_hopper(capability, supported):
+def test_the_kernel_needs_an_a100_or_later(capability, supported):
     device = type("Device", (), {"platform": "gpu", "compute_capability": capability})
     assert mosaic.supports(device) == supported
 

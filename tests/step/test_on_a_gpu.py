@@ -49,7 +49,7 @@ def test_every_policy_has_its_law(case):
 )
 def test_both_drivers_have_the_law(policy, fused, monkeypatch):
     if fused and not mosaic.supports(jax.devices("gpu")[0]):
-        pytest.skip("the kernel needs Hopper or later")
+        pytest.skip("the kernel needs an A100 or a later card")
     monkeypatch.setattr(mosaic, "supports", lambda device: fused)
     assert driver_if_it_agrees_with_the_cpu(COINS, policy) == ("fused" if fused else "scanned")
 

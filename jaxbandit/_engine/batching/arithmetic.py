@@ -38,6 +38,13 @@ def log(x: Array) -> Array:
     return jnp.where((x > 0) & (x < np.inf), value, edge)
 
 
+def log1p(x: Array) -> Array:
+    """The second term makes up for the rounding of 1 + x."""
+    rounded = unfused(1 + x)
+    lost = (x - (rounded - 1)) / rounded
+    return log(rounded) + jnp.where(jnp.isnan(lost), 0, lost)
+
+
 def erf_inv(x: Array) -> Array:
     offset, scale, coefficients = _erf_inv_polynomial()
     s = jnp.sqrt(9 - log((1 - x) * (1 + x)))
@@ -79,7 +86,7 @@ def _clenshaw(coefficients: list[float], x: Array) -> tuple[Array, Array]:
     return last, before
 
 
-IN_FLOAT64: dict[str, Callable[[Array], Array]] = {"erf_inv": erf_inv, "log": log}
+IN_FLOAT64: dict[str, Callable[[Array], Array]] = {"erf_inv": erf_inv, "log": log, "log1p": log1p}
 
 #: Powers that are far cheaper than `pow`, by their exponent.
 POWERS: dict[float, Callable[[Array], Array]] = {

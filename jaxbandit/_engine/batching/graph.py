@@ -18,7 +18,7 @@ ELEMENTWISE = TRANSCENDENTAL | (
     | {"sub", "ceil", "clamp", "floor", "max", "min", "nextafter", "round", "sign", "select_n"}
     | {"eq", "ge", "gt", "is_finite", "le", "lt", "ne", "and", "not", "or", "xor", "clz"}
     | {"population_count", "shift_left", "shift_right_arithmetic", "shift_right_logical"}
-    | {"convert_element_type", "copy", "stop_gradient"}
+    | {"convert_element_type", "copy", "name", "stop_gradient"}
 )
 #: Each with the elementwise primitive that it repeats along an axis.
 REDUCTIONS = {

@@ -31,7 +31,7 @@ from jaxbandit._engine.batching.graph import (
 from jaxbandit._engine.batching.indexing import Access
 from jaxbandit._engine.batching.state import PerRun, Unused, marked_leaves, one_run, per_run, spread
 from jaxbandit._engine.batching.tracing import traced
-from jaxbandit._engine.compiling import unfused
+from jaxbandit._engine.compiling import ANY_RUN, unfused
 
 _Value = Array | PerRun
 _BY_NAMED_AXES = {*REARRANGING, *REDUCTIONS, *RUNNING_TOTALS, "sort"}
@@ -189,6 +189,7 @@ def _while(loop: While, width: int) -> list[_Value]:
     constants = _marks(loop.body_constants)
     varying = _settled(lambda now: loop.body.outputs_reached(constants + now), _marks(loop.state))
     (uneven,) = loop.test.outputs_reached(_marks(loop.test_constants) + varying)
+    uneven &= not any(each.params.get("name") == ANY_RUN for each in loop.test.equations)
 
     def goes_on(state: list[_Value]) -> _Value:
         return _evaluate(loop.test, [*loop.test_constants, *state])[0]

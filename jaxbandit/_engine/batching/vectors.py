@@ -1,4 +1,4 @@
-"""Operations on the cells of `_lanes`: a vector over the runs, or a NumPy scalar if it is known."""
+"""Operations on the cells of `lanes`: a vector over the runs, or a NumPy scalar if it is known."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -51,7 +51,7 @@ class Vectors:
 
     def apply(self, name: str, dtype: np.dtype, cells: Sequence[Cell], params: Params) -> Cell:
         known = [isinstance(cell, np.generic) for cell in cells]
-        if name in ("copy", "stop_gradient"):
+        if name in ("copy", "name", "stop_gradient"):
             return cells[0]
         if name == "select_n" and known[0]:
             return cells[1 + int(cells[0])]

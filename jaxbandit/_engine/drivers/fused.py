@@ -1,4 +1,4 @@
-"""The driver for NVIDIA GPUs from Hopper on: one kernel, with a thread for each run.
+"""The driver for NVIDIA GPUs from the A100 on: one kernel, with a thread for each run.
 
 A run's state stays in registers from the first step of a call to the last. At each stop the kernel
 writes out the meter's reading, and the records are made from those afterwards, in float64.

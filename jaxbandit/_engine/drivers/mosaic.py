@@ -13,7 +13,7 @@ from jaxbandit._engine.batching import Cell, Params, Vectors
 from jaxbandit._engine.streams import float32_depth
 
 BLOCK = 128  # runs: the threads of a warpgroup
-_HOPPER = 9
+_AMPERE = 8
 
 #: An array in the GPU's memory, which a kernel reads and writes by indexing it.
 _Reference: TypeAlias = Any
@@ -22,7 +22,7 @@ _Reference: TypeAlias = Any
 def supports(device: jax.Device) -> bool:
     """AMD's GPUs give a name, such as "gfx942", for their compute capability."""
     major = str(getattr(device, "compute_capability", "")).partition(".")[0]
-    return device.platform == "gpu" and major.isdigit() and int(major) >= _HOPPER
+    return device.platform == "gpu" and major.isdigit() and int(major) >= _AMPERE
 
 
 class KernelVectors(Vectors):
@@ -62,29 +62,34 @@ class KernelVectors(Vectors):
         if name == "convert_element_type" and dtype == np.bool_:
             return self.vector(cells[0]) != 0
         if name == "convert_element_type" and cells[0].dtype == np.bool_:
-            return jnp.where(cells[0], self.vector(dtype.type(1)), self.vector(dtype.type(0)))
+            one, zero = np.array([1, 0], dtype)
+            if dtype.kind != "f":
+                one, zero = self.vector(one), self.vector(zero)
+            return jnp.where(cells[0], one, zero)
         if name == "bitcast_convert_type" and {dtype.kind, cells[0].dtype.kind} <= {"i", "u"}:
             return self.vector(cells[0]).astype(dtype)  # a bitcast would keep the old signedness
         if name == "integer_pow" and params["y"] < 2:
             x, power = self.vector(cells[0]), abs(params["y"])
             x = lax.integer_pow(x, power) if power > 1 else x if power else x * 0 + 1
             return 1 / x if params["y"] < 0 else x
+        if name.startswith("shift_right"):  # by a constant, two shifts become one rotation
+            return _SPELT_OUT[name](self.vector(cells[0]), cells[1])
         if name in _SPELT_OUT:
             return _SPELT_OUT[name](*map(self.vector, cells))
         return super().compute(name, dtype, cells, params)
 
 
 def _log1p(x: Array) -> Array:
-    """The factor undoes the rounding of 1 + x (Goldberg, 1991)."""
+    """The second term makes up for the rounding of 1 + x, which counts only near 1."""
     rounded = 1 + x
-    return jnp.where((rounded == 1) | (x == np.inf), x, jnp.log(rounded) * (x / (rounded - 1)))
+    return jnp.log(rounded) + jnp.where(rounded < 2, (x - (rounded - 1)) * (2 - rounded), 0)
 
 
 def _expm1(x: Array) -> Array:
     """Near 0, Taylor's series, to well below the last bit."""
-    series = x
-    for k in range(17 if x.dtype == np.float64 else 9, 1, -1):
-        series = x * (1 + series * (1 / k))
+    series: Array | float = 0.0
+    for k in range(17 if x.dtype == np.float64 else 8, 0, -1):
+        series = x * (series + 1 / math.factorial(k))
     return jnp.where(jnp.abs(x) < 0.5, series, jnp.exp(x) - 1)
 
 

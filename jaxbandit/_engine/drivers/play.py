@@ -6,7 +6,6 @@ from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 from numpy.typing import NDArray
@@ -22,7 +21,8 @@ from jaxbandit._engine.batching import (
 )
 from jaxbandit._engine.compiling import compiled, digest_in_force, runs_on_cpu
 from jaxbandit._engine.drivers import blocks, fused, mosaic, scanned
-from jaxbandit._engine.drivers.schedule import STRETCH, Span
+from jaxbandit._engine.drivers.schedule import Span
+from jaxbandit._engine.drivers.trial import Trial
 from jaxbandit._engine.runner import Workload
 from jaxbandit._engine.step import Match, State, Streams
 from jaxbandit._engine.streams import Stream
@@ -34,11 +34,12 @@ DRIVERS: dict[str, Callable[..., tuple[State, Records, PyTree]]] = {
 }
 # Fitted to UCB1 on an H100 and on its machine's cores, which are half as fast as a desktop's.
 _CORE_SECONDS_PER_OPERATION = 5e-11
-_GPU_SECONDS_PER_STEP = 3e-6
 _CORES_PER_GPU = 300
-_TRIAL_STEPS = 2 * STRETCH
-_MOST_DISAGREEING = 0.01  # of the runs: rounding may flip a near tie
-_verdicts: dict[Hashable, bool] = {}
+# Estimates for the scanned driver, as only compiling shows whether the fused one takes a step.
+_GPU_SECONDS_PER_STEP, _GPU_SECONDS_PER_OPERATION = 3e-6, 2e-9
+_GPU_DELAY, _DELAY_PER_OPERATION = 12.0, 2e-3
+_MOST_TAKEN_APART = 16_000  # a larger step stays in arrays, whose size costs no further kernels
+_trusted: dict[Hashable, str] = {}
 _warned: set[jax.Device] = set()
 _on_trial = threading.Lock()
 
@@ -62,8 +63,10 @@ class Play(NamedTuple):
     records: Records
     t: int = 0
 
-    def advanced(self, span: Span, **options: int) -> tuple["Play", PyTree]:
+    def advanced(self, span: Span) -> tuple["Play", PyTree]:
         """Also gives the meter's reading."""
+        is_scanned, horizon = self.driver == "scanned", self.match.agent.horizon
+        options = {"attempts": scanned.round_for(horizon)} if is_scanned else {}
         state, records, reading = DRIVERS[self.driver](
             self.match, self.streams, self.state, span, self.records, **options
         )
@@ -86,16 +89,12 @@ def begin(match: Match, streams: Streams, span: Span, records: Records) -> Play:
     if runs_on_cpu():
         return Play("blocks", match, streams, blocks.start(match, streams), records)
     play = Play("scanned", match, streams, scanned.start(match, streams), records)
-    device, width = jax.default_device.value, len(streams.ties.low)
-    fits = width % mosaic.BLOCK == 0 and match.agent.horizon <= fused.LONGEST
-    if not (fits and mosaic.supports(device)):
-        return play
     leaves, structure = jax.tree.flatten(one_run((match, play.state, records, span)))
-    case = digest_in_force(), device, width, structure, tuple(leaves)
+    case = digest_in_force(), jax.default_device.value, len(streams.ties.low), structure, *leaves
     with _on_trial:
-        if case not in _verdicts:
-            _verdicts[case] = _passes_trial(play, span, device)
-    return play._replace(driver="fused") if _verdicts[case] else play
+        if case not in _trusted:
+            _trusted[case] = _trusted_driver(play, Trial(match, streams, span, records))
+    return play._replace(driver=_trusted[case])
 
 
 def workload_of(match: Match, steps: float) -> Workload:
@@ -106,8 +105,14 @@ def workload_of(match: Match, steps: float) -> Workload:
 
     word: Operand = jax.ShapeDtypeStruct((), np.uint32)
     operations = operation_count(first_step, match, Streams(*[Stream(word, word)] * 4), 0)
-    seconds = steps * operations * _CORE_SECONDS_PER_OPERATION
-    return Workload(seconds, steps * _GPU_SECONDS_PER_STEP, _CORES_PER_GPU)
+    lanes = min(operations, _MOST_TAKEN_APART)
+    return Workload(
+        steps * operations * _CORE_SECONDS_PER_OPERATION,
+        steps * (_GPU_SECONDS_PER_STEP + lanes * _GPU_SECONDS_PER_OPERATION),
+        _CORES_PER_GPU,
+        _GPU_DELAY + lanes * _DELAY_PER_OPERATION,
+        match.agent.dtype == np.float64,
+    )
 
 
 @functools.partial(compiled, static_argnames="driver")
@@ -143,33 +148,27 @@ def _in_blocks(
     return lax.fori_loop(0, count, play_block, state)
 
 
-def _passes_trial(play: Play, span: Span, device: jax.Device) -> bool:
-    """Play a short stretch with both drivers."""
-    span = span._replace(until=min(_TRIAL_STEPS, int(span.recorder.stops[-1])))
-    fault: str | None
-    try:
-        tried, found = jax.block_until_ready(play._replace(driver="fused").advanced(span))
-    except (NoLanesError, NotImplementedError):  # the step is no work for this kernel
-        return False
-    except Exception as error:  # of any type, from a compiler or a device
-        fault = f"it failed with {type(error).__name__}: {error}"
-    else:
-        play, expected = play.advanced(span, unroll=1)  # which compiles sooner
-        filled = int(np.searchsorted(span.recorder.stops, span.until))
-        rows = jax.tree.map(lambda rows: rows[:filled], (play.records, tried.records))
-        share = _share_differing((expected, rows[0]), (found, rows[1]))
-        fault = f"{share:.0%} of its trial runs went wrong" if share > _MOST_DISAGREEING else None
+def _trusted_driver(play: Play, trial: Trial) -> str:
+    def disagreement(driver: str) -> str | None:
+        def records_and_reading(span: Span) -> tuple[Records, PyTree]:
+            after, reading = play._replace(driver=driver).advanced(span)
+            return after.records, reading
+
+        return trial.disagreement(records_and_reading)
+
+    device, width, fault = jax.default_device.value, len(play.streams.ties.low), None
+    fits = width % mosaic.BLOCK == 0 and play.match.agent.horizon <= fused.LONGEST
+    if fits and mosaic.supports(device):
+        try:
+            if not (fault := disagreement("fused")):
+                return "fused"
+        except (NoLanesError, NotImplementedError):  # the step is no work for this kernel
+            pass
+        except Exception as error:  # of any type, from a compiler or a device
+            fault = f"it failed with {type(error).__name__}: {error}"
+    if wrong := disagreement("scanned"):
+        raise RuntimeError(f'{device} plays this study wrongly, as {wrong}: use device="cpu".')
     if fault and device not in _warned:
         _warned.add(device)
         warn(f"The scanned driver, which is slower, replaces the fused kernel on {device}: {fault}")
-    return not fault
-
-
-def _share_differing(expected: PyTree, found: PyTree) -> float:
-    """Of the runs, which are on the last axis of each array."""
-
-    def differ(a: Array, b: Array) -> Array:
-        rounding = 1e-5 * jnp.nanmax(jnp.abs(a).astype(float), initial=0)  # of a float32 sum
-        return ~jnp.isclose(a, b, rtol=0, atol=rounding, equal_nan=True).reshape(-1, a.shape[-1])
-
-    return float(jnp.vstack(jax.tree.leaves(jax.tree.map(differ, expected, found))).any(0).mean())
+    return "scanned"

@@ -3,8 +3,8 @@
 Each run has its own clock. One whose rejection sampler needs more turns than an attempt gives it
 stays where it is, and goes on at the next attempt. It makes the same pulls, only later.
 
-XLA settles each loop of traced length on the host, so there is only one such test for a `_ROUND`
-of attempts. The step is taken apart into lanes if it is small, and otherwise runs on whole arrays.
+XLA settles each loop of traced length on the host, so there is at most one such test for a round of
+attempts. The step is taken apart into lanes if it is small, and otherwise runs on whole arrays.
 """
 
 import functools
@@ -31,12 +31,14 @@ from jaxbandit._engine.batching import (
     where_changed,
 )
 from jaxbandit._engine.compiling import compiled
-from jaxbandit._engine.drivers.schedule import Span, reading_of, walk
+from jaxbandit._engine.drivers.schedule import STRETCH, Span, reading_of, walk
 from jaxbandit._engine.step import Match, State, Streams, marked
 
 # Longer rounds ask the host less often, but waste more attempts when a stop comes early.
-_ROUND = 16
+ROUND = 16
+_LONG_HORIZON = 50_000  # from which the usual stops are far enough apart for rounds of a stretch
 _MOST_UNROLLED = 4000  # operations; compiling grows faster than their number
+_MOST_IN_LANES = 5000
 
 
 class Attempt(NamedTuple):
@@ -47,11 +49,21 @@ class Attempt(NamedTuple):
     loops: list[Suspended]
 
 
-_Round = Callable[[Attempt, Array], Attempt]
+class _Layout(NamedTuple):
+    """How a loop holds the runs. Each of `opened` and `closed` copies them."""
+
+    opened: Callable[[Attempt], PyTree]
+    closed: Callable[[PyTree], Attempt]
+    clocks: Callable[[PyTree], Array]
+    attempt: Callable[[PyTree, Array], PyTree]
+    unroll: int
 
 
-@compiled
-def start(match: Match, streams: Streams) -> State:
+def round_for(horizon: int) -> int:
+    return STRETCH if horizon >= _LONG_HORIZON else ROUND
+
+
+def first_state(match: Match, streams: Streams) -> State:
     def turn(state: State, match: Match, streams: Streams) -> State:
         return folded(match.after(streams, state, jnp.int32(0)))
 
@@ -60,19 +72,35 @@ def start(match: Match, streams: Streams) -> State:
     return per_run(spread(state, len(streams.ties.low)))
 
 
-@functools.partial(compiled, static_argnames="unroll")
+start = compiled(first_state)
+
+
+@functools.partial(compiled, static_argnames=("unroll", "attempts"))
 def advance(
-    match: Match, streams: Streams, state: State, span: Span, records: Records, unroll: int = 4
+    match: Match,
+    streams: Streams,
+    state: State,
+    span: Span,
+    records: Records,
+    unroll: int = 4,
+    attempts: int = ROUND,
 ) -> tuple[State, Records, PyTree]:
+    """A round has so many `attempts`, unless a run may need more than one for a step."""
     blank, width = runs_at(match, streams, state, span), len(streams.ties.low)
-    one_round = round_of(match, streams, blank, unroll)
+    layout, attempts = layout_of(match, streams, blank, unroll), ROUND if blank.loops else attempts
 
     def play(state: State, t: Array, until: Array) -> State:
+        def one_round(runs: PyTree) -> PyTree:
+            return lax.fori_loop(
+                0, attempts, lambda _, runs: layout.attempt(runs, until), runs, unroll=layout.unroll
+            )
+
         until = until.astype(match.agent.clock)
-        run = Attempt(PerRun(jnp.full_like(blank.t.values, t)), state, blank.loops)
-        return lax.while_loop(
-            lambda run: (run.t.values < until).any(), lambda run: one_round(run, until), run
-        ).state
+        runs = layout.opened(Attempt(PerRun(jnp.full_like(blank.t.values, t)), state, blank.loops))
+        if attempts == STRETCH:
+            return layout.closed(one_round(runs)).state
+        runs = lax.while_loop(lambda runs: (layout.clocks(runs) < until).any(), one_round, runs)
+        return layout.closed(runs).state
 
     return walk(span, state, records, lambda _: play, lambda x: reading_of(match.meter, x, width))
 
@@ -100,32 +128,30 @@ def attempt(fixed: tuple[Match, Streams], run: Attempt, until: Array | None) -> 
     return Attempt(t, state, [loop._replace(pending=loop.pending & is_due) for loop in loops])
 
 
-def round_of(match: Match, streams: Streams, like: Attempt, unroll: int) -> _Round:
-    """A function that gives each run `_ROUND` attempts to get nearer to a step."""
+def layout_of(match: Match, streams: Streams, like: Attempt, unroll: int) -> _Layout:
     fixed = match, marked(streams)
-
-    def in_arrays(run: Attempt, until: Array) -> Attempt:
-        def body(_: Array, run: Attempt) -> Attempt:
-            return across_runs(attempt, fixed, run, until, like=run)
-
-        return lax.fori_loop(0, _ROUND, body, run)
-
+    in_arrays = _Layout(
+        lambda run: run,
+        lambda run: run,
+        lambda run: run.t.values,
+        lambda run, until: across_runs(attempt, fixed, run, until, like=run),
+        1,
+    )
     try:
-        return _in_lanes(fixed, like, unroll)
+        program = LaneProgram(lambda given, run: attempt(given, *run), fixed, (like, like.t), like)
     except NoLanesError:
         return in_arrays
-
-
-def _in_lanes(fixed: tuple[Match, Streams], like: Attempt, unroll: int) -> _Round:
-    program = LaneProgram(lambda fixed, state: attempt(fixed, *state), fixed, (like, like.t), like)
+    if program.operations > _MOST_IN_LANES:
+        return in_arrays
     ops = Vectors(jnp.zeros(like.t.values.shape, jnp.int32))
-    unroll = max(1, min(unroll, _MOST_UNROLLED // program.operations))
 
-    def in_lanes(run: Attempt, until: Array) -> Attempt:
-        def body(_: Array, vectors: list[Array]) -> list[Array]:
-            return program(program.inputs, [*vectors, jnp.full_like(like.t.values, until)], ops)
+    def in_lanes(vectors: list[Array], until: Array) -> list[Array]:
+        return program(program.inputs, [*vectors, jnp.full_like(like.t.values, until)], ops)
 
-        vectors = lax.fori_loop(0, _ROUND, body, program.opened(run), unroll=unroll)
-        return program.closed(vectors, run)
-
-    return in_lanes
+    return _Layout(
+        program.opened,
+        lambda vectors: program.closed(vectors, like),
+        lambda vectors: vectors[0],
+        in_lanes,
+        max(1, min(unroll, _MOST_UNROLLED // program.operations)),
+    )

@@ -59,12 +59,15 @@ class Workload(NamedTuple):
     """Rough costs, from which a device is chosen.
 
     One run takes `core_seconds` on a CPU core. A chunk takes at least `gpu_seconds` on a GPU,
-    however narrow, and a full GPU does the work of `cores_per_gpu` cores.
+    however narrow, and a full GPU does the work of `cores_per_gpu` cores. Before that, it
+    takes `delay` seconds longer than a CPU to start and to compile.
     """
 
     core_seconds: float
     gpu_seconds: float = 0.0
     cores_per_gpu: float = 100.0
+    delay: float = 6.0
+    in_float64: bool = True
 
 
 class Job(abc.ABC):

@@ -3,29 +3,32 @@
 import functools
 import os
 import uuid
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import NamedTuple
 
 import jax
-import numpy as np
 
 from jaxbandit._core import checks
-from jaxbandit._core.errors import InputError, InputTypeError
+from jaxbandit._core.errors import InputError, InputTypeError, warn
 from jaxbandit._core.files import PathLike
 from jaxbandit._core.types import DeviceLike
 from jaxbandit._engine import machine
+from jaxbandit._engine.compiling import holding
 from jaxbandit._engine.machine import device_memory
-from jaxbandit._engine.runner.job import Chunk, Job, Workload
+from jaxbandit._engine.runner.job import Job, Workload
 
 _NARROWEST_BATCH, _WIDEST_BATCH = 128, 2**20
-# What starting a GPU and compiling for it take, beyond compiling for a CPU. On an H100, first
-# calls took 3 to 7 s, against 1 s on its machine's CPU.
-_GPU_DELAY_SECONDS = 4.0
+# What float64 costs a card that is slow in it: with every core at work, and for a single run.
+_FULL_SLOWDOWN, _NARROW_SLOWDOWN = 16, 2
 _MAX_RUNS = 2**40  # the positions of a stream
 _UNKNOWN_MEMORY = 2**32
 _LEAST_FOR_EXECUTOR = 8  # an executor does not tell its size
+_usual_device: ContextVar[DeviceLike] = ContextVar("usual_device", default=None)
+_said: set[str] = set()
 
 
 class Placement(NamedTuple):
@@ -51,10 +54,6 @@ class Placement(NamedTuple):
         width = width_within(room, job.bytes_per_run, most=_batch(runs, len(devices)))
         return cls(backend, devices, width)
 
-    def chunks(self, seed: int, runs: int) -> Iterator[Chunk]:
-        """The last chunk is as wide as the others. Its surplus runs are thrown away."""
-        return (Chunk(np.uint64(seed), first, self.width) for first in range(0, runs, self.width))
-
 
 def width_within(room: int, per_run: int, *, least: int = 1, most: int) -> int:
     """How many runs to compute side by side, if each takes `per_run` of `room`, in any one unit.
@@ -72,7 +71,28 @@ def gpus_finish_first(workload: Workload, width: int, runs: int, cores: int, gpu
     batch = _batch(runs, gpus)
     busy = batch * workload.core_seconds / workload.cores_per_gpu
     on_gpu = _turns(runs, batch, gpus) * max(workload.gpu_seconds, busy)
-    return _GPU_DELAY_SECONDS + on_gpu < on_cpu
+    return workload.delay + on_gpu < on_cpu
+
+
+def on_card(workload: Workload, device: jax.Device | None) -> Workload:
+    if not (workload.in_float64 and machine.is_slow_in_float64(device)):
+        return workload
+    return workload._replace(
+        gpu_seconds=workload.gpu_seconds * _NARROW_SLOWDOWN,
+        cores_per_gpu=workload.cores_per_gpu / _FULL_SLOWDOWN,
+    )
+
+
+def by_default_on(device: DeviceLike) -> AbstractContextManager[None]:
+    """For the studies that are made inside, and that name no device."""
+    return holding(_usual_device, device)
+
+
+def warn_of_gpu(fault: object) -> None:
+    """Once in a process, as a sweep would meet the same fault at every point."""
+    if not _said:
+        _said.add(str(fault))
+        warn(f"The GPU cannot be used, so the study goes on with the CPU. {fault}")
 
 
 def _batch(runs: int, devices: int) -> int:
@@ -107,6 +127,7 @@ class Plan:
         self.executor = executor
         #: Whether the workers are other processes, whose devices need not be those of this one.
         self.is_remote = executor is not None and not isinstance(executor, ThreadPoolExecutor)
+        device = _usual_device.get() if device is None else device
         self._devices = _remote_devices(device) if self.is_remote else _local_devices(device)
         if workers is None:
             first = next(iter(self._devices.values()))
@@ -128,14 +149,18 @@ class Plan:
             # Not `workers`, unless it counts a cluster's cores: it must not change a run's bits.
             cores = machine.core_count() if self.executor is None else self.workers
             gpus = self.workers if self.is_remote else len(self._devices["gpu"])
-            if gpus_finish_first(job.workload, job.width, self.runs, cores, gpus):
+            workload = on_card(job.workload, self._devices["gpu"][0])
+            if gpus_finish_first(workload, job.width, self.runs, cores, gpus):
                 backend = "gpu"
         if not self.is_remote or backend == "cpu":
             return Placement.on(backend, self._devices[backend], job, self.runs)
         if self.may_use_cpu and not self._workers_gpu_memory:
-            return Placement.on("cpu", [None], job, self.runs)
+            return self.place_on_cpu(job)
         memory = self._workers_gpu_memory or _UNKNOWN_MEMORY
         return Placement.on(backend, [None] * self.workers, job, self.runs, memory)
+
+    def place_on_cpu(self, job: Job) -> Placement:
+        return Placement.on("cpu", self._devices["cpu"], job, self.runs)
 
     @functools.cached_property
     def _workers_gpu_memory(self) -> int:
@@ -162,6 +187,8 @@ def _local_devices(device: DeviceLike) -> dict[str, list[jax.Device | None]]:
     # Every study adds up in float64, which other accelerators lack, so they must be asked for.
     if device is None and (gpus := machine.devices_of("gpu")):
         devices["gpu"] = gpus
+    elif device is None and (fault := machine.start_fault()):
+        warn_of_gpu(fault)
     return devices
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import contextvars
+import heapq
 import itertools
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -12,10 +13,10 @@ import numpy as np
 from tqdm import tqdm
 
 from jaxbandit._engine.compiling import holding, keyed_by
-from jaxbandit._engine.machine import refuse_forked_process, require_memory
+from jaxbandit._engine.machine import one_blas_thread, refuse_forked_process, require_memory
 from jaxbandit._engine.runner.checkpoint import Checkpoint, fingerprint
-from jaxbandit._engine.runner.job import Job
-from jaxbandit._engine.runner.plan import Plan
+from jaxbandit._engine.runner.job import Chunk, Job
+from jaxbandit._engine.runner.plan import Plan, warn_of_gpu
 from jaxbandit._engine.runner.task import Control, Outcome, Sender, Task, backends_of, is_jobs_own
 
 _QUIET_SECONDS = 2.0
@@ -73,18 +74,37 @@ class _Series:
     """A job's chunks: the total of the first `gathered` runs, and later chunks that must wait."""
 
     def __init__(self, job: Job, plan: Plan) -> None:
-        self.job, self.runs, self.gathered = job, plan.runs, 0
+        self.job, self.runs, self.gathered, self._plan = job, plan.runs, 0, plan
         self.waiting: dict[int, tuple[Task, Outcome]] = {}
-        self.control, self.checkpoint, self.sender = Control(), None, Sender(job, plan.executor)
-        study = "" if plan.checkpoint is None else fingerprint(job, plan.seed)
-        with keyed_by(job.code_digest):
-            begun_on = Checkpoint.backends(plan.checkpoint, study) if plan.checkpoint else ()
-            self.placement = plan.place(job, begun_on)
-        if plan.checkpoint is not None:
-            self.checkpoint = Checkpoint(
-                plan.checkpoint, study, self.placement.backend, self.placement.width
-            )
+        self.control, self.sender = Control(), Sender(job, plan.executor)
         self.total = Outcome({}, {}, "")
+        self._unsent = [(0, plan.runs)]  # a heap of ranges of runs
+        self._study = "" if plan.checkpoint is None else fingerprint(job, plan.seed)
+        with keyed_by(job.code_digest):
+            begun_on = Checkpoint.backends(plan.checkpoint, self._study) if plan.checkpoint else ()
+            self._placement = plan.place(job, begun_on)
+
+    def next_task(self) -> Task | None:
+        """The last chunk is as wide as the others. Its surplus runs are thrown away."""
+        if not self._unsent:
+            return None
+        (first, end), (backend, devices, width) = heapq.heappop(self._unsent), self._placement
+        if first + width < end:
+            heapq.heappush(self._unsent, (first + width, end))
+        chunk, size = Chunk(np.uint64(self._plan.seed), first, width), min(width, end - first)
+        device = getattr(devices[first // width % len(devices)], "id", None)
+        return Task(self.job, chunk, size, backend, device, self.control, self._plan.may_use_cpu)
+
+    def move_to_cpu(self, failed: Task) -> None:
+        """With the runs of that task, and all that have not been sent."""
+        self._placement = self._plan.place_on_cpu(self.job)
+        self.control.runs_in_progress.pop(failed.chunk.first, None)
+        heapq.heappush(self._unsent, (failed.chunk.first, failed.chunk.first + failed.size))
+
+    def checkpoint(self, task: Task) -> Checkpoint | None:
+        if (folder := self._plan.checkpoint) is None:
+            return None
+        return Checkpoint(folder, self._study, task.backend, task.chunk.width)
 
     @property
     def runs_done(self) -> float:
@@ -117,19 +137,19 @@ def run(jobs: Sequence[Job], plan: Plan) -> list[Outcome]:
     if _is_dry_run.get():
         raise _DryRunEndedError
     every = [_Series(job, plan) for job in jobs]
-    upcoming = _tasks(every, plan)
+    turns = itertools.cycle(every)
     running: dict[Future, tuple[_Series, Task]] = {}
     sender = ThreadPoolExecutor(1, "jaxbandit")
     if plan.executor is not None:
         sender.submit(int).result()  # its thread must exist first, or `shutdown` may not wait
-    with _executors(plan) as executor_on, progress_bar(plan.progress) as report:
+    with _executors(plan) as executor_on, progress_bar(plan.progress) as report, one_blas_thread():
 
         def send(series: _Series, task: Task) -> None:
             running[series.sender.submit(executor_on(task.backend), task)] = series, task
 
         def submit(series: _Series, task: Task) -> None:
-            if series.checkpoint:
-                series.checkpoint.prepare(task)
+            if checkpoint := series.checkpoint(task):
+                checkpoint.prepare(task)
             if plan.executor is None:
                 send(series, task)
             else:  # Ctrl-C in mid-sending would leave a task with no future to cancel it by
@@ -139,19 +159,23 @@ def run(jobs: Sequence[Job], plan: Plan) -> list[Outcome]:
             while any(series.gathered < plan.runs for series in every):
                 in_flight = len(running) + sum(len(series.waiting) for series in every)
                 room, pause = _CHUNKS_PER_WORKER * plan.workers - in_flight, _POLL_SECONDS
-                for series, task in itertools.islice(upcoming, room):
-                    if series.checkpoint and (saved := series.checkpoint.load(task)):
+                for series, task in itertools.islice(_tasks(turns, len(every)), max(room, 0)):
+                    if (checkpoint := series.checkpoint(task)) and (saved := checkpoint.load(task)):
                         series.receive(task, saved)
                         pause = 0
                     else:
                         submit(series, task)
                 for future in wait(running, pause, FIRST_COMPLETED).done:
                     series, task = running.pop(future)
+                    if fault := _fault_of_spare_gpu(future, task):
+                        warn_of_gpu(f"{type(fault).__name__}: {fault}")
+                        series.move_to_cpu(task)
+                        continue
                     if (outcome := _outcome_unless_lost(future, task)) is None:
                         submit(series, task._replace(failures=task.failures + 1))
                         continue
-                    if series.checkpoint:
-                        series.checkpoint.save(task, outcome)
+                    if checkpoint := series.checkpoint(task):
+                        checkpoint.save(task, outcome)
                     series.receive(task, outcome)
                 report(sum(series.runs_done for series in every) / (plan.runs * len(every)))
         finally:
@@ -161,6 +185,13 @@ def run(jobs: Sequence[Job], plan: Plan) -> list[Outcome]:
             for future in running:
                 future.cancel()
     return [series.total for series in every]
+
+
+def _fault_of_spare_gpu(future: Future, task: Task) -> BaseException | None:
+    """One that nobody asked for. If the fault is in the study itself, the CPU meets it too."""
+    if task.backend == "cpu" or not task.may_use_cpu or future.cancelled():
+        return None
+    return error if (error := future.exception()) and is_jobs_own(error) else None
 
 
 def _outcome_unless_lost(future: Future, task: Task) -> Outcome | None:
@@ -189,21 +220,16 @@ def _require_working_memory(jobs: Sequence[Job], plan: Plan) -> None:
         )
 
 
-def _tasks(every: Sequence[_Series], plan: Plan) -> Iterator[tuple[_Series, Task]]:
+def _tasks(turns: Iterator[_Series], n_series: int) -> Iterator[tuple[_Series, Task]]:
     """The jobs take turns, so that they compile side by side and a faulty one fails early."""
-    devices = {each.placement.backend: itertools.cycle(each.placement.devices) for each in every}
-    chunks = (series.placement.chunks(plan.seed, plan.runs) for series in every)
-    for turn in itertools.zip_longest(*chunks):
-        for series, chunk in zip(every, turn, strict=True):
-            if chunk is not None:
-                size, backend = min(chunk.width, plan.runs - chunk.first), series.placement.backend
-                device = getattr(next(devices[backend]), "id", None)
-                yield (
-                    series,
-                    Task(
-                        series.job, chunk, size, backend, device, series.control, plan.may_use_cpu
-                    ),
-                )
+    idle = 0
+    while idle < n_series:
+        series = next(turns)
+        if (task := series.next_task()) is None:
+            idle += 1
+        else:
+            idle = 0
+            yield series, task
 
 
 @contextlib.contextmanager

@@ -119,7 +119,7 @@ def perform(task: Task) -> Outcome | None:
         backend, device = device_for(task.backend, task.device_id, turn, task.may_use_cpu)
         if task.device_id is None:
             require_same_code(task.job)
-        with pinned_settings(device), keyed_by(task.job.code_digest):
+        with pinned_settings(device), keyed_by(task.job.code_digest), machine.one_blas_thread():
             if backend == task.backend:
                 return _work(task)
             return _in_narrow_chunks(task._replace(backend=backend))

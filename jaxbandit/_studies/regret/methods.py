@@ -8,6 +8,7 @@ from jaxbandit._core.errors import InputError
 from jaxbandit._core.users_code import holds_users_code
 from jaxbandit._engine.batching import reads
 from jaxbandit._engine.compiling import keyed_by, on_host
+from jaxbandit._families import FAMILIES
 from jaxbandit._protocol.agents import as_traced
 from jaxbandit._protocol.capabilities import capabilities
 from jaxbandit._protocol.index import IndexPolicy, Shortcuts
@@ -15,18 +16,15 @@ from jaxbandit._protocol.policy import AnyPolicy
 from jaxbandit._protocol.stats import unread
 from jaxbandit._studies.regret.job import RegretJob
 from jaxbandit._studies.regret.leaping.batches import BatchLeapingJob, frozen_chances, frozen_stats
-from jaxbandit._studies.regret.leaping.index import (
-    LEAPS_PER_TIME,
-    IndexLeapingJob,
-    check_monotone,
-    expected_leaps,
-)
+from jaxbandit._studies.regret.leaping.index import IndexLeapingJob, check_monotone
+from jaxbandit._studies.regret.leaping.leader import LeaderLeapingJob
 from jaxbandit._studies.regret.leaping.scheduled import ScheduledLeapingJob
+from jaxbandit._studies.regret.leaping.thompson import ThompsonLeapingJob
 from jaxbandit._studies.regret.stepping import SteppingJob
 from jaxbandit._studies.regret.study import Study
 
 _SHORTEST_LEAPT = 50_000  # shorter studies are quick anyway, and stepped runs can be replayed
-_STEPS_PER_LEAP = 30  # what a leap costs
+_STEPS_PER_TIME = 240  # what a schedule's leap to a recorded time costs
 _STEPS_PER_BATCH = 100  # likewise, for each possible delay
 _MOST_BATCHES_WAITING = 1024
 
@@ -65,10 +63,12 @@ def _leaper(policy: AnyPolicy, shortcuts: Shortcuts, study: Study) -> type[Regre
     """The kind of leaping that keeps the law of stepping, given these promises."""
     if study.sums() is None:
         return None
-    if study.is_classical and study.bandit.traits.kind == "fixed":
-        if shortcuts.rounds is not None:
-            return ScheduledLeapingJob
+    if study.is_classical and shortcuts.rounds is None:
+        if shortcuts.posterior and FAMILIES[shortcuts.posterior[0]].tails:
+            return ThompsonLeapingJob
         return IndexLeapingJob if shortcuts.monotone else None
+    if study.is_classical and study.bandit.traits.kind == "fixed":
+        return ScheduledLeapingJob
     learns_sums = shortcuts.statistics_only or shortcuts.weighted
     has_law = shortcuts.chances or isinstance(policy, IndexPolicy)
     is_frozen = study.feedback is not None and learns_sums and has_law
@@ -105,10 +105,9 @@ def _cost_in_steps(job: RegretJob) -> float:
     if isinstance(job, BatchLeapingJob):
         fits = job.batches_waiting <= _MOST_BATCHES_WAITING
         return _STEPS_PER_BATCH * job.leaps * job.lags if fits else float("inf")
-    if isinstance(job, IndexLeapingJob):
-        with keyed_by(job.code_digest):
-            return _STEPS_PER_LEAP * expected_leaps(job.policy, job.study)
-    return _STEPS_PER_LEAP * LEAPS_PER_TIME * len(job.study.times)
+    if isinstance(job, LeaderLeapingJob):
+        return job.steps_per_turn * job.turns
+    return _STEPS_PER_TIME * len(job.study.times)
 
 
 def _what_leaps(study: Study) -> str:
@@ -116,8 +115,8 @@ def _what_leaps(study: Study) -> str:
         return "It makes no single pulls, so it can record no other curve"
     if study.is_classical:
         return (
-            "It supports ETC, Uniform, Greedy, UCB, AnytimeUCB, UCB1, MOSS, KLUCB and any "
-            "@monotone index, on Bernoulli and Gaussian bandits, and the first two on priors"
+            "It supports ETC, Uniform, Greedy, UCB, AnytimeUCB, UCB1, MOSS, KLUCB, IMED, Thompson "
+            "and any @monotone index, on Bernoulli and Gaussian rewards"
         )
     return (
         "On Bernoulli or Gaussian rewards whose means are fixed or Piecewise, it supports ETC and "

@@ -6,23 +6,20 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
-from jax import Array, lax
 from numpy.typing import ArrayLike
 
 from jaxbandit._core import checks
 from jaxbandit._core.checks import Floats
 from jaxbandit._core.errors import InputTypeError
 from jaxbandit._core.types import AnyArray
-from jaxbandit._engine.batching import PerRun, across_runs, per_run
-from jaxbandit._engine.compiling import compiled, keyed_by, on_host
+from jaxbandit._engine.compiling import keyed_by, on_host
 from jaxbandit._engine.drivers import STRETCH, Span, begin, workload_of
 from jaxbandit._engine.machine import require_memory
 from jaxbandit._engine.runner import Chunk, Plan, Workload, width_within
 from jaxbandit._engine.step import Match, streams_of
-from jaxbandit._engine.streams import Stream
 from jaxbandit._protocol.capabilities import capabilities
 from jaxbandit._protocol.feedback import Feedback, with_feedback
-from jaxbandit._protocol.games import BanditGame
+from jaxbandit._protocol.games import BanditGame, rewards_of
 from jaxbandit._protocol.policy import AnyPolicy
 from jaxbandit._protocol.tally import ByStatistics, ByTally, Tallied
 from jaxbandit._studies.regret.job import SLOTS, RegretJob, Underway, Window, nearest
@@ -179,7 +176,7 @@ def _worked_out(job: SteppingJob, state: Underway, lane: int) -> dict[str, np.nd
     for number, rows in enumerate(_windows(job, state)):
         logged = np.concatenate([logged[-1:], rows["regret"]])
         pulled = np.resize(np.diff(logged, axis=0).astype(np.int32), (SLOTS, job.width))
-        paid = _rewards(game, stream, number * SLOTS + np.arange(SLOTS), pulled)
+        paid = rewards_of(game, stream, number * SLOTS + np.arange(SLOTS), pulled)
         arms.append(pulled[:, lane].copy())
         rewards.append(np.asarray(paid)[:, lane].astype(np.float64))
     arm, reward = np.concatenate(arms)[: len(times)], np.concatenate(rewards)[: len(times)]
@@ -189,13 +186,3 @@ def _worked_out(job: SteppingJob, state: Underway, lane: int) -> dict[str, np.nd
     else:
         regret = (means.max() - means)[arm].cumsum()
     return {"arm": arm, "reward": reward, "regret": regret}
-
-
-@compiled
-def _rewards(game: BanditGame, stream: Stream, steps: Array, arms: Array) -> Array:
-    def paid(game: BanditGame, stream: Stream, steps: Array, arms: Array) -> Array:
-        return lax.map(
-            lambda pull: game.play(None, *pull)[1], (arms, steps, game.noise(stream, steps))
-        )
-
-    return across_runs(paid, game, per_run(stream), steps, PerRun(arms)).values

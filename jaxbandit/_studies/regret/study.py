@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from jaxbandit._core import checks
+from jaxbandit._core.checks import Floats
 from jaxbandit._core.errors import InputError, InputTypeError, warn
 from jaxbandit._core.types import PolicyState
 from jaxbandit._core.users_code import digest_of_function
@@ -139,6 +140,13 @@ class Study(NamedTuple):
         # Doob's inequality, and a run makes at most `horizon` leaps.
         reach = math.sqrt(2 * math.log(self.horizon / _FAILURE_PROBABILITY))
         return kind(bandit.means, bandit.stds, np.float64(reach))
+
+    def noise_at(self, means: Floats) -> Floats:
+        """The rewards' deviations, if the arms have these means, shape (K, any)."""
+        family, stds = self.bandit.traits.family, self.bandit.stds[:, None]
+        if family is None or family == "gaussian":
+            return np.broadcast_to(stds, means.shape)
+        return FAMILIES[family].deviation(means)
 
     def warn_of_scale(self, policy: AnyPolicy) -> None:
         sigma, noise = policy.assumption.sigma, self.bandit.traits.noise.max()

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
+from jaxbandit._engine.machine import find_devices
+from jaxbandit._engine.runner import by_default_on
 from jaxbandit._studies.verify import (
     annex,
     classification,
@@ -56,22 +58,28 @@ def run_check(check: Check, quick: bool = True) -> Section:
 
 
 @contextlib.contextmanager
-def runner(quick: bool) -> Iterator[Callable[[Check], Section]]:
+def runner(quick: bool, device: str | None = None) -> Iterator[Callable[[Check], Section]]:
     """Gives a function that runs a check, or fetches it if a second thread got there first.
 
     A quick run is mostly compilation, which leaves a core idle. The second thread starts from the
     end of the list, so that the two seldom compile the same kernel.
     """
+    if device is not None:
+        find_devices(device)  # a missing one is bad input, and no failure of every check
     checks = [check for each in SOURCES.values() for check in each] if quick else []
     pool = ThreadPoolExecutor(1)
+
+    def on_device(check: Check) -> Section:
+        with by_default_on(device):
+            return run_check(check, quick)
 
     def section(check: Check) -> Section:
         if check in ahead and not ahead[check].cancel():
             return ahead[check].result()
-        return run_check(check, quick)
+        return on_device(check)
 
     try:
-        ahead = {check: pool.submit(run_check, check, quick) for check in reversed(checks)}
+        ahead = {check: pool.submit(on_device, check) for check in reversed(checks)}
         yield section
     finally:
         pool.shutdown(wait=False, cancel_futures=True)

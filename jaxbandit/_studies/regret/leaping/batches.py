@@ -18,12 +18,12 @@ from jaxbandit._core.types import AnyArray, Operand
 from jaxbandit._engine.accumulators import Ring
 from jaxbandit._engine.argmax import arm_numbers, best_arm, random_priorities
 from jaxbandit._engine.batching import across_runs, per_run, spread
+from jaxbandit._engine.binomial import multinomial
 from jaxbandit._engine.compiling import compiled
 from jaxbandit._engine.drivers import written
 from jaxbandit._engine.runner import Chunk, Workload
 from jaxbandit._engine.step import Streams, streams_of
 from jaxbandit._engine.streams import Stream
-from jaxbandit._engine.variates import multinomial
 from jaxbandit._families import Sums
 from jaxbandit._protocol.capabilities import capabilities
 from jaxbandit._protocol.feedback import Feedback
