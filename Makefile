@@ -5,7 +5,7 @@ BENCHMARKS ?= regret stepping policies own_policies leaping changing contextual 
 INSTALL ?= $(BIN)/python -m pip install
 READY = $(VENV)/.installed
 
-.PHONY: demo test test-all notebooks docs lint benchmark deviceless gpu
+.PHONY: demo test test-all notebooks docs lint benchmark gpu-check gpu
 
 demo: $(READY)
 	rm -f demo/demo.png demo/demo.nc
@@ -33,10 +33,10 @@ benchmark: $(READY)
 	set -e; for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py; done
 
 # The plugin must have exactly jaxlib's version.
-deviceless: $(READY)
-	$(INSTALL) --quiet nvidia-cuda-nvcc \
+gpu-check: $(READY)
+	$(INSTALL) --quiet nvidia-cuda-nvcc nvidia-cuda-nvdisasm \
 		"jax-cuda13-plugin==$$($(BIN)/python -c 'import jaxlib; print(jaxlib.__version__)')"
-	$(BIN)/python benchmarks/deviceless.py $(POLICIES)
+	$(BIN)/python benchmarks/gpu_check.py $(GPU_CHECK)
 
 gpu: $(READY)
 	$(INSTALL) --quiet --editable ".[cuda]"

@@ -1,4 +1,4 @@
-"""Draw the README's figure: regret / log n up to a billion steps, for Algorithms 2 and 3."""
+"""Draw the README's figure: regret / log n up to a billion steps, for three policies."""
 
 from pathlib import Path
 
@@ -11,6 +11,7 @@ BANDIT = jb.bandits.Gaussian([1.0, 0.0])
 POLICIES = {
     "UCB (Algorithm 2)": jb.policies.UCB(),
     "AnytimeUCB (Algorithm 3)": jb.policies.AnytimeUCB(),
+    "Thompson sampling": jb.policies.Thompson("gaussian"),
 }
 HORIZONS = np.round(10 ** np.arange(1.5, 9.1, 0.5))
 

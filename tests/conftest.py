@@ -1,5 +1,6 @@
 import gc
 import re
+from pathlib import Path
 
 import jax
 import matplotlib
@@ -23,18 +24,36 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--thorough", action="store_true", help="also run the tests marked thorough")
+    parser.addoption("--thorough", action="store_true", help="also run the cases marked thorough")
 
 
 def pytest_collection_modifyitems(config, items):
-    def is_usual(item):
-        mark = item.get_closest_marker("thorough")
-        kept = mark and mark.kwargs.get("unless")
-        return not mark or (kept and re.search(kept, item.callspec.id))
-
+    """Without --thorough, a marked function keeps the cases that match `unless`, or its first."""
+    kept, left_out, seen = [], [], set()
+    for item in items:
+        mark, function = item.get_closest_marker("thorough"), item.nodeid.partition("[")[0]
+        if mark and not hasattr(item, "callspec"):
+            raise pytest.UsageError(f"{function} has only one case, which cannot be thorough")
+        pattern = mark and mark.kwargs.get("unless")
+        is_usual = re.search(pattern, item.callspec.id) if pattern else function not in seen
+        (kept if not mark or is_usual else left_out).append(item)
+        seen.add(function)
+    lost = seen - {item.nodeid.partition("[")[0] for item in kept}
+    if lost and not any("[" in argument for argument in config.args):
+        raise pytest.UsageError(f"No case matches `unless` in {sorted(lost)}")
     if not config.getoption("--thorough"):
-        config.hook.pytest_deselected(items=[item for item in items if not is_usual(item)])
-        items[:] = filter(is_usual, items)
+        config.hook.pytest_deselected(items=left_out)
+        items[:] = kept
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _forget_old_compilations():
+    """Each kernel maps memory of its own, and Linux ends a process at 65,530 such maps."""
+    yield
+    maps = Path("/proc/self/maps")
+    if maps.exists() and maps.read_bytes().count(b"\n") > 40_000:
+        jax.clear_caches()
+        gc.collect()
 
 
 @pytest.fixture(scope="session", autouse=True)

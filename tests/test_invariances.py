@@ -96,6 +96,7 @@ def test_every_public_algorithm_has_a_row():
 
 
 @rows(FOR_ANY_REWARDS)
+@pytest.mark.thorough(unless=r"UCB1|Thompson|ETC|Softmax")
 def test_a_policy_for_any_rewards(row):
     assert_alike(
         lambda unit, offset, order: (
@@ -110,6 +111,7 @@ def test_the_table_catches_a_scale_that_stays_put():
 
 
 @rows(FOR_A_RANGE)
+@pytest.mark.thorough
 def test_a_policy_for_rewards_in_a_range(row):
     def figures(unit, offset, order):
         samples = {
@@ -123,6 +125,7 @@ def test_a_policy_for_rewards_in_a_range(row):
 
 
 @rows(FOR_ZERO_TO_ONE)
+@pytest.mark.thorough
 def test_a_policy_for_zero_to_one(row):
     def figures(unit, offset, order):
         return regrets(jb.bandits.Bernoulli(MEANS[order], names=names(order)), row)
@@ -159,6 +162,7 @@ def test_a_contextual_policy_for_clicks(row):
 
 
 @rows(IDENTIFYING)
+@pytest.mark.thorough(unless=r"TopTwo|Rejects")
 def test_an_identification_procedure(row):
     def figures(unit, offset, order):
         result = identification.simulate(
@@ -170,7 +174,7 @@ def test_an_identification_procedure(row):
     assert_alike(figures)
 
 
-@pytest.mark.thorough(unless="KnownCenters|Symmetric|Representatives|Certified")
+@pytest.mark.thorough
 @rows(CLUSTERING + ABOUT_ZERO)
 def test_a_clustering_procedure(row):
     def figures(unit, offset, order):

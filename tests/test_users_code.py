@@ -75,7 +75,6 @@ def test_a_sampler_that_changed_is_checked_against_its_means_again(turn):
     assert result.realised_regret.item() == pytest.approx(20 - 50, abs=9)
 
 
-@pytest.mark.thorough
 def test_a_procedure_sees_a_changed_global(turn):
     class Thorough(clustering.SymmetricPair):
         def request(self, state):

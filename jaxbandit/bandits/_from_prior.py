@@ -15,7 +15,7 @@ from jaxbandit._core.errors import InputTypeError, warn
 from jaxbandit._core.types import AnyArray, Operand
 from jaxbandit._core.users_code import holds_users_code
 from jaxbandit._engine.batching import PerRun
-from jaxbandit._engine.compiling import compiled, digest_of_trace, on_host
+from jaxbandit._engine.compiling import compiled, digest_of_trace, on_host, runs_on_cpu
 from jaxbandit._engine.runner import Chunk
 from jaxbandit._engine.streams import Stream
 from jaxbandit._families import Law
@@ -29,7 +29,8 @@ from jaxbandit._protocol.bandit import (
 )
 from jaxbandit._protocol.games import BanditGame, Sampler
 
-_PILOT_CHUNKS, _PILOT_WIDTH = 4, 256
+_PILOT_RUNS = 1024
+_BLOCK = 64  # a CPU draws so many runs' means at a time, so that the prior is compiled once
 
 
 def _one_draw(prior: Partial, stream: Stream) -> Array:
@@ -77,8 +78,7 @@ class FromPrior(Piloted):
             return digest_of_trace(_one_draw, self._prior, Stream(*np.zeros(2, np.uint32)))
 
     def _learn(self) -> None:
-        chunks = (Chunk(PILOT, i * _PILOT_WIDTH, _PILOT_WIDTH) for i in range(_PILOT_CHUNKS))
-        pilot = np.concatenate([self._means_of(chunk) for chunk in chunks], axis=1)
+        pilot = self._means_of(Chunk(PILOT, 0, _PILOT_RUNS))
         stds = self._law.deviations(pilot, "prior gave")
         require_moderate(pilot, stds)
         Bandit.__init__(
@@ -107,7 +107,10 @@ class FromPrior(Piloted):
         }
 
     def _means_of(self, chunk: Chunk) -> Floats:
-        return np.asarray(_draw(self._prior, chunk)).T
+        width = _BLOCK if runs_on_cpu() else chunk.width
+        firsts = range(chunk.first, chunk.first + chunk.width, width)
+        blocks = [_draw(self._prior, Chunk(chunk.seed, first, width)) for first in firsts]
+        return np.concatenate(blocks)[: chunk.width].T
 
     def _game(self, dtype: np.dtype) -> Sampler:
         raise NotImplementedError("each run has a game of its own")

@@ -71,7 +71,6 @@ def test_regret_in_hindsight_follows_the_leader_and_can_be_negative(tmp_path):
         jb.simulate(RewardTable(table), ETC(3), horizon=8)
 
 
-@pytest.mark.thorough
 def test_exp3_withstands_a_switch_that_ruins_greedy():
     table = np.repeat([[1, 0], [0.4, 1]], [100, 2900], axis=0)
     exp3, greedy = jb.simulate(RewardTable(table), [Exp3(), Greedy()], 3000, 64).regret[:, -1]

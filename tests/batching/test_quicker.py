@@ -48,7 +48,6 @@ def test_long_reductions_keep_the_first_tie_and_nan(x):
         np.testing.assert_array_equal(found, right)
 
 
-@pytest.mark.thorough
 def test_jax_randoms_gamma_and_beta_keep_their_laws():
     def draws(seed):
         first, second = jax.random.split(jax.random.fold_in(jax.random.key(0), seed))

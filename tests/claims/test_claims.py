@@ -19,7 +19,9 @@ def too_often_false(claims, trial, tries):
     }
 
 
-@pytest.mark.thorough(unless="^quick")
+@pytest.mark.thorough(
+    unless=r"^quick-(difference|power|ranking|live|.*-(mostly zeros|clicks)$|certified-in other)"
+)
 @pytest.mark.parametrize(
     ("name", "data"), [(name, data) for name, claims in TABLE.items() for data in claims.data]
 )

@@ -20,7 +20,6 @@ def grouped(command, tmp_path, name, item, truth, *options):
     return clustering.error(table["group"], true[table.index]), table, " ".join(printed.split())
 
 
-@pytest.mark.thorough
 def test_the_vowels_are_grouped_by_speaker_without_seeing_it(command, tmp_path):
     error, _, printed = grouped(
         command, tmp_path, "japanese_vowels.csv", "utterance", "speaker", "--groups", 4

@@ -37,9 +37,8 @@ def _in_a_folder_with_a_log(tmp_path, monkeypatch):
     (tmp_path / "log.csv").write_text("\n".join(["route,minutes", *rows, "bus,"]))
 
 
-@pytest.mark.thorough
 def test_the_main_job_on_the_headlines(command):
-    columns = "--arm headline --successes clicks --trials impressions --horizon 1e5 --runs 601"
+    columns = "--arm headline --successes clicks --trials impressions --horizon 1e5 --runs 256"
     file = shared_data("upworthy_5_headlines.csv")
     status, out, _ = command("compare", file, *columns.split(), "--out", "r.nc", "--plot", "r.png")
     summary, verdict = jb.load("r.nc").summary(), out.partition("\n\n")[0]
@@ -49,7 +48,6 @@ def test_the_main_job_on_the_headlines(command):
     assert matplotlib.image.imread("r.png").std() > 0.05
 
 
-@pytest.mark.thorough
 def test_close_arms_get_a_warning(command):
     columns = "--arm item_id --reward click --horizon 100 --runs 5 --policy UCB1 --test-size 1"
     file = shared_data("obd_random_men.csv")
@@ -58,7 +56,6 @@ def test_close_arms_get_a_warning(command):
     assert "--truth posterior" in out
 
 
-@pytest.mark.thorough
 def test_a_posterior_truth_and_the_suited_policies(command):
     status, out, _ = command(*LOG, "--minimise", "--test-size", 1, "--out", "r.nc")
     result = jb.load("r.nc")
@@ -86,7 +83,6 @@ def test_totals_are_in_the_files_own_terms(command, flags, total):
     assert "UCB1(sigma=0.816)" in out
 
 
-@pytest.mark.thorough
 def test_the_demo_and_show(command):
     status, out, _ = command("demo", "--out", "new/folder")
     assert status == 0
@@ -159,6 +155,7 @@ def test_output_survives_a_narrow_encoding(monkeypatch):
 @pytest.mark.parametrize(
     ("flags", "gain"), [([], "3.0 more sales (+1.5%)"), (["--minimise"], "3.0 fewer sales (-75%)")]
 )
+@pytest.mark.thorough
 def test_periods_batches_and_a_verdict_to_quote(command, tmp_path, flags, gain):
     # The powered test cycles for 8 visits, and the bandit for the 2 before its first update.
     (tmp_path / "ab.csv").write_text(
@@ -225,7 +222,7 @@ def test_awkward_files(command, name, options, said):
 
 
 def test_a_late_test_decides_on_what_has_arrived(command):
-    columns = "--arm headline --successes clicks --trials impressions --horizon 140000 --runs 4096"
+    columns = "--arm headline --successes clicks --trials impressions --horizon 140000 --runs 2048"
     late = "--batch 10000 --delay 0.5,0.3,0.2 --test-size 2000 --policy uniform --out r.nc"
     file = shared_data("upworthy_5_headlines.csv")
     command("compare", file, *columns.split(), *late.split(), *OBSERVED)

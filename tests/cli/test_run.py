@@ -94,7 +94,6 @@ def test_mistakes_name_their_key(run, old, new, message):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="caps the address space")
-@pytest.mark.thorough
 def test_limits_are_refused_under_a_cap_on_memory_and_time(tmp_path):
     script = """
 import os, resource, psutil, pytest, jax

@@ -55,7 +55,6 @@ def test_a_table_of_amounts(command, tmp_path):
     assert (status, "RoundRobin" in out) == (0, True)
 
 
-@pytest.mark.thorough
 def test_many_poor_arms_favour_the_adaptive_test(command):
     _, out, _ = command("size", "50%", "45%", *["5%"] * 14, "--runs", 128)
     assert "Bonferroni" in out

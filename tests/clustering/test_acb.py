@@ -32,10 +32,11 @@ def test_against_an_independent_simulation(shape, squared, pulls, se, failures, 
     assert agrees(rate, failures, np.sqrt(2 * max(rate, failures) / their_runs))
 
 
-@pytest.mark.thorough
 def test_too_few_groups_end_the_search():
     with pytest.warns(UserWarning, match="fewer representatives"):
-        run = clustering.run(ACB(3, 1.0), lambda arm, count: np.full((count, 2), arm % 2 * 9), 8, 2)
+        run = clustering.run(
+            ACB(3, 1.0, sigma=1.0), lambda arm, count: np.full((count, 2), arm % 2 * 9), 8, 2
+        )
     assert run.status == Status.TOO_FEW_REPRESENTATIVES
 
 

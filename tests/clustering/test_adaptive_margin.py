@@ -64,7 +64,6 @@ def test_scores_are_the_densities_that_the_other_arms_predict():
         assert scores[k, i] == pytest.approx(density + np.log1p(members[k].sum()))
 
 
-@pytest.mark.thorough
 def test_live_it_copes_with_any_unit_an_offset_no_noise_and_a_lone_arm():
     truth, line = np.repeat([0, 1, 2], [12, 7, 1]), np.array([[0, 0], [1.0, 0], [2, 0]])
     for scale, offset, sigma in [

@@ -62,6 +62,7 @@ def test_bad_arms_are_refused(make, message):
 
 
 @pytest.mark.parametrize(("dim", "dtype"), [(1, "f8"), (3, "f4")])
+@pytest.mark.thorough
 def test_a_block_of_pulls_has_the_law_of_its_sum_and_scatter(dim, dtype):
     arms = GaussianArms(np.full((1, dim), 0.5), [0, 0], sigma=2.0)
     counts = np.tile([0, 1, 2, 3, 5000], 8000)

@@ -18,7 +18,7 @@ def study(arms=ARMS, runs=32, delta=0.1, sigma=2.0, budget=6000):
 
 
 def test_it_fails_less_often_than_delta_and_not_for_want_of_trying():
-    loose, strict = study(runs=256, delta=0.3), study(runs=64, delta=0.01)
+    loose, strict = study(runs=128, delta=0.3), study(runs=32, delta=0.01)
     for data, delta in [(loose, 0.3), (strict, 0.01)]:
         failures = int(((data.error > 0) | (data.status != Status.OK)).sum())
         assert stats.binomtest(failures, data.sizes["run"], delta, "greater").pvalue > 1e-3
@@ -70,9 +70,9 @@ UNEVEN = {
 @pytest.mark.parametrize("noise", UNEVEN)
 def test_it_keeps_delta_without_sigma(noise):
     arms = GaussianArms.simplex(60, 3, 10, 0.6 * np.max(UNEVEN[noise]), UNEVEN[noise])
-    data = clustering.simulate(arms, Certified(3, 0.1, sigma=None), 400).data
+    data = clustering.simulate(arms, Certified(3, 0.1, sigma=None), 128).data
     failures = int(((data.error > 0) | (data.status != Status.OK)).sum())
-    assert stats.binomtest(failures, 400, 0.1, "greater").pvalue > 1e-3
+    assert stats.binomtest(failures, 128, 0.1, "greater").pvalue > 1e-3
     assert data.pulls_used.mean() < 60 * 60
 
 

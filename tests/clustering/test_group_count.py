@@ -15,6 +15,7 @@ def items(means, standardize=True):
 
 @pytest.mark.parametrize(("n_groups", "others"), [(2, 2), (2, 200), (3, 10)])
 @pytest.mark.parametrize("noise", ["normal", "lognormal"])
+@pytest.mark.thorough
 def test_groups_that_one_feature_carries_among_many(n_groups, others, noise):
     rng, truth = np.random.default_rng(0), np.arange(48) % n_groups
 

@@ -45,7 +45,6 @@ def test_the_oracle_errs_as_the_noise_says_and_the_squares_have_their_law(sigma,
     assert arms.instrument()(11, 4000).std(axis=0) == pytest.approx(sigmas[11], rel=0.05)
 
 
-@pytest.mark.thorough
 def test_a_pilot_finds_the_centres_and_a_changed_global_is_seen():
     shift = {"by": 4.0}
     arms = CustomArms(lambda key, arm: shift["by"] * (arm % 2) + jax.random.normal(key), LABELS)
@@ -60,7 +59,6 @@ def test_a_pilot_finds_the_centres_and_a_changed_global_is_seen():
         clustering.simulate(arms, KnownCenters(120), 8)
 
 
-@pytest.mark.thorough
 def test_a_rare_nan_that_the_pilot_missed_is_reported(monkeypatch):
     monkeypatch.setattr("jaxbandit.clustering._custom._PILOT_PULLS", (2, 2))
     arms = CustomArms(lambda key, arm: arm % 2 + (jax.random.uniform(key) - 0.001) ** 0.5, LABELS)

@@ -69,7 +69,6 @@ def test_a_users_procedure_matches_a_plain_loop(result):
     assert own.first_pulls.sum() == own.pulls_used[0]
 
 
-@pytest.mark.thorough
 def test_the_order_of_the_arms_gives_nothing_away():
     row = clustering.simulate(ARMS, Halves(), runs=1000).summary().iloc[0]
     expected = stats.hypergeom(20, 10, 10).expect(lambda j: np.minimum(j, 10 - j) / 10)

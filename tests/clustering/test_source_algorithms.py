@@ -44,7 +44,6 @@ def test_representatives_err_alike_in_every_unit(sigma):
     assert (result.status == Status.OK).all()
 
 
-@pytest.mark.thorough
 def test_representatives_report_too_few_and_too_many():
     few, many = representatives(3.2, 20), representatives(3.2, 0.1)
     assert (few.status == Status.TOO_FEW_REPRESENTATIVES).all()
@@ -54,7 +53,6 @@ def test_representatives_report_too_few_and_too_many():
     assert (many.status == Status.TOO_MANY_REPRESENTATIVES).all()
 
 
-@pytest.mark.thorough
 def test_the_oracle_has_the_bayes_risk_of_its_averages_even_far_from_the_origin():
     base = GaussianArms.simplex(60, 3, 4, 1.0, sigma=2.0)
     arms = GaussianArms(base.centers + 1e9, base.labels, 2.0)

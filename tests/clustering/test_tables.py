@@ -46,7 +46,6 @@ def test_empty_cells_keep_the_items_mean_and_lose_no_item_silently():
     assert arms.unusable == ["c"]
 
 
-@pytest.mark.thorough
 def test_true_groups_are_needed_to_simulate_and_must_be_consistent():
     with pytest.raises(ValueError, match="group="):
         clustering.simulate(clustering.from_table(frame(), item="item"), clustering.SymmetricPair())

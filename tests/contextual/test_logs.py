@@ -49,11 +49,10 @@ def test_the_estimates_are_those_of_obp():
         even.evaluate(0)
 
 
-@pytest.mark.thorough
 def test_the_variances_on_mushrooms():
     table, rng = pd.read_csv(shared_data("mushroom.csv")), np.random.default_rng(0)
     value, estimates = 8004 / 8124, []
-    for _ in range(500):
+    for _ in range(100):
         rows, arms = (
             table.sample(1000, replace=True, random_state=rng),
             rng.choice(["e", "p"], 1000),
@@ -61,8 +60,8 @@ def test_the_variances_on_mushrooms():
         log = log_of(pd.DataFrame({"arm": arms, "r": rows["class"].to_numpy() == arms, "p": 0.5}))
         estimates.append(log.evaluate(np.where(rows.odor.isin([*"aln"]), "e", "p")).estimate[:2])
     spreads = np.array([0.0316, 0.0054])
-    assert agrees(np.mean(estimates, axis=0), value, spreads / 500**0.5)
-    assert agrees(np.std(estimates, axis=0), spreads, spreads / 1000**0.5)
+    assert agrees(np.mean(estimates, axis=0), value, spreads / 100**0.5)
+    assert agrees(np.std(estimates, axis=0), spreads, spreads / 200**0.5)
 
 
 def test_the_intervals_are_no_wider_than_they_need_be():

@@ -55,6 +55,7 @@ def test_the_example_by_hand():
 @each_layout
 @pytest.mark.usefixtures("float64")
 @given(seed=st.integers(0, 1000), ridge=st.floats(0.01, 10), size=st.floats(0, 3))
+@pytest.mark.thorough
 def test_scores_are_the_twins(shape, shared, seed, ridge, size):
     twin, policy = Twin(K, D, ridge, shared), LinUCB(size, ridge, shared=shared)
     state, context = taught(policy, twin, shape, seed)
@@ -114,7 +115,6 @@ def test_the_network_steps_along_the_twins_gradient(shape):
         assert np.allclose(found, expected, 1e-9)
 
 
-@pytest.mark.thorough
 def test_the_first_weights_have_the_variance_of_their_fan_in():
     policy = Neural(hidden=100, memory=1)
     inner, _, outer, _ = policy.seeded(policy.init(40, 50, 10), jax.random.key(0)).network

@@ -22,17 +22,18 @@ def uniform_log(rng, rows, means=MEANS):
 
 
 @pytest.mark.thorough
-def test_ucb1_has_its_live_regret_and_reads_nine_rows_a_round():
+@pytest.mark.parametrize("logs", [16, 200])
+def test_ucb1_has_its_live_regret_and_reads_nine_rows_a_round(logs):
     rng = np.random.default_rng(0)
-    results = [uniform_log(rng, 20_000).replay(UCB1(), 1, i, horizon=2000) for i in range(200)]
+    results = [uniform_log(rng, 20_000).replay(UCB1(), 1, i, horizon=2000) for i in range(logs)]
     regrets = [(0.9 - MEANS) @ each.pulls.values[0] for each in results]
     assert agrees(np.mean(regrets), 186.3, np.hypot(standard_error(regrets), 0.9))
     read = [each.rows_read.item() for each in results]
-    assert agrees([np.mean(read), np.std(read)], [18_000, 379], [379 / 200**0.5, 379 / 20])
+    assert agrees([np.mean(read), np.std(read)], [18_000, 379], 379 / np.sqrt([logs, 2 * logs]))
     summaries = pd.concat([each.summary() for each in results])
     truth = 0.9 - 186.8 / 2000
     coverage = ((summaries.low < truth) & (truth < summaries.high)).mean()
-    assert agrees(coverage, 0.95, (0.95 * 0.05 / 200) ** 0.5, z=3)
+    assert agrees(coverage, 0.95, (0.95 * 0.05 / logs) ** 0.5, z=3)
 
 
 def contextual_log(rows=400):
@@ -90,10 +91,9 @@ def test_a_shuffled_run_sees_each_row_once():
         log.replay(Always(9), shuffle=True)
 
 
-@pytest.mark.thorough
 def test_a_large_model_learns_from_a_log():
     log = Log(contextual_log(4000), "arm", "r", uniform=True, context="x")
-    row = log.replay(Neural(), 4).summary().iloc[0]
+    row = log.replay(Neural(), 4, shuffle=True).summary().iloc[0]
     assert agrees(row.mean_reward, 0.95 * 0.5 - 0.02, row.se)
 
 

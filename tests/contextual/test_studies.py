@@ -90,7 +90,6 @@ def twin_regret(draw, thetas, horizon, runs=60, **options):
     return np.mean(regrets), standard_error(regrets)
 
 
-@pytest.mark.thorough
 def test_features_of_a_thousand_give_the_twins_regret():
     thetas = [[0, 1, -1], [0, -1, 1]]
     expected = twin_regret(lambda rng: np.append(1, 1000 + rng.normal(size=2)), thetas, 100)
@@ -100,7 +99,6 @@ def test_features_of_a_thousand_give_the_twins_regret():
         regret(huge, LinUCB(), 100)
 
 
-@pytest.mark.thorough
 def test_batches_and_delays_give_the_twins_regret():
     expected = twin_regret(sphere, D1_THETAS, 150, 150, sees=lambda t: max(t - 30, 0) // 20 * 20)
     assert agree(regret(d1(), LinUCB(), 150, batch=20, delay=30), expected)
@@ -130,7 +128,6 @@ def test_a_users_policy_gets_late_rewards_with_their_contexts_in_any_order():
     assert agrees(result.learnt[0, -1], 100 - 5 * (0.5 + 0.3), result.learnt_se[0, -1])
 
 
-@pytest.mark.thorough
 def test_a_plain_policy_meets_the_mean_of_the_contexts():
     world = contextual.Labelled(np.eye(4), ["b", "a", "b", "b"])
     result = jb.simulate(world, UCB1(), 300, 1024)
@@ -164,14 +161,12 @@ def test_every_layout_plays_the_same_study(policy, monkeypatch):
     assert agrees(other.regret[0, -1], in_blocks.regret[0, -1], 1.5 * other.regret_se[0, -1])
 
 
-@pytest.mark.thorough
 def test_each_run_has_a_network_of_its_own():
     first = {"weight": lambda state: state.network.inner[0, 0]}
     result = jb.simulate(d1(), Neural(hidden=4, memory=64), 1, 256, record=first)
     assert agrees(256 * 5 * result.weight_se.item() ** 2, 1, (2 / 256) ** 0.5)
 
 
-@pytest.mark.thorough
 def test_rollouts_have_the_reference_regret():
     world, keys = d1(), jax.random.split(jax.random.key(0), 256)
     finals = jax.vmap(lambda key: jb.rollout(world, LinUCB(), 2000, key).regret[-1])(keys)

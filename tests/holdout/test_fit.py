@@ -27,7 +27,6 @@ def test_digits_are_learnt():
     assert sorted(np.concatenate(list(fitted.parts.values()))) == list(range(len(labels)))
 
 
-@pytest.mark.thorough
 def test_only_the_network_learns_corners(corners):
     risks = corners.candidates.groupby("model").validation_risk.min()
     assert risks["mlp"] < 0.1 < 0.25 < risks["logistic"]

@@ -38,6 +38,7 @@ def rare_large_differences():
     "losses",
     [opposite_leaders(), rare_large_differences(), coin_losses([0.3, 0.3, 0.301, 0.5], 1000)],
 )
+@pytest.mark.thorough
 def test_close_leaders_are_missed_no_more_often_than_delta(losses):
     best = losses.mean(axis=0).argmin()
     assert np.mean([holdout.race(losses, 0.2, seed).best != best for seed in range(200)]) <= 0.2

@@ -34,6 +34,7 @@ def evidence_in_float32(epsilon, counts, wins):
 @pytest.mark.parametrize("epsilon", [0.0, 0.003, 0.2])
 @settings(max_examples=150)
 @given(first=ARM, second=ARM, is_close=st.booleans())
+@pytest.mark.thorough
 def test_the_evidence_keeps_its_digits_in_float32(epsilon, first, second, is_close):
     counts = np.round(10 ** np.array([first[0], second[0]]))
     rates = np.array([first[1], first[1] * (1 - second[1] / 100) if is_close else second[1]])
@@ -91,7 +92,6 @@ def test_the_highest_are_as_many_as_asked_and_no_lower_than_the_rest(n_arms, dat
     assert values[chosen].min() >= values[~chosen].max()
 
 
-@pytest.mark.thorough
 def test_a_sampling_rule_of_ones_own_keeps_the_proof():
     class Fewest(ident.FixedConfidence):
         def sample(self, stats, key):

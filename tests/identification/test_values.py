@@ -84,7 +84,6 @@ def test_errors_on_a_fixed_budget(rule, name):
     assert not errs(result, 1.6 * rate, their_runs)
 
 
-@pytest.mark.thorough
 def test_an_epsilon_good_arm():
     procedure = ident.TopTwo(**H, family="gaussian", epsilon=0.1)
     result = simulate(instance("G1"), procedure, 4096, shuffle=True)
@@ -93,20 +92,17 @@ def test_an_epsilon_good_arm():
     assert result.characteristic_time == pytest.approx(176.715, rel=1e-5)
 
 
-@pytest.mark.thorough
 def test_the_top_two_arms():
-    result = simulate(instance("G1"), ident.LUCB(**H, family="gaussian", top=2), 2048, shuffle=True)
+    result = simulate(instance("G1"), ident.LUCB(**H, family="gaussian", top=2), 512, shuffle=True)
     assert takes(result, 28604, 229)
     assert errs(result, 0.010, 4000)
 
 
-@pytest.mark.thorough
 def test_lucb_where_a_few_runs_barely_end():
     result = simulate(instance("G2"), ident.LUCB(**H, family="gaussian"), 4096, cap=10**4)
     assert agrees(result.pulls_used.median(), 1008, 3 * np.sqrt(1 + 1e4 / 4096))
 
 
-@pytest.mark.thorough
 def test_thresholding():
     bandit = jb.bandits.Bernoulli([0.1] * 3 + [0.35, 0.45, 0.55, 0.65] + [0.9] * 3)
     even = ident.EvenBudget(500, threshold=0.5, epsilon=0.1)

@@ -55,7 +55,7 @@ def test_the_kernel_follows_the_rule_step_by_step(case):
 
 
 @every_policy
-@pytest.mark.thorough(unless=r"^[A-Za-z0-9]+$")
+@pytest.mark.thorough(unless=r"^(UCB1|ETC|Thompson|Exp3|SlidingWindowUCB)$")
 def test_a_users_own_scan_follows_the_rule_under_strict_settings(case):
     payouts = np.random.default_rng(0).binomial(1, MEANS, (200, 3)).astype(np.float32)
 
@@ -86,6 +86,7 @@ def test_arms_with_the_same_history_are_chosen_equally_often(case):
 
 
 @cases(lambda name, case: "-" not in name and case.allowed)
+@pytest.mark.thorough(unless=r"^(UCB1|IMED|Greedy|Thompson-gaussian)$")
 def test_an_unpulled_arm_goes_first(case):
     assert case.policy.select(after(case.policy, 3, [(0, 1.0), (1, 1.0)]), KEYS[0]) == 2
 

@@ -19,13 +19,13 @@ def play(case, means, horizon, runs=256):
 
 
 @every_policy
-@pytest.mark.thorough(unless=r"^(UCB1|ETC|Exp3|AdaUCB)$")
+@pytest.mark.thorough
 def test_one_arm(case):
     assert play(case, [0.5], 20).regret[-1] == 0
 
 
 @every_policy
-@pytest.mark.thorough(unless=r"^(UCB1|KLUCB|Thompson|Exp3|IMED|ETC|Softmax)$")
+@pytest.mark.thorough(unless=r"^(UCB1|Thompson|IMED)$")
 def test_three_arms_at_the_edges(case):
     for mean in (0.0, 0.5, 1.0):  # equal arms, two of them with constant rewards
         data = play(case, [mean] * 3, 60)

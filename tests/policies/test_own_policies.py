@@ -127,7 +127,6 @@ def test_mistakes_in_a_subclass_are_named():
         type("Manual", (UCB1,), {"__init__": lambda self: None})
 
 
-@pytest.mark.thorough
 def test_the_hooks_for_extra_state_do_what_overriding_does():
     class Hooked(IndexPolicy):
         def init_extra(self, stats):
@@ -159,7 +158,6 @@ def test_a_policy_that_restarts_gets_its_opening_pulls_again():
     assert (np.sort(arms[:, :3]) == [0, 1, 2]).all()
 
 
-@pytest.mark.thorough
 def test_a_random_index_has_the_law_of_the_built_in_one():
     result = jb.simulate(BANDIT, [Perturbed(), jb.policies.Thompson("gaussian")], 200, 2048)
     regret, error = result.regret[:, -1].values, np.hypot(*result.regret_se[:, -1].values)
@@ -167,7 +165,6 @@ def test_a_random_index_has_the_law_of_the_built_in_one():
     assert not agrees(regret[0], 1.1 * regret[1], error)
 
 
-@pytest.mark.thorough
 def test_a_monotone_index_leaps_and_a_false_promise_is_refused():
     class Own(IndexPolicy):
         c: float = 1.0

@@ -27,6 +27,7 @@ def test_the_twins_see_a_wrong_constant():
 
 
 @cases(lambda name, case: hasattr(case.policy, "probabilities"))
+@pytest.mark.thorough
 def test_probabilities_are_the_twins_at_every_step(case):
     policy, game, rng = case.policy, twins.Game(3, 40, 1), np.random.default_rng(1)
     state, steps = policy.init(3, 40), case.twin(game)

@@ -65,6 +65,7 @@ def test_reference_regrets(name, world):
     ("restless", "weak", "gaps"),
     [(False, (85.8, 5.2), (79.9, 2.7)), (True, (-142.3, 4.9), (293.0, 3.4))],
 )
+@pytest.mark.thorough
 def test_markov_arms_have_two_regrets(restless, weak, gaps):
     result = jb.simulate(Markov(CHAINS, restless), p.UCB1(), 5000, 512, times=[1])
     assert matches(result, "realised_regret", *weak)
@@ -97,7 +98,6 @@ def test_an_environment_by_hand(tmp_path):
     assert jb.rollout(Tiring(), p.ETC(2), 6, jax.random.key(0)).regret[-1] == pytest.approx(1 / 16)
 
 
-@pytest.mark.thorough
 def test_an_environment_gets_fresh_noise_and_a_warning_of_wrong_means():
     class Noisy(Tiring):
         def pull(self, state, t, arm, key):
@@ -109,7 +109,6 @@ def test_an_environment_gets_fresh_noise_and_a_warning_of_wrong_means():
     assert result.realised_regret_se.item() == pytest.approx(10 / 512**0.5, rel=0.15)
 
 
-@pytest.mark.thorough
 def test_a_shuffled_piecewise_study_is_saved_replayed_and_drawn(tmp_path):
     bandit = Piecewise([[1, 0, 0], [0, 0, 1]], [6, 40], names=list("abc"))
     chosen = {"etc": p.ETC(1), "oracle": p.RestartOracle(p.Greedy())}
@@ -126,7 +125,6 @@ def test_a_shuffled_piecewise_study_is_saved_replayed_and_drawn(tmp_path):
         result.plot(bounds=True)
 
 
-@pytest.mark.thorough
 def test_experiment_files_take_wrappers_and_drift(command, tmp_path):
     (tmp_path / "e.toml").write_text(
         'study = "regret"\nhorizon = 4\nruns = 2\nbatch = 2\nrecord = ["mean_reward"]\n'

@@ -90,6 +90,7 @@ def test_random_delays_have_their_law_and_lose_nothing():
 
 
 @pytest.mark.parametrize("method", ["step", "leap"])
+@pytest.mark.thorough
 def test_a_test_cycles_on_and_commits_on_its_first_pulls_alone(method):
     # Arm 0 wins the first four pulls, and arm 1 all the six that are made while they are awaited.
     bandit = Piecewise([[1, 0], [0, 1]], [4, 26])

@@ -93,6 +93,7 @@ def test_the_comparison_sees_a_wrong_constant():
 
 
 @pytest.mark.parametrize("policy", [UCB1(0.3), MOSS(0.3, True), KLUCB()], ids=str)
+@pytest.mark.thorough
 def test_without_noise_the_curves_are_those_of_stepping(policy):
     bandit = Bernoulli([1, 0, 0]) if isinstance(policy, KLUCB) else Gaussian([0.7, 0.45, 0.1], 0)
     leapt, stepped = (
@@ -101,11 +102,10 @@ def test_without_noise_the_curves_are_those_of_stepping(policy):
     np.testing.assert_allclose(leapt[:, 2:], stepped[:, 2:], atol=1e-9)  # once each arm is tried
 
 
-@pytest.mark.thorough
 def test_counts_are_exact_at_the_horizon_limit():
     horizon = 10**12
     policies = {"even": Uniform(), "etc": ETC(10**11 + 1), "ucb": UCB1(0.4)}
-    result = jb.simulate(Bernoulli([0.9, 0.1, 0.0]), policies, horizon, 64, times=[])
+    result = jb.simulate(Bernoulli([1.0, 0.1, 0.0]), policies, horizon, 64, times=[])
     assert result.data.attrs["method"] == "leap"
     assert result.pulls.sel(policy="etc").values.tolist() == [
         8 * 10**11 - 2,
@@ -113,9 +113,9 @@ def test_counts_are_exact_at_the_horizon_limit():
         10**11 + 1,
     ]
     np.testing.assert_allclose(result.pulls.sum("arm"), horizon, rtol=1e-15)
-    assert result.pulls.sel(policy="ucb", arm=2) == np.ceil(2 * 0.4**2 * np.log(horizon) / 0.9**2)
+    assert result.pulls.sel(policy="ucb", arm=2) == np.ceil(2 * 0.4**2 * np.log(horizon))
     assert agrees(result.realised_regret, result.regret, result.realised_regret_se)
-    assert result.realised_regret_se[0, 0] == pytest.approx(np.sqrt(horizon * 0.06 / 64), rel=0.35)
+    assert result.realised_regret_se[0, 0] == pytest.approx(np.sqrt(horizon * 0.03 / 64), rel=0.35)
 
 
 def test_one_arm_and_a_false_promise_about_other_arms():

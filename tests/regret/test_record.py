@@ -40,7 +40,6 @@ def test_a_tables_reward_is_its_own_expected_value():
     assert result.mean_reward[0].values.tolist() == [1, 3, 7]
 
 
-@pytest.mark.thorough
 def test_sutton_and_bartos_greedy_method():
     testbed = FromPrior(lambda key: jax.random.normal(key, (10,)), "gaussian")
     record = ["optimal_rate", "mean_reward"]

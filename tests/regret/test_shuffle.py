@@ -47,7 +47,6 @@ def test_a_leaping_test_keeps_its_order_from_round_to_round():
     assert agrees(first.mean(), 2 / 3, np.sqrt(2 / 9 / 900))
 
 
-@pytest.mark.thorough
 def test_pulls_are_drawn_by_rank_when_each_run_has_its_own_arms():
     bandit = FromPrior(
         lambda key: jax.random.permutation(key, jnp.array([0.0, 5.0, 9.0])), "gaussian", 0.0

@@ -26,6 +26,7 @@ def final(bandit, policy, horizon, runs, **options):
         ([0.2, 0], 1, 100, 1000, 32.583937),
     ],
 )
+@pytest.mark.thorough
 def test_etc_has_its_exact_regret(means, sigma, m, horizon, exact):
     regret, se = final(Gaussian(means, sigma), ETC(m), horizon, 20_000, times=[])
     assert agrees(regret, exact, se)
@@ -96,7 +97,6 @@ def test_sums_do_not_drift():
     assert agrees(result.realised_regret, 0, result.realised_regret_se)
 
 
-@pytest.mark.thorough
 def test_a_stepped_run_past_two_to_the_24_is_right(monkeypatch):
     monkeypatch.setattr("jaxbandit._studies.regret.job.RegretJob._widest", 1)
     horizon = 2**24 + 1001

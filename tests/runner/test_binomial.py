@@ -54,6 +54,7 @@ def test_the_fit_notices_a_slightly_wrong_law(streams, n, p):
 
 
 @pytest.mark.parametrize(("n", "p"), [(20, 0.5), (10**12, 0.3), (10**12, 2e-11)])
+@pytest.mark.thorough
 def test_the_log_ratio_keeps_its_digits(n, p):
     mode, spread = int((n + 1) * p), (n * p * (1 - p)) ** 0.5
     ks = np.unique(np.clip(np.rint(mode + spread * np.linspace(-5, 5, 21)), 0, n))

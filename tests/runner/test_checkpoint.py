@@ -124,7 +124,6 @@ def test_a_file_is_no_checkpoint_folder(tmp_path):
         plain(checkpoint=tmp_path / "file" / "below")
 
 
-@pytest.mark.thorough
 def test_another_process_can_share_the_folder_and_be_killed(study, tmp_path):
     script = f"""
 import jaxbandit as jb

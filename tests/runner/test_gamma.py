@@ -24,7 +24,6 @@ def test_gamma_draws_have_their_law_and_are_independent():
     assert stats.kstest(rows[0], stats.gamma(1.02).cdf).pvalue < 1e-5
 
 
-@pytest.mark.thorough
 def test_a_run_does_not_depend_on_its_neighbours():
     np.testing.assert_allclose(draws(gamma, [1] * 21, 64)[:, :8], draws(gamma, [1] * 21, 8), 1e-4)
 

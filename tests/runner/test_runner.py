@@ -52,7 +52,6 @@ def test_chunks_in_flight_are_bounded():
     assert executor.most <= 8
 
 
-@pytest.mark.thorough
 def test_other_processes_give_the_same_bits():
     study = jb.bandits.Bernoulli([0.6, 0.5, 0.2]), jb.policies.UCB1(), 100, 600
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as executor:
@@ -80,7 +79,6 @@ def test_progress_bar(progress, shown, capsys):
     assert (out, "100%" in err) == ("", shown)
 
 
-@pytest.mark.thorough
 def test_several_devices_share_the_chunks_and_give_the_same_bits():
     script = """
 import jax

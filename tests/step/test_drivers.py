@@ -105,7 +105,7 @@ def pulls_in_lanes(play, attempts=STEPS + 20):
 
 
 @pytest.mark.parametrize("policy", POLICIES.values(), ids=POLICIES)
-@pytest.mark.thorough(unless=r"^(UCB1|Exp3|Forgetful)$")
+@pytest.mark.thorough
 def test_the_rewritten_step_makes_the_pulls_of_the_ordinary_one(policy):
     play, _ = begun(policy)
     clocks, pulls = jax.device_get(jax.jit(lambda: pulls_in_lanes(play))())
@@ -148,6 +148,7 @@ def test_the_whole_protocol_runs_in_lanes(name):
 
 
 @pytest.mark.parametrize("name", RICH)
+@pytest.mark.thorough
 def test_the_whole_protocol_lowers_for_cuda(name):
     policy, bandit, more = RICH[name]
     assert "mosaic_gpu" in lowered_for_cuda(fused.play, *begun(policy, bandit, **more))
@@ -167,7 +168,7 @@ def lowered_for_cuda(function, play, span):
         if name != "BayesUCB"  # Mosaic has no log-gamma function
     ],
 )
-@pytest.mark.thorough(unless=r"^(UCB1|ETC|KLUCB|Thompson|Exp3|Forgetful|Perturbed)$")
+@pytest.mark.thorough(unless=r"^(ETC|KLUCB|Thompson|Perturbed)$")
 def test_the_kernel_lowers_for_cuda(name):
     assert "mosaic_gpu" in lowered_for_cuda(fused.play, *begun(POLICIES[name]))
 
@@ -208,7 +209,6 @@ def test_a_scanned_study_has_the_law_of_the_blocks(bandit, policy, monkeypatch):
         assert agrees(in_rounds[name], blocks[name], error + 1e-9, 4.5)
 
 
-@pytest.mark.thorough
 def test_pauses_and_recorded_times_change_no_bit_of_a_scanned_run(monkeypatch):
     study = functools.partial(jb.simulate, TWO, Thompson(), 200, 256, keep_runs=True, device="cpu")
     usual = study()
@@ -349,6 +349,7 @@ def test_the_kernel_needs_an_a100_or_later(capability, supported):
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 @pytest.mark.parametrize("name", sorted(mosaic._SPELT_OUT.keys() - {"pow"}))
+@pytest.mark.thorough(unless=r"f4")
 def test_what_is_spelt_out_for_the_kernel_is_right(name, dtype):
     sizes = np.concatenate([np.geomspace(1e-30, 50, 200), [0, 0.5, 1, 2, np.inf, np.nan]])
     inputs = [np.concatenate([sizes, -sizes]).astype(dtype)]

@@ -21,6 +21,7 @@ def many(bandit, policy, horizon):
 
 
 @pytest.mark.parametrize("x64", [False, True])
+@pytest.mark.thorough
 def test_a_run_follows_the_rule_and_its_fields_agree(x64):
     case = CASES["UCB1"]
     with jax.enable_x64(x64), jax.numpy_rank_promotion("raise"):
@@ -44,7 +45,7 @@ def test_it_is_pure_and_maps_over_keys_and_fields():
 
 
 @pytest.mark.parametrize("policy", [Forgetful(), Perturbed()], ids=str)
-@pytest.mark.thorough(unless=r"UCB")
+@pytest.mark.thorough
 def test_it_has_the_law_of_simulate(policy):
     regret = np.asarray(many(COINS, policy, 150).regret[:, -1])
     row = jb.simulate(COINS, policy, 150, 2000).summary().iloc[0]

@@ -46,7 +46,6 @@ def test_other_goals():
     st.sampled_from(list(DIVERGENCES)),
     st.integers(0, 2**32 - 1),
 )
-@pytest.mark.thorough
 def test_the_weights_reach_the_time_and_no_others_do_better(percents, family, seed):
     means, d = np.sort(percents)[::-1] / 100, DIVERGENCES[family]
 

@@ -65,7 +65,6 @@ def test_the_gradient_agrees_with_finite_differences(case):
     assert error < abs(found) / 15
 
 
-@pytest.mark.thorough
 def test_the_optimum_is_that_of_a_fine_sweep():
     tuned = jb.tune(COINS, Softmax(1.0), 50, parameters=["temperature"], seed=0, runs=2**14)
 

@@ -91,7 +91,6 @@ def test_a_share_has_the_exact_interval(hits):
     assert share(np.arange(50) < hits)[1:] == pytest.approx(wanted, rel=1e-5)
 
 
-@pytest.mark.thorough
 def test_a_wrong_ellipsoid_or_weight(monkeypatch):
     radius, chances = jb.contextual.OFUL.radius, Target.chances_of
     monkeypatch.setattr(jb.contextual.OFUL, "radius", lambda *given: 0.99 * radius(*given))

@@ -12,7 +12,7 @@ from typing import NamedTuple, NoReturn, cast
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jaxbandit._core.checks import Floats
@@ -27,7 +27,7 @@ from jaxbandit._studies.regret.leaping.leader import LeaderLeapingJob, Leaper, R
 from jaxbandit._studies.regret.study import Study
 from jaxbandit.policies import IndexPolicy, Stats
 
-_STAKE = 0.9  # the share of its lead that a run plans to use up in a leap
+_STAKE = 0.98  # the share of its lead that a run plans to use up in a leap
 _HALVINGS = 10
 _FAULTS: dict[str, Callable[[Floats], Floats]] = {
     "rises with an arm's count": lambda change: change,
@@ -59,6 +59,7 @@ class _IndexLeaper(Leaper):
 
     policy: IndexPolicy
     horizon: Operand
+    unit: Operand  # roughly that of the rewards
 
     def turn(self, run: Run, stop: Array, streams: Streams) -> Run:
         counts, sums, t, _, steepness = run
@@ -77,8 +78,7 @@ class _IndexLeaper(Leaper):
         count, total, lead = of_leader(counts), of_leader(sums), lead_in(scores)
         drift, slack = self.law.floor(of_leader)
         # A guess: j pulls lower the mean by (wear × j + slack √j)/count, or the bonus by as much.
-        size = of_leader(self.law.stds) + jnp.ptp(self.law.means)
-        wear = jnp.abs(total / count - drift) + size / jnp.sqrt(count)
+        wear = jnp.abs(total / count - drift) + self.unit * lax.rsqrt(count)
         stake = jnp.minimum(_STAKE * lead * count / steepness, 1e150)
         guess = (2 * stake / (slack + jnp.sqrt(slack**2 + 4 * wear * stake))) ** 2
         j = unfused(jnp.where(guess > 1, jnp.minimum(jnp.floor(guess), stop - t - 1), 1))
@@ -103,10 +103,16 @@ class IndexLeapingJob(LeaderLeapingJob):
     policy: IndexPolicy
 
     _first_guide = 1.0
-    steps_per_turn = 30
+
+    @property
+    def steps_per_turn(self) -> float:
+        n_arms = self.study.bandit.n_arms
+        return 20 * (n_arms + 10) / (n_arms + 1)
 
     def _leaper(self, law: Sums) -> Leaper:
-        return _IndexLeaper(law, as_traced(self.policy), float(self.study.horizon))
+        bandit = self.study.bandit
+        unit = float(bandit.stds.max() + bandit.gaps.max())
+        return _IndexLeaper(law, as_traced(self.policy), float(self.study.horizon), unit)
 
     def _turns(self, means: Floats, noise: Floats) -> Floats:
         """Close arms take turns in short bursts, and equal ones may never stop."""

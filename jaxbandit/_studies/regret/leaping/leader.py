@@ -96,24 +96,34 @@ def _advance(
     def totals(runs: Run) -> Totals:
         return Totals(runs.counts, runs.sums.sum(axis=0))
 
-    def one_turn(state: tuple[Array, _Runs]) -> tuple[Array, _Runs]:
+    def to_a_stop(state: tuple[Array, _Runs]) -> tuple[Array, _Runs]:
+        """Take turns until some run has something to record."""
         number, (runs, slots, records, streams) = state
-        stop = unfused(jnp.take(window.stops, slots, mode="clip").astype(jnp.float64))
-        inputs = leaper, per_run(runs), PerRun(stop), marked(streams)
-        runs = spread(across_runs(type(leaper).turn, *inputs), len(slots))
-        # A run's slot is written each turn, and left behind once the run has reached its stop.
+        stop, is_open = (
+            jnp.take(window.stops, slots, mode="clip").astype(float),
+            slots < window.size,
+        )
+
+        def turn(inner: tuple[Array, Run]) -> tuple[Array, Run]:
+            inputs = leaper, per_run(inner[1]), PerRun(stop), marked(streams)
+            return inner[0] + 1, spread(across_runs(type(leaper).turn, *inputs), len(slots))
+
+        def goes_on(inner: tuple[Array, Run]) -> Array:
+            return (inner[0] < turns) & ~((inner[1].t == stop) & is_open).any()
+
+        number, runs = lax.while_loop(goes_on, turn, (number, runs))
+        # Every run's slot is written, and left behind if the run has reached its stop.
         places = slots, jnp.arange(len(slots))
         records = jax.tree.map(
             lambda rows, new: rows.at[places].set(new, mode="drop", wrap_negative_indices=False),
             records,
-            unfused(window.row(totals(runs), slots)),
+            window.row(totals(runs), slots),
         )
-        slots += (runs.t == stop) & (slots < window.size)
-        return number + 1, _Runs(runs, slots, records, streams)
+        return number, _Runs(runs, slots + ((runs.t == stop) & is_open), records, streams)
 
     spent, chunk = lax.while_loop(
         lambda state: (state[0] < turns) & (state[1].slots < window.size).any(),
-        one_turn,
+        to_a_stop,
         (jnp.array(0), chunk),
     )
     return spent, chunk, totals(chunk.runs)
@@ -126,8 +136,11 @@ class LeaderLeapingJob(RegretJob):
     method = "leap"
     _widest = 64  # a chunk lasts as long as its slowest run
     _first_guide: ClassVar[PyTree]
-    #: What a turn costs.
-    steps_per_turn: ClassVar[float]
+
+    @property
+    @abc.abstractmethod
+    def steps_per_turn(self) -> float:
+        """What a turn costs."""
 
     @abc.abstractmethod
     def _leaper(self, law: Sums) -> Leaper: ...

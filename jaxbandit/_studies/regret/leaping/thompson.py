@@ -133,7 +133,11 @@ class _ThompsonLeaper(Leaper):
 @dataclasses.dataclass(frozen=True)
 class ThompsonLeapingJob(LeaderLeapingJob):
     _first_guide = _Guide(np.int32(0), 1.0)
-    steps_per_turn = 10
+
+    @property
+    def steps_per_turn(self) -> float:
+        n_arms, is_gaussian = self.study.bandit.n_arms, self._model[0] == "gaussian"
+        return (15 if is_gaussian else 5) * (n_arms + 15) / (n_arms + 1)
 
     def _leaper(self, law: Sums) -> Leaper:
         family, given = self._model
@@ -141,15 +145,18 @@ class ThompsonLeapingJob(LeaderLeapingJob):
         return _ThompsonLeaper(law, family, as_traced(given), opens)
 
     def _turns(self, means: Floats, noise: Floats) -> Floats:
-        """Two for each pull of a rival, and those that the worst rewards cut short."""
+        """Several for each pull of a rival, and those that the worst rewards cut short."""
         (family, given), horizon = self._model, self.study.horizon
         ranked = np.sort(means, axis=0)
-        best, rivals = ranked[-1], ranked[:-1]
-        kl = FAMILIES[family].divergence(rivals, best + 0 * rivals, best - rivals) / given.sigma**2
+        best, rivals = np.broadcast_arrays(ranked[-1], ranked[:-1])
+        kl = np.minimum(
+            FAMILIES[family].divergence(rivals, best, best - rivals) / given.sigma**2, 9
+        )
         with np.errstate(divide="ignore", invalid="ignore"):
-            pulls = np.log1p(horizon * kl) / kl
-            short = np.log(horizon) * best / (best - rivals[-1]) * (family == "bernoulli")
-        return 3 * pulls.sum(axis=0) + 5 * short
+            pulls = (np.log1p(horizon * kl) / kl).sum(axis=0)
+            if family == "gaussian":
+                return 9 * pulls
+            return 5 * pulls + 15 * np.log(horizon) * best[-1] / (best - rivals)[-1]
 
     @property
     def _model(self) -> tuple[str, Given]:
