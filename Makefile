@@ -32,11 +32,11 @@ lint: $(READY)
 benchmark: $(READY)
 	set -e; for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py; done
 
-# The plugin must have exactly jaxlib's version.
+# The plugin must have exactly jaxlib's version. It is kept apart, or JAX would look for a GPU.
 gpu-check: $(READY)
-	$(INSTALL) --quiet nvidia-cuda-nvcc nvidia-cuda-nvdisasm \
+	$(INSTALL) --quiet --upgrade --target $(VENV)/nvidia nvidia-cuda-nvcc nvidia-cuda-nvdisasm \
 		"jax-cuda13-plugin==$$($(BIN)/python -c 'import jaxlib; print(jaxlib.__version__)')"
-	$(BIN)/python benchmarks/gpu_check.py $(GPU_CHECK)
+	PYTHONPATH=$(VENV)/nvidia $(BIN)/python benchmarks/gpu_check.py $(GPU_CHECK)
 
 gpu: $(READY)
 	$(INSTALL) --quiet --editable ".[cuda]"

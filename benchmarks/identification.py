@@ -80,6 +80,21 @@ def slowest_run() -> None:
     timing.print_target("runs that change with the batch", changed, most=0)
 
 
+def many_arms() -> None:
+    def study(n_arms: int) -> functools.partial:
+        bandit = jb.bandits.Bernoulli(np.linspace(0.05, 0.95, n_arms))
+        return functools.partial(
+            pulls_used, identification.SuccessiveRejects(20 * n_arms), bandit, 256
+        )
+
+    print("SuccessiveRejects, with a budget of 20 pulls for each arm")
+    timings = timing.race({f"{n:,} arms": study(n) for n in (1000, 10_000)}, rounds=2)
+    work = {name: 20 * n * 256 / 1e6 for name, n in zip(timings, (1000, 10_000), strict=True)}
+    timing.print_speeds(timings, work, "M pulls of the budget a second")
+    few, many = (each.seconds for each in timings.values())
+    timing.print_target("time at ten times the arms", many / few, most=12)
+
+
 def peak_memory(cap: int) -> int:
     close = jb.bandits.Bernoulli([0.500001, 0.5])
     pulls_used(identification.TopTwo(delta=1e-6), close, 128, cap)
@@ -88,7 +103,7 @@ def peak_memory(cap: int) -> int:
 
 if __name__ == "__main__":
     timing.print_machine()
-    for part in (against_c, every_procedure, slowest_run):
+    for part in (against_c, every_procedure, slowest_run, many_arms):
         timing.on_cores(1, part)
     print("Runs that reach the cap")
     low, high = (timing.on_cores(1, peak_memory, cap) for cap in (10**3, 10**6))

@@ -2,6 +2,9 @@
 
 import functools
 import shutil
+import subprocess
+import tempfile
+from pathlib import Path
 from typing import Any
 
 import jax.numpy as jnp
@@ -14,6 +17,7 @@ import jaxbandit as jb
 MEANS = np.linspace(0.05, 0.95, 10)
 HORIZON = 10_000
 RUNS = 4096
+VECTORISED = Path(__file__).parents[2] / "shared" / "prototypes" / "ucb1_vectorised.c"
 
 
 class OwnUCB(jb.policies.IndexPolicy):
@@ -47,6 +51,24 @@ def one_core() -> None:
         timing.print_target("UCB1 / scalar C loop", ours / speed, least=1.5)
 
 
+def against_vectorised_c() -> None:
+    """That program keeps no curves and breaks no ties. It times itself."""
+    if not (shutil.which("cc") and VECTORISED.exists()):
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        program, speeds = Path(folder, "ucb1"), []
+        options = "-O3", "-march=native", "-mprefer-vector-width=512", "-ffast-math"
+        subprocess.run(["cc", *options, VECTORISED, "-lm", "-o", program], check=True)
+        timings = timing.race(
+            {
+                "UCB1": lambda: simulate(jb.policies.UCB1()),
+                "C": lambda: speeds.append(float(subprocess.check_output(program).split()[0])),
+            }
+        )
+    ours = RUNS * HORIZON / 1e6 / timings["UCB1"].seconds
+    timing.print_target("UCB1 / a vectorised C loop", ours / max(speeds), least=0.6)
+
+
 def two_cores() -> None:
     print("One core against two")
     both = timing.cores()
@@ -64,6 +86,7 @@ def two_cores() -> None:
 if __name__ == "__main__":
     timing.print_machine()
     timing.on_cores(1, one_core)
+    timing.on_cores(1, against_vectorised_c)
     if timing.has_avx512():
         print("With AVX2 only")
         timing.on_cores(1, one_core, isa="AVX2")

@@ -59,7 +59,8 @@ def from_cold(folder: Path) -> None:
     times = timing.race(calls | {"imports": functools.partial(python, folder, "-c", IMPORTS)}, 2)
     for name in COLD:
         seconds, ratio = times[name].seconds, times[name].seconds / times["imports"].seconds
-        print(f"The README's {name} from a cold start: {seconds:.1f} s, {ratio:.1f} × the imports")
+        print(f"The README's {name} from a cold start: {seconds:.1f} s")
+        timing.print_target("its time / the imports", ratio, most=6)
 
 
 if __name__ == "__main__":

@@ -28,7 +28,7 @@ def pytest_addoption(parser):
 
 
 def pytest_collection_modifyitems(config, items):
-    """Without --thorough, a marked function keeps the cases that match `unless`, or its first."""
+    """Without --thorough or -k, a marked function keeps the cases in `unless`, or its first."""
     kept, left_out, seen = [], [], set()
     for item in items:
         mark, function = item.get_closest_marker("thorough"), item.nodeid.partition("[")[0]
@@ -41,7 +41,7 @@ def pytest_collection_modifyitems(config, items):
     lost = seen - {item.nodeid.partition("[")[0] for item in kept}
     if lost and not any("[" in argument for argument in config.args):
         raise pytest.UsageError(f"No case matches `unless` in {sorted(lost)}")
-    if not config.getoption("--thorough"):
+    if not (config.getoption("--thorough") or config.getoption("-k")):
         config.hook.pytest_deselected(items=left_out)
         items[:] = kept
 

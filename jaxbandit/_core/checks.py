@@ -13,7 +13,7 @@ from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from jaxbandit._core.errors import InputError, InputTypeError
 
@@ -252,3 +252,13 @@ def returned(function: str, value: Any, shape: tuple[int | None, ...], wanted: s
     except AssertionError:
         raise InputError(f"{function} must return {wanted}, got shape {value.shape}") from None
     return value
+
+
+def for_each_arm(**given: ArrayLike) -> list[Floats]:
+    """Each argument as an array of shape (K,). A single number stands for every arm."""
+    same_order(**given)
+    arrays = [vector(name, listed(values)) for name, values in given.items()]
+    lengths = [len(array) for array in arrays if len(array) > 1]
+    if len(set(lengths)) > 1:
+        raise InputError(f"{' and '.join(given)} must have one entry for each arm, got {lengths}")
+    return [np.resize(array, max(lengths, default=1)) for array in arrays]

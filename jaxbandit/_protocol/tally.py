@@ -67,7 +67,7 @@ class Tally(NamedTuple):
             best, mean = means.max(), jnp.where(arm_numbers(means) == arm, means, 0).sum()
             terms = best - mean, best, (mean == best).astype(means.dtype)
             dynamic = Dynamic(*map(WideSum.plus, dynamic, terms))
-            latest = Latest(arm, reward, mean, best - mean)
+            latest = Latest(arm, reward, mean.astype(float), (best - mean).astype(float))
         return Tally(pulls, self.reward.plus(reward), dynamic, self.latest and latest)
 
     @property

@@ -9,7 +9,6 @@ from jax import Array
 from numpy.typing import ArrayLike
 
 from jaxbandit._core import checks
-from jaxbandit._core.checks import Floats
 from jaxbandit._core.errors import InputError
 from jaxbandit._core.types import AnyArray
 from jaxbandit._engine.streams import Stream
@@ -40,7 +39,7 @@ class Uniform(Bandit):
     def __init__(
         self, low: ArrayLike, high: ArrayLike, *, names: Iterable[Hashable] | None = None
     ) -> None:
-        self._low, self._high = low, high = _for_each_arm(low=low, high=high)
+        self._low, self._high = low, high = checks.for_each_arm(low=low, high=high)
         width = checks.array("(high - low)", high - low, least=0)
         support = Support(float(low.min()), float(high.max()))
         super().__init__(
@@ -75,7 +74,7 @@ class Beta(Bandit):
     def __init__(
         self, a: ArrayLike, b: ArrayLike, *, names: Iterable[Hashable] | None = None
     ) -> None:
-        a, b = _for_each_arm(a=a, b=b)
+        a, b = checks.for_each_arm(a=a, b=b)
         self._a, self._b = checks.positives("a", a), checks.positives("b", b)
         means, stds = a / (a + b), np.sqrt(a * b / (a + b + 1)) / (a + b)
         # Small parameters put mass too near 0 and 1 for float32, and large ones too near the mean.
@@ -124,7 +123,7 @@ class StudentT(Bandit):
         *,
         names: Iterable[Hashable] | None = None,
     ) -> None:
-        means, self._df, scale = _for_each_arm(means=means, df=df, scale=scale)
+        means, self._df, scale = checks.for_each_arm(means=means, df=df, scale=scale)
         if self._df.min() <= 1:
             raise InputError(f"df must exceed 1 for the arms to have means, got {self._df.min():g}")
         self._scale = checks.positives("scale", scale)
@@ -143,13 +142,3 @@ class StudentT(Bandit):
 
     def _game(self, dtype: np.dtype) -> Sampler:
         return _StudentSampler(self.means, self._df, self._scale)
-
-
-def _for_each_arm(**given: ArrayLike) -> list[Floats]:
-    """Each argument as an array of shape (K,). A single number stands for every arm."""
-    checks.same_order(**given)
-    arrays = [checks.vector(name, checks.listed(values)) for name, values in given.items()]
-    lengths = [len(array) for array in arrays if len(array) > 1]
-    if len(set(lengths)) > 1:
-        raise InputError(f"{' and '.join(given)} must have one entry for each arm, got {lengths}")
-    return [np.resize(array, max(lengths, default=1)) for array in arrays]

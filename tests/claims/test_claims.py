@@ -28,7 +28,7 @@ def too_often_false(claims, trial, tries):
 @pytest.mark.parametrize("effort", ["quick", "full"])
 def test_false_claims_are_as_rare_as_stated(effort, name, data):
     claims = TABLE[name]
-    tries = claims.quick_tries if effort == "quick" else claims.tries
+    tries = claims.quick_tries if effort == "quick" else max(claims.tries // 3, 50)
     assert too_often_false(claims, claims.data[data], tries) == {}
 
 

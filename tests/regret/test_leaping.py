@@ -160,7 +160,7 @@ def test_runs_and_pauses_change_no_bit(policy, monkeypatch):
         (PRIOR, Thompson(), 10**5, "step"),
         (PRIOR, Thompson(), 10**9, "leap"),
     ],
-    ids=str,
+    ids=lambda value: type(value).__name__ if hasattr(value, "n_arms") else str(value),
 )
 def test_auto(bandit, policy, horizon, method):
     assert job_for(policy, Study.checked(bandit, [policy], horizon, None), "auto").method == method
