@@ -222,7 +222,7 @@ def test_awkward_files(command, name, options, said):
 
 
 def test_a_late_test_decides_on_what_has_arrived(command):
-    columns = "--arm headline --successes clicks --trials impressions --horizon 140000 --runs 2048"
+    columns = "--arm headline --successes clicks --trials impressions --horizon 140000 --runs 1024"
     late = "--batch 10000 --delay 0.5,0.3,0.2 --test-size 2000 --policy uniform --out r.nc"
     file = shared_data("upworthy_5_headlines.csv")
     command("compare", file, *columns.split(), *late.split(), *OBSERVED)

@@ -81,7 +81,7 @@ BATCHES = {"feedback": Feedback(10**5, 0)}
         (Bolder(), {}, "step", "its own index is not marked @monotone"),
         (Reordered(10), {}, "step", "it overrides index"),
         (Counting(), BATCHES, "step", "it overrides init_extra"),
-        (Counting(), {}, "step", ""),
+        (Counting(), {}, "step", "it overrides init_extra"),
         (p.UCB1(), {"record": Curves.checked("optimal_rate")}, "step", "record= needs every pull"),
         (p.UCBV(), {}, "step", ""),
         (Relayed(), {"horizon": 1000}, "step", ""),

@@ -152,6 +152,15 @@ def test_the_cpu_takes_over_from_a_gpu_that_nobody_asked_for(workers, hardware, 
     assert "goes on with the CPU. RuntimeError: an illegal instruction" in str(warning.message)
 
 
+def test_a_card_that_cannot_tell_its_memory_is_left_alone(hardware, monkeypatch):
+    def broken(device):
+        raise jax.errors.JaxRuntimeError("it has fallen off the bus")
+
+    monkeypatch.setattr(plan, "device_memory", broken)
+    with pytest.warns(jb.JaxbanditWarning, match="off the bus"):
+        assert Plan(runs=10**6, seed=0).place(Heavy()).backend == "cpu"
+
+
 def test_a_card_that_is_slow_in_float64_gets_fewer_studies(hardware):
     class Wide(Counting):
         workload = Workload(0.1, cores_per_gpu=100)

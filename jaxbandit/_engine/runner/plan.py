@@ -153,7 +153,7 @@ class Plan:
             if gpus_finish_first(workload, job.width, self.runs, cores, gpus):
                 backend = "gpu"
         if not self.is_remote or backend == "cpu":
-            return Placement.on(backend, self._devices[backend], job, self.runs)
+            return self._place_here(job, backend)
         if self.may_use_cpu and not self._workers_gpu_memory:
             return self.place_on_cpu(job)
         memory = self._workers_gpu_memory or _UNKNOWN_MEMORY
@@ -161,6 +161,15 @@ class Plan:
 
     def place_on_cpu(self, job: Job) -> Placement:
         return Placement.on("cpu", self._devices["cpu"], job, self.runs)
+
+    def _place_here(self, job: Job, backend: str) -> Placement:
+        try:
+            return Placement.on(backend, self._devices[backend], job, self.runs)
+        except jax.errors.JaxRuntimeError as error:  # from asking a broken card for its memory
+            if backend == "cpu" or not self.may_use_cpu:
+                raise
+            warn_of_gpu(error)
+            return self.place_on_cpu(job)
 
     @functools.cached_property
     def _workers_gpu_memory(self) -> int:

@@ -11,6 +11,7 @@ from jaxbandit import policies, theory
 from jaxbandit._core.checks import Floats
 from jaxbandit._core.users_code import is_ours
 from jaxbandit._families import FAMILIES
+from jaxbandit._protocol.environment import EnvironmentBandit
 from jaxbandit._protocol.policy import AnyPolicy
 from jaxbandit._studies.regret.study import Study
 from jaxbandit.bandits import Bandit, Bernoulli, Gaussian
@@ -61,7 +62,7 @@ def is_random(bandit: Bandit, policy: AnyPolicy) -> bool:
     """False where runs that all agree are to be expected, and so are no cause for a warning."""
     if bandit.traits.context:
         return bool(bandit.gaps.any())
-    if bandit.traits.kind == "changing":  # averages, or a pilot, cannot tell
+    if isinstance(bandit, EnvironmentBandit):  # a pilot cannot tell
         return type(policy) is not Uniform
     noisy = bandit.stds.any() and bandit.traits.kind != "table"
     return bool(noisy and bandit.gaps.any() and type(policy) is not Uniform)
