@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.scipy.special import xlog1py
 
 from jaxbandit._core.checks import Floats
 from jaxbandit._core.types import AnyArray
@@ -97,13 +98,13 @@ class BernoulliFamily(Family):
 def _bernoulli_upper(mean: Array, level: Array) -> Array:
     """Solved for y = log((1 − mean)/(1 − q)), in which the divergence soon grows linearly."""
     room = jnp.maximum(1 - mean, 1e-20)
-    per_room = 1 / room
-    odds, against = mean * per_room, room / jnp.maximum(mean, 1e-30)
+    odds = mean / room
 
     def expand(y: Array) -> Expansion:
         used = -jnp.expm1(-y)
         per_q = 1 / (mean + room * used)
-        return y - odds * jnp.log1p(used * against), used * per_q, mean * (1 - used) * per_q**2
+        value = y - xlog1py(odds, used / jnp.maximum(odds, 1e-30))
+        return value, used * per_q, mean * (1 - used) * per_q**2
 
-    y = divergence_root(expand, level * per_room, mean, 6 * mean / (1 + mean))
+    y = divergence_root(expand, level / room, mean, 6 * mean / (1 + mean))
     return mean - room * jnp.expm1(-y)

@@ -110,8 +110,8 @@ def _apply(equation: JaxprEqn, inputs: Values) -> list[_Value]:
         return [_gathered(access, inputs, width)]
     if (quicker := _quicker(equation)) is not None:
         return [PerRun(unfused(quicker(inputs[0].values)))]
-    if name == "rsqrt" and dtype_of(equation.invars[0]) == jnp.float64:
-        return [PerRun(jnp.sqrt(1 / inputs[0].values))]  # without AVX-512, XLA's is scalar
+    if name == "rsqrt":  # XLA's own can make a whole kernel scalar
+        return [PerRun(jnp.sqrt(1 / inputs[0].values))]
     if name in ELEMENTWISE:
         shape = shape_of(equation.outvars[0])
         return per_run(bind(equation, [_broadcast(each, shape, width) for each in inputs]))
