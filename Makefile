@@ -12,7 +12,7 @@ demo: $(READY)
 	$(BIN)/jaxbandit demo --out demo
 
 test: $(READY)
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal --quick-compiler
 
 test-all: $(READY) notebooks
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal --thorough

@@ -1,4 +1,5 @@
 import gc
+import os
 import re
 from pathlib import Path
 
@@ -25,6 +26,16 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--thorough", action="store_true", help="also run the cases marked thorough")
+    parser.addoption("--quick-compiler", action="store_true", help="have XLA optimise less")
+
+
+def pytest_configure(config):
+    """These compile three times as fast, into slower code. JAX 0.11 has lost the first."""
+    if config.getoption("--quick-compiler") and jax.__version_info__ < (0, 11):
+        os.environ["XLA_FLAGS"] = (
+            "--xla_cpu_use_fusion_emitters=false --xla_backend_optimization_level=1 "
+            "--xla_llvm_disable_expensive_passes=true --xla_cpu_parallel_codegen_split_count=1"
+        )
 
 
 def pytest_collection_modifyitems(config, items):

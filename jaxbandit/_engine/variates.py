@@ -136,7 +136,8 @@ def _until_kept(propose: Callable[..., _Proposal], *shapes: Array) -> Array:
         chosen = unfused([at(pending, table) for table in tables])
         both = (propose(number * groups + group[0], *chosen) for number in (pending, retry))
         old, new = (unfused(each.draw(each.is_kept())) for each in both)
-        draws = unfused(draws + jnp.where(row == pending, jnp.where(old == 0, new, old), 0))
+        settled = jnp.where(old == 0, new, old)
+        draws = unfused(draws + jnp.where(row == pending[None], settled[None], 0))
         return retry + 1, draws, first_in_doubt(draws)
 
     first = propose(row * groups + group, *tables)

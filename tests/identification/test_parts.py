@@ -128,9 +128,9 @@ def test_a_gpus_driver_gives_the_same_runs(procedure, monkeypatch):
     bandit = jb.bandits.Bernoulli(EASY)
     on_cpu = simulate(bandit, procedure, 300, shuffle=True)
     monkeypatch.setattr(play, "runs_on_cpu", lambda: False)
-    monkeypatch.setattr(play, "_verdicts", {})
-    rolled = compiled(functools.partial(scanned.advance.__wrapped__, unroll=1))
-    monkeypatch.setitem(DRIVERS, "scanned", rolled)
+    monkeypatch.setattr(play, "_trusted", {})
+    rolled = functools.partial(scanned.advance.__wrapped__, unroll=1)
+    monkeypatch.setitem(DRIVERS, "scanned", compiled(rolled, static_argnames="attempts"))
     other = simulate(bandit, procedure, 300, shuffle=True)
     assert (on_cpu.driver, other.driver) == ("blocks", "scanned")
     # A last bit may round another way, and so settle a tie between two challengers.

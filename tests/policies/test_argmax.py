@@ -8,18 +8,22 @@ from hypothesis.extra.numpy import arrays
 from scipy import stats
 
 from jaxbandit._engine.argmax import best_arm, random_priorities, scrambled
-from jaxbandit._engine.compiling import pinned_settings
+from jaxbandit._engine.compiling import compiled, pinned_settings, unfused
 from jaxbandit._engine.runner.job import Chunk
+from jaxbandit._engine.step import streams_of
 from jaxbandit._engine.streams import Stream
 from jaxbandit.policies import argmax
 
 
-@jax.jit
+@compiled
+def _chosen(scores, streams):
+    priorities = random_priorities(streams.common, 0, jnp.arange(len(scores)), len(scores))
+    own = jax.vmap(scrambled, (None, 0), 1)(priorities, streams.ties.cheap_bits(jnp.array(0)))
+    return best_arm(scores, unfused(own))
+
+
 def choose(scores):
-    chunk = Chunk(np.uint64(1), 0, scores.shape[1])
-    priorities = random_priorities(chunk.common_stream(), 0, jnp.arange(len(scores)), len(scores))
-    own = jax.vmap(scrambled, (None, 0), 1)(priorities, chunk.streams().cheap_bits(jnp.array(0)))
-    return best_arm(scores, own)
+    return _chosen(scores, streams_of(Chunk(np.uint64(1), 0, scores.shape[1])))
 
 
 @given(arrays("f4", (19, 8), elements=st.sampled_from([-np.inf, -1.0, -0.0, 0.0, 2.0, np.inf])))
@@ -45,6 +49,7 @@ def test_ties_are_uniform_across_the_runs_of_one_step(n_arms, tied):
     assert stats.chisquare(counts).pvalue > 1e-4
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("n_arms", [4, 300])
 def test_argmax_is_uniform_over_ties_even_for_keys_in_sequence(n_arms):
     values, keys = np.arange(n_arms) % 4 != 1, jax.vmap(jax.random.key)(jnp.arange(20_000))
