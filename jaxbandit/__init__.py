@@ -32,6 +32,7 @@ __all__ = [
     "clustering",
     "concat",
     "contextual",
+    "experiments",
     "holdout",
     "identification",
     "load",

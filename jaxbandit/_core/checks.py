@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from jax import Array
 
 MAX_HORIZON = 10**12
+MAX_LOOKS = 10_000
 _UNSTORABLE = re.compile(r"[\0\ud800-\udfff]")
 
 Floats = NDArray[np.float64]
@@ -229,6 +230,18 @@ def rising_thresholds(thresholds: object) -> Floats:
             f"thresholds must increase, but {second!r} follows {first!r}: sort them, with no repeat"
         )
     return t
+
+
+def looks(name: str, values: object) -> tuple[int, ...]:
+    sizes = integers(name, vector(name, values), 1, MAX_HORIZON)
+    integer("The number of looks", len(sizes), most=MAX_LOOKS)
+    if (wrong := np.diff(sizes) <= 0).any():
+        first, second = sizes[wrong.argmax() :][:2]
+        raise InputError(
+            f"{name} must increase, but {second:,} follows {first:,}: give the total at each look, "
+            "as in [100, 200, 300]"
+        )
+    return tuple(sizes.tolist())
 
 
 def optimizer(name: str, value: T, advice: str = "") -> T:

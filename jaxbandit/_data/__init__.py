@@ -12,17 +12,25 @@ from jaxbandit._data.columns import Kind, data_columns, group_codes, is_counter,
 from jaxbandit._data.counts import as_counts, column_of_trials, names_trials, require_successes
 from jaxbandit._data.evidence import LEVEL, Cells, Grouping, Periods, Rows, precision_of_gaps
 from jaxbandit._data.features import Features, read_features
-from jaxbandit._data.files import Source, csv_text, read_table
+from jaxbandit._data.files import NoRowsError, Source, csv_text, read_table
 from jaxbandit._data.header import Chooser, find_column, words_of
 from jaxbandit._data.models import UNIT, Long, ModelTable, Scale
 from jaxbandit._data.numbers import MISSING, small_number
 from jaxbandit._data.table import Codes, Groups, Table, labels_of
-from jaxbandit._data.time import days, in_time_order, is_period, tells_time
+from jaxbandit._data.time import (
+    MOST_PERIODS,
+    days,
+    in_time_order,
+    is_period,
+    periods_in_order,
+    tells_time,
+)
 from jaxbandit._data.totals import without_totals
 
 __all__ = [
     "LEVEL",
     "MISSING",
+    "MOST_PERIODS",
     "UNIT",
     "Cells",
     "Chooser",
@@ -34,6 +42,7 @@ __all__ = [
     "Long",
     "ModelTable",
     "Name",
+    "NoRowsError",
     "Periods",
     "Rows",
     "Scale",
@@ -52,6 +61,7 @@ __all__ = [
     "labels_of",
     "names_a_group",
     "names_trials",
+    "periods_in_order",
     "plain",
     "precision_of_gaps",
     "read_features",

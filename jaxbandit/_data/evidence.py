@@ -8,14 +8,13 @@ from scipy import special
 from jaxbandit._core.checks import Floats
 from jaxbandit._core.errors import InputError, warn
 from jaxbandit._data.table import Codes, Groups, Table
-from jaxbandit._data.time import days, in_time_order
+from jaxbandit._data.time import periods_in_order
 
 LEVEL = 0.05  # the chance that equal arms are said to differ
 _FEW_EVENTS = 10  # for an arm, below which a count is far from normal
 _TRIALS_PER_EVENT = 10  # an amount may be skewed, and so tell as little as a rare event
 _MOST_STRETCHES = 50
 _FEWEST_GROUPS = 2  # for each arm, on average
-_MOST_PERIODS = 10_000
 
 
 class Rows(NamedTuple):
@@ -187,19 +186,9 @@ class Periods(NamedTuple):
 
     @classmethod
     def of(cls, table: Table, column: str, arms: Groups, rows: Rows) -> "Periods":
-        codes, texts = table.checked_labels(column)
-        is_empty = np.array([not text for text in texts])[codes]
-        table.refuse(arms.rows & is_empty, column, "should name the row's period. Fill it in.")
-        if not _is_a_summary(codes[arms.rows], arms):
-            codes, texts = days(table, column)
-        used, codes = np.unique(codes[arms.rows], return_inverse=True)
-        if len(used) > _MOST_PERIODS:
-            raise InputError(
-                f"Column {column!r} has {len(used):,} periods, over the limit of "
-                f"{_MOST_PERIODS:,}: use longer ones, such as weeks"
-            )
-        order = in_time_order([texts[code] for code in used], column)
-        names, cells = [texts[used[place]] for place in order], rows.cells(np.argsort(order)[codes])
+        by_day = not _is_a_summary(table.labels(column)[0][arms.rows], arms)
+        codes, names = periods_in_order(table, column, arms.rows, by_day)
+        cells = rows.cells(codes)
         is_whole = cells.sizes.all(axis=1)
         for period, arm in np.argwhere(cells.sizes == 0)[:1]:
             gap = f"Arm {arms.names[arm]!r} has no trial in {column} {names[period]!r}"

@@ -30,6 +30,10 @@ _OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
+class NoRowsError(InputError):
+    """The table has the columns that were asked for, and nothing in them."""
+
+
 def read_workbook(path: Path, request: Request) -> Table:
     name, others, rows = _sheet(path, request.sheet)
     source = f"{path.name}, sheet {name!r}" if others else path.name
@@ -128,7 +132,7 @@ def read_table(source: Source, **options: Any) -> Table:
     cells, telling = table.cells[read], read if request.others is True else places
     blank = np.all([is_blank(cells[place]) for place in telling], axis=0)
     if blank.all():
-        raise InputError(f"{table.source} has a header but no rows of data.{table.hint}")
+        raise NoRowsError(f"{table.source} has a header but no rows of data.{table.hint}")
     return dataclasses.replace(table, cells=cells[~blank] if blank.any() else cells)
 
 

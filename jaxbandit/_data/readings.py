@@ -6,7 +6,7 @@ Where the two readings give another leader or another verdict, the user must cho
 import contextlib
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -72,21 +72,12 @@ def look_like_running_totals(
     table: Table, arms: Groups, rows: Rows, are_coins: bool, minimise: bool, figures: Sequence[str]
 ) -> bool:
     """With a warning, if they do. Counts that only grow may also be those of growing traffic."""
-    if np.bincount(rows.arms).max() < 2:
-        return False
-    sums = rows.trials * rows.means if are_coins else rows.trials
-    counts = pd.DataFrame({"arm": rows.arms, "trials": rows.trials, "sums": sums.round()})
-    is_named = any(_RUNNING.search(words_of(name)) for name in figures)
-    if is_named and (counts.sort_values(["trials", "sums"]).groupby("arm").diff() < 0).any(
-        axis=None
-    ):
-        is_named = False
-    if not (is_named or any(_grows(counts.iloc[order]) for order in _orders(table, arms))):
+    if not (sign := sign_of_running_totals(table, arms, rows, are_coins, figures)):
         return False
     last = increments(rows)
     sizes = f"{rows.trials.sum():,.0f} trials", f"{last.trials.sum():,.0f} trials"
     summed, latest = (Answer.of(each, are_coins, minimise) for each in (rows, last))
-    if summed != latest and not is_named:
+    if summed != latest and sign != "name":
         raise InputError(
             f"The counts in {table.source} look like running totals, and the answer depends on it. "
             f"If they are, {latest.in_words(arms.names)} by {sizes[1]}: give --cumulative (in "
@@ -99,6 +90,20 @@ def look_like_running_totals(
         f"give {_POOL}."
     )
     return True
+
+
+def sign_of_running_totals(
+    table: Table, arms: Groups, rows: Rows, are_coins: bool, figures: Sequence[str]
+) -> Literal["name", "growth"] | None:
+    if np.bincount(rows.arms).max() < 2:
+        return None
+    sums = rows.trials * rows.means if are_coins else rows.trials
+    counts = pd.DataFrame({"arm": rows.arms, "trials": rows.trials, "sums": sums.round()})
+    if any(_RUNNING.search(words_of(name)) for name in figures):
+        steps = counts.sort_values(["trials", "sums"]).groupby("arm").diff()
+        if not (steps < 0).any(axis=None):
+            return "name"
+    return "growth" if any(_grows(counts.iloc[order]) for order in _orders(table, arms)) else None
 
 
 def increments(rows: Rows) -> Rows:

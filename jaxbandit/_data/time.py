@@ -10,7 +10,7 @@ import pandas as pd
 from jaxbandit._core.checks import Floats
 from jaxbandit._core.errors import InputError
 from jaxbandit._data.header import words_of
-from jaxbandit._data.numbers import Spellings
+from jaxbandit._data.numbers import Mask, Spellings
 from jaxbandit._data.table import Codes, Table
 
 _PERIOD = re.compile(r"\b(date|day|week|month|period|phase|wave|stage)\b")
@@ -40,6 +40,7 @@ _UNIX_SECONDS = 1e9, 2.2e9  # the years 2001 to 2039
 _UNIX_UNITS = 1, 1e3, 1e6, 1e9
 _EXCEL_DAYS = 36_892, 51_135  # the same years
 _MOSTLY, _SAMPLE = 0.8, 1000
+MOST_PERIODS = 10_000
 
 #: After how many a count starts again, with the word for such periods.
 _CYCLES = {7: "weekday", 12: "month", 24: "hour", 31: "day", 53: "week"}
@@ -91,6 +92,25 @@ def days(table: Table, column: str) -> tuple[Codes, list[str]]:
         coarse = stamps.str.replace(_TIME_OF_DAY, r" \1:00\2", regex=True).str.strip()
     merged, names = pd.factorize(coarse)
     return merged[codes], list(names)
+
+
+def periods_in_order(
+    table: Table, column: str, rows: Mask, by_day: bool
+) -> tuple[Codes, list[str]]:
+    """The period of each of these rows, as a place among the names, which go earliest first."""
+    codes, texts = table.checked_labels(column)
+    is_empty = np.array([not text for text in texts])[codes]
+    table.refuse(rows & is_empty, column, "should name the row's period. Fill it in.")
+    if by_day:
+        codes, texts = days(table, column)
+    used, codes = np.unique(codes[rows], return_inverse=True)
+    if len(used) > MOST_PERIODS:
+        raise InputError(
+            f"Column {column!r} has {len(used):,} periods, over the limit of "
+            f"{MOST_PERIODS:,}: use longer ones, such as weeks"
+        )
+    order = in_time_order([texts[code] for code in used], column)
+    return np.argsort(order)[codes], [texts[used[place]] for place in order]
 
 
 def in_time_order(labels: Sequence[str], column: str) -> list[int]:

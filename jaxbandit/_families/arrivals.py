@@ -15,6 +15,7 @@ from jaxbandit._engine.binomial import binomial
 from jaxbandit._engine.streams import Stream
 from jaxbandit._engine.variates import log_gamma
 from jaxbandit._families.base import Family, Given
+from jaxbandit._families.best_chance import LogGamma
 from jaxbandit._families.divergences import Expansion, divergence_root, excess, log_ratio_term
 from jaxbandit._families.quantiles import gamma_quantile
 from jaxbandit._protocol.games import Sampler, Support, per_arm
@@ -88,6 +89,9 @@ class PoissonFamily(Family):
         shape, rate = given.prior or (0.5, 0)
         return shape + stats.sums, rate + stats.counts
 
+    def log_concave(self, first: Array, second: Array) -> LogGamma:
+        return LogGamma(first, second)
+
 
 class ExponentialFamily(Family):
     """The prior on the rate, 1/mean, is Gamma(shape, rate), by default Jeffreys's (0, 0)."""
@@ -133,3 +137,6 @@ class ExponentialFamily(Family):
     def posterior(self, stats: Stats, given: Given) -> tuple[Array, Array]:
         shape, rate = given.prior or (0, 0)
         return shape + stats.counts, rate + stats.sums
+
+    def log_concave(self, first: Array, second: Array) -> LogGamma:
+        return LogGamma(first, second, -1)

@@ -16,6 +16,7 @@ from jaxbandit._core.checks import Floats
 from jaxbandit._core.parameters import Pytree
 from jaxbandit._core.types import AnyArray, Operand
 from jaxbandit._engine.streams import Stream
+from jaxbandit._families.best_chance import Posterior
 from jaxbandit._families.tails import Tails
 from jaxbandit._protocol.games import Sampler, Support
 from jaxbandit._protocol.stats import Stats
@@ -108,3 +109,7 @@ class Family(abc.ABC):
     @abc.abstractmethod
     def posterior(self, stats: Stats, given: Given) -> tuple[Array, Array]:
         """The two parameters of each arm's posterior, in the form of the prior's."""
+
+    @abc.abstractmethod
+    def log_concave(self, first: Array, second: Array) -> Posterior:
+        """The posteriors with those parameters, of one increasing function of the mean."""

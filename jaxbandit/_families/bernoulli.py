@@ -12,6 +12,7 @@ from jaxbandit._engine.binomial import binomial, binomial_attempt
 from jaxbandit._engine.streams import Stream
 from jaxbandit._engine.variates import beta_log_odds, beta_odds
 from jaxbandit._families.base import Family, Given, Picker, Sums
+from jaxbandit._families.best_chance import LogOdds
 from jaxbandit._families.divergences import Expansion, bernoulli_kl, divergence_root, excess
 from jaxbandit._families.quantiles import beta_quantile
 from jaxbandit._families.tails import LogOddsTails
@@ -92,6 +93,9 @@ class BernoulliFamily(Family):
     def posterior(self, stats: Stats, given: Given) -> tuple[Array, Array]:
         a, b = given.prior or (1, 1)
         return a + stats.sums, b + failures(stats)
+
+    def log_concave(self, first: Array, second: Array) -> LogOdds:
+        return LogOdds.of(first, second)
 
 
 @jax.jit

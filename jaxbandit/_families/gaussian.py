@@ -10,6 +10,7 @@ from jaxbandit._core.types import AnyArray
 from jaxbandit._engine.argmax import arm_numbers
 from jaxbandit._engine.streams import Stream
 from jaxbandit._families.base import Family, Given, Picker, Sums
+from jaxbandit._families.best_chance import Normal
 from jaxbandit._families.tails import NormalTails
 from jaxbandit._protocol.games import Sampler, Support, per_arm
 from jaxbandit._protocol.stats import Stats
@@ -72,3 +73,6 @@ class GaussianFamily(Family):
         mean, deviation = given.prior
         weight = stats.counts + (given.sigma / deviation) ** 2
         return mean + (stats.means - mean) * (stats.counts / weight), given.sigma / jnp.sqrt(weight)
+
+    def log_concave(self, first: Array, second: Array) -> Normal:
+        return Normal(first, second)

@@ -10,6 +10,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxbandit._core import checks
 from jaxbandit._core.errors import InputTypeError
 from jaxbandit._core.parameters import with_fields
 from jaxbandit._core.types import PolicyState, PyTree
@@ -72,6 +73,19 @@ def capabilities(policy: AnyPolicy) -> Capabilities:
     return Capabilities(
         True, True, held._replace(monotone=can_bound and is_monotone), inherited, choice
     )
+
+
+def frozen_chances(policy: ScoringPolicy, stats: Stats) -> Array:
+    """The law of a pull while the policy learns nothing, shape (K,). A NaN index gives NaN."""
+    if chances := capabilities(policy).shortcuts.chances:
+        weights = checks.returned(
+            "probabilities", chances(stats), (stats.n_arms,), "one for each arm"
+        ).astype(float)
+        weights = jnp.where((weights >= -1e-6).all(), jnp.maximum(weights, 0), jnp.nan)
+    else:
+        values = scores(policy, stats, None)  # type: ignore[arg-type]
+        weights = (values == values.max()).astype(float)
+    return weights / weights.sum()
 
 
 def _changed(kind: type, base: type, names: Iterable[str]) -> tuple[str, ...]:

@@ -12,13 +12,19 @@ from jaxbandit._engine.runner import all_named_in
 from jaxbandit._results.file import RAW_DATA
 
 #: The dims that name algorithms, each with its entry in a result's parameters.
-SERIES = {"policy": "policies", "classifier": "classifiers", "procedure": "procedures"}
+SERIES = {
+    "policy": "policies",
+    "classifier": "classifiers",
+    "procedure": "procedures",
+    "design": "designs",
+}
 _MUST_MATCH = "study", "runs", "seed"
 
 
 def series_of(data: xr.Dataset) -> list[str]:
-    """The dims that name the algorithms being compared."""
-    return [dim for dim in SERIES if dim in data.dims]
+    """The dims that name the algorithms being compared. A sweep's axis may have such a name."""
+    axes = data["point_record"].dims if "point_record" in data else ()
+    return [dim for dim in SERIES if dim in data.dims and dim not in axes]
 
 
 def chosen(data: xr.Dataset, dim: str, names: list[str]) -> xr.Dataset:

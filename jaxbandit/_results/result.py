@@ -99,7 +99,7 @@ class Result(abc.ABC):
         """The same result with only these algorithms, in this order.
 
         Write `result.sel("ucb", "etc")`, or `result.sel(policy=["ucb", "etc"])`. The keyword is
-        `procedure` or `classifier` where a study has those.
+        `procedure`, `classifier` or `design` where a study has those.
         """
         dim = self._series_dim()
         given = [*names, *(by_dim[checks.choice("The keyword", key, [dim])] for key in by_dim)]

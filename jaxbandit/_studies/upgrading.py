@@ -17,12 +17,14 @@ from jaxbandit._studies.regret import (
 )
 from jaxbandit.classification import ClassificationResult
 from jaxbandit.clustering import ClusteringResult
+from jaxbandit.experiments import ExperimentResult
 from jaxbandit.holdout import HoldoutResult
 from jaxbandit.identification import IdentificationResult
 
 KINDS: dict[str, type[Result]] = {
     "classification": ClassificationResult,
     "clustering": ClusteringResult,
+    "experiments": ExperimentResult,
     "holdout": HoldoutResult,
     "identification": IdentificationResult,
     "regret": RegretResult,
@@ -39,7 +41,7 @@ def upgrade(data: xr.Dataset) -> xr.Dataset:
     data, study = data.copy(), data.attrs["study"]
     for dim in series_of(data):
         _fill(data, dim, device=data.attrs["backend"])
-        if study != "classification":
+        if study not in ("classification", "experiments"):
             _fill(data, dim, scale_used=np.nan, scale_from_data=False)
     if study == "regret":
         _upgrade_regret(data)

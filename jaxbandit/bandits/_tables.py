@@ -232,7 +232,7 @@ def from_table(
     array([0.03, 0.04])
     """
     # Imported here, as the reader makes its arms with this package.
-    from jaxbandit._studies.observed.layouts import Choices, observe
+    from jaxbandit._studies.observed.observing import Choices, observe
 
     columns = dict(arm=arm, reward=reward, successes=successes, trials=trials, mean=mean, sd=sd)  # noqa: C408
     reading = {"decimal": decimal, "encoding": encoding, "sheet": sheet}

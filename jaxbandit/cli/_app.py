@@ -16,8 +16,10 @@ import typer
 from jaxbandit._core.cache import cache_compilations
 from jaxbandit._core.errors import InputError
 from jaxbandit._version import __version__
+from jaxbandit.cli._allocate import allocate
 from jaxbandit.cli._cluster import cluster
 from jaxbandit.cli._compare import compare
+from jaxbandit.cli._design import design
 from jaxbandit.cli._evaluate import evaluate
 from jaxbandit.cli._exhibits import demo, list_policies, verify
 from jaxbandit.cli._output import say
@@ -33,7 +35,19 @@ _app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_ma
 
 # A command imports JAX, pandas and the rest only once it has checked its flags. So `--help`, and a
 # mistake in the flags, are answered at once.
-for _command in (demo, compare, size, evaluate, cluster, select, run, show, verify):
+for _command in (
+    demo,
+    compare,
+    size,
+    design,
+    allocate,
+    evaluate,
+    cluster,
+    select,
+    run,
+    show,
+    verify,
+):
     _app.command()(_command)
 _app.command("list")(list_policies)
 

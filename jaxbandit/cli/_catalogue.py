@@ -18,6 +18,7 @@ from jaxbandit import (
     classification,
     clustering,
     contextual,
+    experiments,
     holdout,
     identification,
     policies,
@@ -89,6 +90,10 @@ STUDIES: dict[str, tuple[Callable[..., Result], dict[str, Part]]] = {
     "identification": (
         identification.simulate,
         {"bandit": Part(_BANDITS), "procedures": Part(_PROCEDURES, True, _POLICIES)},
+    ),
+    "experiments": (
+        experiments.simulate,
+        {"bandit": Part(_BANDITS), "designs": Part({"Design": experiments.Design}, True)},
     ),
     "classification": (
         classification.simulate,

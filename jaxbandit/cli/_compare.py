@@ -67,6 +67,10 @@ def compare(
             help="Pulls of each arm in the A/B test, in place of five sizes. Can be repeated.",
         ),
     ] = None,
+    floor: Annotated[
+        str | None,
+        typer.Option(metavar="P", help="The least share that a bandit gives each arm, as in 5%."),
+    ] = None,
     truth: Annotated[
         str,
         typer.Option(
@@ -95,11 +99,12 @@ def compare(
     if pool and period is not None:
         raise InputError("--period keeps the periods apart, and --pool adds them up: give only one")
     empty = options.empty_option(empty_as)
+    least = 0.0 if floor is None else options.proportion("--floor", floor)
     check_outputs(file, out, plot)
 
     from jaxbandit._engine.runner import by_default_on
     from jaxbandit._protocol.feedback import Feedback
-    from jaxbandit._studies.observed.layouts import Choices, observe
+    from jaxbandit._studies.observed.observing import Choices, observe
     from jaxbandit.bandits import Bernoulli
     from jaxbandit.cli import _compare_report as report
     from jaxbandit.cli._compare_study import Contest
@@ -115,7 +120,9 @@ def compare(
         raise InputError(f"{where} names one arm only, so there is nothing to compare")
     simulated = observed.reversed() if minimise else observed
     with by_default_on(device):
-        contest = Contest.run(simulated, truth, horizon, runs, seed, feedback, policy or (), sizes)
+        contest = Contest.run(
+            simulated, truth, horizon, runs, seed, feedback, policy or (), sizes, least
+        )
 
     rewards, result = reward or successes or mean, contest.result
     terms = Terms(

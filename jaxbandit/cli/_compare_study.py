@@ -15,7 +15,7 @@ from jaxbandit._studies.observed.arms import Observed
 from jaxbandit._studies.regret import RegretResult, simulate
 from jaxbandit.bandits import Bandit, Bernoulli
 from jaxbandit.cli._catalogue import defaults_for, parse_policy
-from jaxbandit.policies import ETC, Policy, Thompson, Uniform, suited_to
+from jaxbandit.policies import ETC, Floored, Policy, Thompson, Uniform, suited_to
 
 _TEST_SIZES = 5
 _TAIL = 0.025
@@ -59,6 +59,7 @@ class Contest(NamedTuple):
         feedback: Feedback | None = None,
         specs: Sequence[str] = (),
         sizes: Sequence[int] = (),
+        floor: float = 0.0,
     ) -> "Contest":
         """Without `specs` or `sizes`, the policies and the tests are those that suit the arms."""
         bandit, horizon = observed.under(truth, horizon), horizon or int(observed.sizes.sum())
@@ -69,7 +70,9 @@ class Contest(NamedTuple):
             named[f"powered A/B test, ETC(m={powered})"] = powered
         tests = {name: _ab_test(m, bandit, horizon, feedback) for name, m in named.items()}
         asked = [parse_policy(spec, defaults_for(bandit)) for spec in specs]
-        rivals = {repr(each): each for each in asked or suited_to(bandit).values()}
+        chosen: list[Policy] = asked or list(suited_to(bandit).values())
+        chosen = [Floored(each, floor) if floor else each for each in chosen]  # type: ignore[arg-type]
+        rivals = {repr(each): each for each in chosen}
         policies = {"even split, Uniform()": Uniform(), **tests, **rivals}
         batch, delay, chances = feedback or Feedback(1, 0)
         lag = delay if chances is None else chances
@@ -97,7 +100,18 @@ class Contest(NamedTuple):
 
     @property
     def thompson(self) -> str | None:
-        return next((name for name, x in self.rivals.items() if isinstance(x, Thompson)), None)
+        return next((name for name in self.rivals if self.kind(name) == Thompson.__name__), None)
+
+    def kind(self, name: str) -> str:
+        """The class of a policy, whatever its floor."""
+        policy = self.rivals.get(name)
+        return (
+            type(policy.policy).__name__ if isinstance(policy, Floored) else name.partition("(")[0]
+        )
+
+    def floor(self, name: str) -> float:
+        policy = self.rivals[name]
+        return policy.floor if isinstance(policy, Floored) else 0.0
 
     def gain(self, name: str) -> Gain:
         table, test, finals = self.table(), self.best_test, self.result.final_regret

@@ -104,10 +104,12 @@ class Verdict(NamedTuple):
             )
         tried = f"tries each {arm} {contest.tests[contest.best_test]:,} times"
         sentences.append(f"The A/B test {tried}, and then keeps the winner.")
+        if floor := contest.floor(best.name):
+            sentences.append(f"The bandit gives each {arm} at least {100 * floor:.3g}% throughout.")
         return [*sentences, self._assumptions(), *self._grouping()]
 
     def _expectation(self, gain: Gain) -> str:
-        kind, result = gain.name.partition("(")[0], self.contest.result
+        kind, result = self.contest.kind(gain.name), self.contest.result
         name = _IN_WORDS.get(kind, f"the bandit {kind}")
         if len(self.contest.rivals) > 1:
             name = f"the best bandit tried, {_IN_WORDS.get(kind, kind).removesuffix(',')},"
@@ -172,7 +174,7 @@ class Verdict(NamedTuple):
         contest, terms, result = self.contest, self.terms, self.contest.result
         test = contest.best_test
         names = [n for n in result.policy.values.tolist() if n not in contest.tests or n == test]
-        kinds = [name.partition("(")[0] for name in names]
+        kinds = [contest.kind(name) for name in names]
         labels = [k if kinds.count(k) == 1 else name for name, k in zip(names, kinds, strict=True)]
         labels[0], labels[names.index(test)] = "even split", "best A/B test"
         shown = RegretResult(result.data.sel(policy=names).assign_coords(policy=labels))

@@ -5,13 +5,15 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from jaxbandit import theory
+from jaxbandit import experiments, theory
+from jaxbandit._core import checks
 from jaxbandit._core.errors import InputError
+from jaxbandit._core.types import DeviceLike
 from jaxbandit._protocol.bandit import noise_scale
 from jaxbandit._results import exact_interval, style
 from jaxbandit._studies.observed.arms import Observed
 from jaxbandit.bandits import Bandit, Bernoulli
-from jaxbandit.cli._output import say, say_paragraph, say_table
+from jaxbandit.cli._output import percent, say, say_paragraph, say_table
 from jaxbandit.identification import (
     IdentificationResult,
     Procedure,
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
 _NOTABLE_INFLATION = 1.2  # of the variance, by rows that come in groups
 _FEWEST_EVENTS = 10  # of each outcome in an arm, for the normal approximation
 _FEWEST_AMOUNTS = 30
+_GROUP_RUNS, _MOST_IN_GROUPS = 8192, 100  # of the group-sequential test: its runs, and its arms
 
 
 class FixedTest(NamedTuple):
@@ -81,6 +84,49 @@ class Plan(NamedTuple):
         return test
 
 
+class GroupSequential(NamedTuple):
+    """An even split that stops by the lift, with the fixed test's level and about its power."""
+
+    fixed: FixedTest
+    design: experiments.Design
+    pulls: float
+    power: float
+
+    @classmethod
+    def simulated(
+        cls, plan: Plan, bandit: Bandit, looks: int, seed: int, device: DeviceLike
+    ) -> "GroupSequential | None":
+        test, control = plan.main, bandit.means.argmax() if plan.control is None else plan.control
+        factor = theory.group_sequential_factor(looks, test.alpha / (test.n_arms - 1), test.power)
+        each = math.ceil(factor * test.each / looks) * test.n_arms
+        is_too_large = each * looks > checks.MAX_HORIZON or test.n_arms > _MOST_IN_GROUPS
+        if plan.is_inflated or is_too_large or test.each < _FEWEST_AMOUNTS:
+            return None
+        design = experiments.Design(
+            range(each, each * looks + 1, each), 0, 0, int(control), stop="lift", alpha=test.alpha
+        )
+        result = experiments.simulate(bandit, design, _GROUP_RUNS, seed, device=device)
+        row = result.summary().iloc[0]
+        return cls(test, design, row.pulls, row.power)
+
+    @property
+    def saving(self) -> float:
+        return 1 - self.pulls / self.fixed.total
+
+    def describe(self, unit: str) -> None:
+        looks, change = self.design.looks, "fewer" if self.saving > 0 else "more"
+        power = f", of which {percent(self.power)} named the best arm"
+        say()
+        say_paragraph(
+            f"A group-sequential test needs {self.pulls:,.0f} {unit} in all on average, which is "
+            f"{abs(self.saving):.0%} {change}, and at most {looks[-1]:,}. It looks {len(looks)} "
+            f"times, after every {looks[0]:,}, and stops at O'Brien and Fleming's boundary once it "
+            f"has a winner. That is the mean of {_GROUP_RUNS:,} simulated runs"
+            f"{power * (not math.isnan(self.power))}. To run it, use jaxbandit allocate with "
+            f"--size {looks[-1]} --looks {len(looks)} --soften 0."
+        )
+
+
 def describe_fixed(plan: Plan, bandit: Bandit, unit: str, control_name: str) -> None:
     test, best, means = plan.main, plan.for_the_best, bandit.means
     say(f"A fixed test needs {test.each:,} {unit} an arm, {test.total:,} in all.")
@@ -133,7 +179,7 @@ def tabulate(result: IdentificationResult, test: FixedTest) -> None:
         )
         shares = 1 - row.error - row.capped, row.error, row.capped
         rows.append((str(name), *times, *(f"{abs(x):.1%}" for x in shares)))
-    heading = "\nSizes in all to find the best arm, from {runs:,} simulated runs, seed {seed}:\n"
+    heading = "\nWith no planned size, from {runs:,} simulated runs, seed {seed}:\n"
     say(heading.format_map(result.data.attrs))
     say_table(("test", "median", "90% stop by", "right", "wrong", "undecided"), rows)
     say(
@@ -149,7 +195,9 @@ def tabulate(result: IdentificationResult, test: FixedTest) -> None:
         )
 
 
-def conclude(result: IdentificationResult, test: FixedTest) -> None:
+def conclude(
+    result: IdentificationResult, test: FixedTest, grouped: GroupSequential | None
+) -> None:
     """A test is the cheaper if it is the first to finish in most runs."""
     is_sooner = (result.pulls_used < test.total) & (result.status == Status.STOPPED)
     sooner, runs = is_sooner.sum("run").to_series(), result.data.sizes["run"]
@@ -157,8 +205,14 @@ def conclude(result: IdentificationResult, test: FixedTest) -> None:
     kind, (low, high) = name.partition(",")[0], exact_interval(count, runs, 0.95)
     fact = f"stops before {test.total:,} in {count / runs:.0%} of the runs"
     if high < 0.5:
-        say(f"\nThe fixed test is the cheaper one: the quicker of the others {fact}.")
-        say("But it must be sized for the true gap, and read once only.")
+        text = (
+            f"The fixed test is the cheaper one of these three: the quicker of the others {fact}. "
+            "That is their price for needing no planned size, and so no guess at the gap."
+        )
+        if grouped is not None and grouped.saving > 0:
+            text += f" With one, the group-sequential test above saves {grouped.saving:.0%}."
+        say()
+        say_paragraph(text)
     elif low > 0.5:
         say(f"\nThe {kind} test is usually the cheaper one: it {fact}.")
     else:

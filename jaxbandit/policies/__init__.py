@@ -19,7 +19,7 @@ from jaxbandit.policies._restarting import GLRKLUCB, MonitoredUCB
 from jaxbandit.policies._sampling import GradientBandit, Softmax
 from jaxbandit.policies._suited import suited_to
 from jaxbandit.policies._ucb import MOSS, UCB, UCB1, UCBV, AdaUCB, AnytimeUCB, UCBTuned
-from jaxbandit.policies._wrappers import CountPending, RestartOracle
+from jaxbandit.policies._wrappers import CountPending, Floored, RestartOracle
 
 __all__ = [
     "ETC",
@@ -41,6 +41,7 @@ __all__ = [
     "Exp3",
     "Exp3IX",
     "Exp3S",
+    "Floored",
     "GradientBandit",
     "Greedy",
     "IndexPolicy",

@@ -1,5 +1,7 @@
 """Policies that go by a posterior of each arm's mean."""
 
+import functools
+import math
 from typing import ClassVar, NamedTuple
 
 import jax
@@ -7,20 +9,21 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbandit._core import checks
-from jaxbandit._core.errors import InputError
+from jaxbandit._core.errors import InputError, InputTypeError
 from jaxbandit._core.parameters import scale, static
+from jaxbandit._core.users_code import overrides
 from jaxbandit._engine.argmax import arm_numbers
 from jaxbandit._engine.compiling import unfused
 from jaxbandit._engine.streams import Stream
 from jaxbandit._engine.variates import gamma
 from jaxbandit._families import Given
+from jaxbandit._families.best_chance import LEAST_SHAPE, chances_of_best
 from jaxbandit._protocol.index import IndexPolicy, RandomIndexPolicy, Shortcuts
 from jaxbandit._protocol.policy import Assumption
 from jaxbandit._protocol.stats import Stats, blank_stats
-from jaxbandit.policies._best_chance import LogOdds, Normal, chances_of_best
 from jaxbandit.policies._divergence import FamilyPolicy
 
-_LEAST_SHAPE = 0.5  # of a beta prior: below it, the tails are too long for the quadrature
+_LEAST_FOR_CHANCES = 0.01  # of a prior's shape
 
 
 class BayesianPolicy(FamilyPolicy):
@@ -74,21 +77,56 @@ class Thompson(BayesianPolicy, RandomIndexPolicy):
     def index(self, stats: Stats, key: Array) -> Array:
         return self._family.draw(stats, Stream.of(key), self._given)
 
+    def probabilities(self, state: Stats) -> Array:
+        """The chance that `select` returns each arm, shape (K,): its chance of being the best.
+
+        It is ∫ fₐ Π F_b over the other arms b, by quadrature, and is right to about 1e-6.
+
+        >>> policy = Thompson()
+        >>> state = policy.update(policy.init(2, 100), 0, 1.0)
+        >>> [round(p, 4) for p in policy.probabilities(state).tolist()]
+        [0.6667, 0.3333]
+        """
+        if "index" in overrides(self):
+            raise InputTypeError(
+                f"{type(self).__name__} overrides index, so it needs probabilities of its own"
+            )
+        if self._least_shape < _LEAST_FOR_CHANCES:
+            raise InputError(
+                f"probabilities needs a prior whose shapes are at least {_LEAST_FOR_CHANCES}, got "
+                f"{self.prior}: raise them"
+            )
+        with jax.enable_x64(True):  # in float32, the densities of large counts would cancel
+            fineness = math.ceil(LEAST_SHAPE / self._least_shape)
+            return _chances_in_float64(self, state, fineness)
+
     @property
     def shortcuts(self) -> Shortcuts:
-        is_tame = checks.is_traced(self.prior) or min(self.prior or (1,)) >= _LEAST_SHAPE
-        is_known = self.family == "gaussian" or (self.family == "bernoulli" and is_tame)
+        is_known = self.family in ("bernoulli", "gaussian") and self._least_shape >= LEAST_SHAPE
         return Shortcuts(
             statistics_only=True,
             chances=self._chances if is_known else None,
             posterior=(self.family, self.sigma, self.prior),
         )
 
-    def _chances(self, stats: Stats) -> Array:
-        first, second = self._family.posterior(stats, self._given)
-        laws = LogOdds.of(first, second) if self.family == "bernoulli" else Normal(first, second)
+    @property
+    def _least_shape(self) -> float:
+        if self.family == "gaussian" or self.prior is None or checks.is_traced(self.prior):
+            return LEAST_SHAPE
+        return min(self.prior) if self.family == "bernoulli" else self.prior[0]
+
+    def _chances(self, stats: Stats, fineness: int = 1) -> Array:
+        laws = self._family.log_concave(*self._family.posterior(stats, self._given))
         unpulled = (stats.counts == 0) & self.unpulled_go_first
-        return jnp.where(unpulled.any(), unpulled, chances_of_best(laws))
+        chances = chances_of_best(laws, fineness=fineness)
+        return jnp.where(unpulled.any(), unpulled / unpulled.sum(), chances)
+
+
+@functools.partial(jax.jit, static_argnames="fineness")
+def _chances_in_float64(policy: Thompson, stats: Stats, fineness: int) -> Array:
+    dtype, both = stats.horizon.dtype, (policy, stats.with_extra(None))
+    policy, stats = jax.tree.map(lambda x: x.astype(jnp.float64), both)
+    return policy._chances(stats, fineness).astype(dtype)
 
 
 class BayesUCB(BayesianPolicy, IndexPolicy):

@@ -1,4 +1,4 @@
-"""Policies that adapt another to late rewards, or to changes that they are told of."""
+"""Policies that adapt another to a floor, to late rewards, or to changes that they are told of."""
 
 import dataclasses
 from typing import NamedTuple, Self
@@ -7,13 +7,23 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
+from jaxbandit._core import checks
 from jaxbandit._core.checks import Floats
 from jaxbandit._core.errors import InputError, InputTypeError
 from jaxbandit._core.parameters import derived, with_fields
+from jaxbandit._core.types import PolicyState
 from jaxbandit._engine.argmax import arm_numbers
-from jaxbandit._protocol.capabilities import Wrapper, capabilities, require_index
-from jaxbandit._protocol.index import IndexPolicy, RandomIndexPolicy, ScoringPolicy, scores
+from jaxbandit._engine.streams import Stream
+from jaxbandit._protocol.capabilities import Wrapper, capabilities, frozen_chances, require_index
+from jaxbandit._protocol.index import (
+    IndexPolicy,
+    RandomIndexPolicy,
+    ScoringPolicy,
+    Shortcuts,
+    scores,
+)
 from jaxbandit._protocol.policy import Assumption
 from jaxbandit._protocol.stats import (
     Stats,
@@ -24,8 +34,89 @@ from jaxbandit._protocol.stats import (
     emptied,
 )
 from jaxbandit.bandits import Bandit, Piecewise
+from jaxbandit.policies._bayesian import Thompson
 from jaxbandit.policies._forgetting import ForgettingPolicy
 from jaxbandit.policies._sampling import SamplingPolicy
+
+_FLOOR_CHANNEL = 2**23  # of the step's key, which a wrapper around this one may use too
+
+
+class Floored(Wrapper):
+    """With probability K × `floor` pull any arm, and otherwise follow `policy`. An arm's chance is
+    then floor + (1 − K floor) p, where p is its chance under `policy`.
+
+    Assumes what `policy` assumes.
+
+    `policy` learns from every pull. Regret grows by at least floor × ΣΔₐ at each step. Over
+    batches, it leaps wherever `policy` does.
+
+    >>> from jaxbandit.policies import Greedy
+    >>> policy = Floored(Greedy(), floor=0.125)
+    >>> state = policy.update(policy.update(policy.init(2, 100), 0, 1.0), 1, 0.0)
+    >>> policy.probabilities(state).tolist()
+    [0.875, 0.125]
+    """
+
+    floor: float
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._require("floor", checks.real, 0, 1)
+        if isinstance(self.policy, SamplingPolicy) and not self._inner.statistics_only:
+            raise InputTypeError(
+                f"{self.policy!r} weighs each reward by its own chances, which a floor would make "
+                "wrong: use a policy that goes by the arms' statistics, such as Thompson()"
+            )
+
+    @property
+    def unpulled_go_first(self) -> bool:
+        return False  # the floor holds from the first pull
+
+    @property
+    def shortcuts(self) -> Shortcuts:
+        has_law = self._inner.chances or isinstance(self.policy, IndexPolicy)
+        chances = self._chances if has_law and self._inner.statistics_only else None
+        return Shortcuts(statistics_only=self._inner.statistics_only, chances=chances)
+
+    def check_study(self, bandit: Bandit, horizon: int) -> None:
+        self._require_room(bandit.n_arms)
+        super().check_study(bandit, horizon)
+
+    def init(self, n_arms: int, horizon: ArrayLike) -> PolicyState:
+        self._require_room(checks.integer("n_arms", n_arms))
+        return super().init(n_arms, horizon)
+
+    def index(self, stats: Stats, key: Array) -> Array:
+        stream, even = Stream.of(key), jnp.zeros_like(stats.counts)  # ties are broken uniformly
+        is_even = stream.uniform(0, _FLOOR_CHANNEL, even.dtype) < stats.n_arms * self.floor
+        return jnp.where(
+            is_even, even, scores(self.policy, stats, stream.at(1, _FLOOR_CHANNEL).keys())
+        )
+
+    def probabilities(self, state: Stats) -> Array:
+        """The chance that `select` returns each arm, shape (K,), if `policy` can tell its own."""
+        if isinstance(self.policy, Thompson | SamplingPolicy | Floored):
+            return self._mixed(self.policy.probabilities(state))
+        if not (self._inner.chances or isinstance(self.policy, IndexPolicy)):
+            raise InputTypeError(f"{self.policy!r} has no formula for its chances: count its pulls")
+        return self._chances(state)
+
+    @property
+    def _inner(self) -> Shortcuts:
+        return capabilities(self.policy).shortcuts
+
+    def _chances(self, stats: Stats) -> Array:
+        return self._mixed(frozen_chances(self.policy, stats))
+
+    def _mixed(self, chances: Array) -> Array:
+        return self.floor + (1 - len(chances) * self.floor) * chances
+
+    def _require_room(self, n_arms: int) -> None:
+        if not checks.is_traced(self.floor) and n_arms * self.floor > 1 + 1e-12:
+            raise InputError(
+                f"A floor of {self.floor:g} for each of {n_arms:,} arms adds up to more than 1: "
+                f"lower it to at most 1/{n_arms}"
+            )
 
 
 class CountPending(Wrapper):

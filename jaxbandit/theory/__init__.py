@@ -103,6 +103,7 @@ from jaxbandit.theory._risks import (
     simplex_bayes_risk,
     two_class_bayes_risk,
 )
+from jaxbandit.theory._sequential import group_sequential_factor, obrien_fleming_constant
 from jaxbandit.theory._thresholds import (
     shrinking_thresholds,
     threshold_bayes_risk,
@@ -141,6 +142,7 @@ __all__ = [
     "gaussian_bilinear_form_threshold",
     "gaussian_quadratic_form_threshold",
     "gaussian_tail_mean_bound",
+    "group_sequential_factor",
     "hard_pair",
     "high_probability_lower_bound",
     "hoeffding_maximum_bound",
@@ -171,6 +173,7 @@ __all__ = [
     "nearest_mean_two_class_bound",
     "negative_inner_product_bound",
     "negative_inner_product_probability",
+    "obrien_fleming_constant",
     "plug_in_disagreement",
     "plug_in_risk",
     "plug_in_risk_bound",

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import stats
 
 import jaxbandit as jb
-from jaxbandit._studies.observed.layouts import Choices, observe
+from jaxbandit._studies.observed.observing import Choices, observe
 from jaxbandit.bandits import Bernoulli, Empirical, Piecewise
 from jaxbandit.cli._compare_study import Contest
 from jaxbandit.cli._size_report import Plan, sequential_tests

@@ -11,11 +11,11 @@ from scipy import integrate, special, stats
 import jaxbandit as jb
 from jaxbandit import policies as p
 from jaxbandit._engine.compiling import on_host
+from jaxbandit._families.best_chance import LogOdds, Normal, chances_of_best
 from jaxbandit._protocol.feedback import Feedback
 from jaxbandit._studies.regret.methods import job_for
 from jaxbandit._studies.regret.study import Study
 from jaxbandit.bandits import Bernoulli, FromPrior, Gaussian, Piecewise, RewardTable
-from jaxbandit.policies._best_chance import LogOdds, Normal, chances_of_best
 from tests.support import agrees, standard_error
 
 NINE = Bernoulli(np.arange(1, 10) / 10)

@@ -10,12 +10,12 @@ from jaxbandit._engine.batching import reads
 from jaxbandit._engine.compiling import keyed_by, on_host
 from jaxbandit._families import FAMILIES
 from jaxbandit._protocol.agents import as_traced
-from jaxbandit._protocol.capabilities import capabilities
+from jaxbandit._protocol.capabilities import capabilities, frozen_chances
 from jaxbandit._protocol.index import IndexPolicy, Shortcuts
 from jaxbandit._protocol.policy import AnyPolicy
 from jaxbandit._protocol.stats import unread
 from jaxbandit._studies.regret.job import RegretJob
-from jaxbandit._studies.regret.leaping.batches import BatchLeapingJob, frozen_chances, frozen_stats
+from jaxbandit._studies.regret.leaping.batches import BatchLeapingJob, frozen_stats
 from jaxbandit._studies.regret.leaping.index import IndexLeapingJob, check_monotone
 from jaxbandit._studies.regret.leaping.leader import LeaderLeapingJob
 from jaxbandit._studies.regret.leaping.scheduled import ScheduledLeapingJob

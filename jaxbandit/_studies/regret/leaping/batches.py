@@ -13,7 +13,6 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxbandit._core import checks
 from jaxbandit._core.types import AnyArray, Operand
 from jaxbandit._engine.accumulators import Ring
 from jaxbandit._engine.argmax import arm_numbers, best_arm, random_priorities
@@ -25,9 +24,9 @@ from jaxbandit._engine.runner import Chunk, Workload
 from jaxbandit._engine.step import Streams, streams_of
 from jaxbandit._engine.streams import Stream
 from jaxbandit._families import Sums
-from jaxbandit._protocol.capabilities import capabilities
+from jaxbandit._protocol.capabilities import capabilities, frozen_chances
 from jaxbandit._protocol.feedback import Feedback
-from jaxbandit._protocol.index import ScoringPolicy, Shortcuts, scores
+from jaxbandit._protocol.index import ScoringPolicy, Shortcuts
 from jaxbandit._protocol.policy import AnyPolicy
 from jaxbandit._protocol.stats import Stats, from_totals
 from jaxbandit._protocol.tally import Dynamic, Totals
@@ -96,19 +95,6 @@ def frozen_stats(counts: Array, sums: Array, weighted: Array | None, horizon: Ar
     """The variances are those of rewards of 0 or 1."""
     squares = sums * (counts - sums) / jnp.maximum(counts, 1)
     return from_totals(counts, sums, squares, horizon, weighted)
-
-
-def frozen_chances(policy: ScoringPolicy, stats: Stats) -> Array:
-    """The law of a pull while the policy learns nothing, shape (K,). A NaN index gives NaN."""
-    if chances := capabilities(policy).shortcuts.chances:
-        weights = checks.returned(
-            "probabilities", chances(stats), (stats.n_arms,), "one for each arm"
-        ).astype(float)
-        weights = jnp.where((weights >= -1e-6).all(), jnp.maximum(weights, 0), jnp.nan)
-    else:
-        values = scores(policy, stats, None)  # type: ignore[arg-type]
-        weights = (values == values.max()).astype(float)
-    return weights / weights.sum()
 
 
 def _weighted_sums(

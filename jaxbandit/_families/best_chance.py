@@ -14,6 +14,7 @@ from jax import Array, lax
 
 from jaxbandit._engine.binomial import stirling_error
 
+LEAST_SHAPE = 0.5
 _DROP = 21.0  # of a log-density, where its tail is cut
 _PANELS, _NODES = 40, 8
 _NEWTON_STEPS = 8
@@ -82,12 +83,38 @@ class LogOdds(NamedTuple):
         )
 
 
-def chances_of_best(posterior: Posterior) -> Array:
-    """Shape (K,). Panels go from the top down, so a small chance is right to about 3e-8."""
-    lows, highs = posterior.ends()
+class LogGamma(NamedTuple):
+    """Of Gamma(shape, rate). With a `sign` of −1, it is the logarithm of the reciprocal."""
+
+    shapes: Array
+    rates: Array
+    sign: int = 1
+
+    def ends(self) -> tuple[Array, Array]:
+        ratio, modes = _DROP / self.shapes, jnp.log(self.shapes / self.rates)
+        reach = ratio + jnp.sqrt(2 * ratio)
+        low, high = modes - reach, modes + jnp.log1p(reach)
+        return (low, high) if self.sign > 0 else (-high, -low)
+
+    def log_density(self, points: Array) -> Array:
+        shapes = self.shapes[:, None]
+        offsets = self.sign * points - jnp.log(shapes / self.rates[:, None])
+        peaks = jnp.log(shapes / (2 * math.pi)) / 2 - stirling_error(shapes)
+        return shapes * (offsets - jnp.expm1(offsets)) + peaks
+
+
+def chances_of_best(posterior: Posterior, among: Array | None = None, fineness: int = 1) -> Array:
+    """Shape (K,), and 0 for an arm that is not `among` the rivals.
+
+    Panels go from the top down, so a small chance is right to about 3e-8. A beta or gamma shape
+    below `LEAST_SHAPE` has so long a tail that it needs more panels, by the factor `fineness`.
+    """
+    lows, highs, panels = *posterior.ends(), _PANELS * fineness
+    if among is not None:
+        lows, highs = (jnp.where(among, each, -jnp.inf) for each in (lows, highs))
     bottom = lows.max()
     scale = jnp.where(lows == bottom, highs - lows, 0).max()
-    width = jnp.log1p((highs.max() - bottom) / scale) / _PANELS
+    width = jnp.log1p((highs.max() - bottom) / scale) / panels
     nodes, weights, to_top = _rule()
     within, log_widths = scale * jnp.exp(width * nodes), jnp.log(scale * width) + width * nodes
 
@@ -96,13 +123,14 @@ def chances_of_best(posterior: Posterior) -> Array:
         stretched = within * jnp.exp(width * number)
         # A density or a width alone is in the rewards' unit, which float32 may not hold.
         logs = posterior.log_density(bottom - scale + stretched) + log_widths + width * number
+        logs = logs if among is None else jnp.where(among[:, None], logs, -jnp.inf)
         masses = lax.optimization_barrier(jnp.exp(logs.astype(jnp.float32)))
         below = lax.optimization_barrier(jnp.maximum(1 - tails[:, None] - masses @ to_top, 1e-12))
         wins = masses * lax.optimization_barrier(below.prod(axis=0)) / below
         return (tails + masses @ weights, chances + wins @ weights), None
 
     zeros = jnp.zeros(len(lows), jnp.float32)
-    (_, chances), _ = lax.scan(panel, (zeros, zeros), jnp.arange(_PANELS - 1.0, -1, -1))
+    (_, chances), _ = lax.scan(panel, (zeros, zeros), jnp.arange(panels - 1.0, -1, -1))
     return chances.astype(lows.dtype) / chances.astype(lows.dtype).sum()
 
 
