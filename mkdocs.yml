@@ -60,6 +60,7 @@ nav:
       - docs/policies.md
       - docs/changing.md
       - docs/identification.md
+      - docs/experiments.md
       - docs/contextual.md
       - docs/logs.md
       - docs/tuning.md
@@ -89,12 +90,14 @@ nav:
       - notebooks/7-delay-and-drift.md
       - notebooks/8-best-arm.md
       - notebooks/9-contexts-and-logs.md
+      - notebooks/10-adaptive-experiment.md
   - API reference:
       - What is public: docs/api.md
       - jaxbandit: docs/api/jaxbandit.md
       - jaxbandit.bandits: docs/api/bandits.md
       - jaxbandit.policies: docs/api/policies.md
       - jaxbandit.identification: docs/api/identification.md
+      - jaxbandit.experiments: docs/api/experiments.md
       - jaxbandit.contextual: docs/api/contextual.md
       - jaxbandit.classification: docs/api/classification.md
       - jaxbandit.clustering: docs/api/clustering.md

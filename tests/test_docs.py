@@ -25,6 +25,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "answer"),
     [
+        ("allocate", "Go on, with the split below"),
         ("evaluate", "Following new_model is better"),
         ("cluster", "fits best is 3"),
         ("select", "Chosen: boosting"),

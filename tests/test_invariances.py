@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import jaxbandit as jb
-from jaxbandit import clustering, contextual, identification
+from jaxbandit import clustering, contextual, experiments, identification
 from jaxbandit import policies as p
 from jaxbandit._core.parameters import Parameters
 from tests.support import agrees
@@ -29,7 +29,7 @@ FOR_ANY_REWARDS = [
     *(p.KLUCB(**GAUSSIAN), p.IMED(**GAUSSIAN), p.Thompson(**GAUSSIAN), p.BayesUCB(**GAUSSIAN)),
     *(p.ETC(10), p.Greedy(), p.EpsilonGreedy(), p.Softmax(), p.GradientBandit(), p.Uniform()),
     *(p.SlidingWindowUCB(100), p.DiscountedUCB(0.99), p.CountPending(p.UCB())),
-    p.RestartOracle(p.UCB()),
+    *(p.RestartOracle(p.UCB()), p.Floored(p.UCB(), 0.05)),
     lambda unit, offset: p.MonitoredUCB(20, 30 * unit, 0.1),
 ]
 FOR_A_RANGE = [p.UCBV(), p.UCBTuned(), p.NonParametricThompson()]
@@ -53,6 +53,7 @@ CLUSTERING = [
     lambda unit, offset: clustering.ACB(2, 2 * unit),
     lambda unit, offset: clustering.Representatives(2, unit, 0.5),
 ]
+DESIGNS = [experiments.Design([30, 60, 90, 120], control="y", stop="lift")]
 ABOUT_ZERO = [clustering.SymmetricPair()]  # whose groups are at μ and −μ
 
 
@@ -87,9 +88,11 @@ def regrets(bandit, policy):
 
 def test_every_public_algorithm_has_a_row():
     table = [*FOR_ANY_REWARDS, *FOR_A_RANGE, *FOR_ZERO_TO_ONE, *CONTEXTUAL, *FOR_CLICKS]
-    table += [*IDENTIFYING, *CLUSTERING, *ABOUT_ZERO]
+    table += [*IDENTIFYING, *CLUSTERING, *ABOUT_ZERO, *DESIGNS]
     public = [
-        getattr(x, name) for x in (p, contextual, identification, clustering) for name in x.__all__
+        getattr(x, name)
+        for x in (p, contextual, identification, clustering, experiments)
+        for name in x.__all__
     ]
     classes = [each for each in public if inspect.isclass(each) and issubclass(each, Parameters)]
     assert {type(made(row)) for row in table} == {x for x in classes if not inspect.isabstract(x)}
@@ -172,6 +175,15 @@ def test_an_identification_procedure(row):
         return 1 - result.correct[0] if is_budgeted else result.pulls_used[0]
 
     assert_alike(figures)
+
+
+@rows(DESIGNS)
+def test_a_design(row):
+    def figures(unit, offset, order):
+        result = experiments.simulate(gaussian(unit, offset, order), row, RUNS)
+        return result.pulls_used[0] + result.regret[0] / unit
+
+    assert_alike(figures, [*CHANGES, (1e-9, 0, [0, 1, 2]), (1, 1e9, [0, 1, 2])])
 
 
 @pytest.mark.thorough

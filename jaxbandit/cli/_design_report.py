@@ -73,7 +73,9 @@ class Trial(NamedTuple):
         self._explain(unit)
 
     def draw(self, ax: "Axes") -> None:
-        self._given.plot(ax)
+        data, are_coins = self._given.data, isinstance(self.cases[_GIVEN], Bernoulli)
+        means = are_coins - data.arm_mean if self.minimise else data.arm_mean
+        ExperimentResult(data.assign(arm_mean=means)).plot(ax)
 
     @property
     def _given(self) -> ExperimentResult:
@@ -179,6 +181,10 @@ class Trial(NamedTuple):
             f"With no difference every arm is like the control, and the trend takes them all from "
             f"{first} to {last}."
         )
+        if design.control_share is None:
+            sentences.append(
+                "Power is lost if the control is starved, so also try --control-share."
+            )
         if self.observed:
             sentences.append(
                 "Observed gaps tend to be too large, and so do the gain and the power."

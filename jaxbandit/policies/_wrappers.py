@@ -7,13 +7,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.typing import ArrayLike
 
 from jaxbandit._core import checks
 from jaxbandit._core.checks import Floats
 from jaxbandit._core.errors import InputError, InputTypeError
 from jaxbandit._core.parameters import derived, with_fields
-from jaxbandit._core.types import PolicyState
 from jaxbandit._engine.argmax import arm_numbers
 from jaxbandit._engine.streams import Stream
 from jaxbandit._protocol.capabilities import Wrapper, capabilities, frozen_chances, require_index
@@ -82,11 +80,8 @@ class Floored(Wrapper):
         self._require_room(bandit.n_arms)
         super().check_study(bandit, horizon)
 
-    def init(self, n_arms: int, horizon: ArrayLike) -> PolicyState:
-        self._require_room(checks.integer("n_arms", n_arms))
-        return super().init(n_arms, horizon)
-
     def index(self, stats: Stats, key: Array) -> Array:
+        self._require_room(stats.n_arms)
         stream, even = Stream.of(key), jnp.zeros_like(stats.counts)  # ties are broken uniformly
         is_even = stream.uniform(0, _FLOOR_CHANNEL, even.dtype) < stats.n_arms * self.floor
         return jnp.where(
@@ -109,6 +104,7 @@ class Floored(Wrapper):
         return self._mixed(frozen_chances(self.policy, stats))
 
     def _mixed(self, chances: Array) -> Array:
+        self._require_room(len(chances))
         return self.floor + (1 - len(chances) * self.floor) * chances
 
     def _require_room(self, n_arms: int) -> None:

@@ -12,7 +12,7 @@ from scipy import special
 from jaxbandit._core import checks
 from jaxbandit._core.errors import InputError
 
-_STEPS = 512  # of the grid, from 0 to the boundary
+_FINE, _COARSE = 2048, 512  # steps from 0 to the boundary, for c to within 1e-6 and 2e-5
 _REACH = 8  # deviations
 
 
@@ -72,11 +72,12 @@ def _root(falling: Callable[[float], float], low: float, high: float) -> float:
 
 def _crossing(intervals: tuple[float, ...], bound: float, drift: float) -> float:
     """The chance of leaving by the top. The law spreads from look to look by Fourier transform."""
-    longest, step = max(intervals), bound / _STEPS
+    steps = _FINE if len(intervals) <= 100 else _COARSE
+    longest, step = max(intervals), bound / steps
     reach = bound + _REACH * math.sqrt(longest) + drift * longest
     size = scipy.fft.next_fast_len(2 * math.ceil(reach / step), real=True)
     places = np.fft.fftfreq(size, 1 / size).round()
-    inside = np.clip(_STEPS + 0.5 - np.abs(places), 0, 1)  # a half on the boundary itself
+    inside = np.clip(steps + 0.5 - np.abs(places), 0, 1)  # a half on the boundary itself
     above, waves = (1 - inside) * (places > 0), 2 * np.pi * np.fft.rfftfreq(size, step)
     spread = functools.cache(lambda time: np.exp(-time * (waves**2 / 2 + 1j * drift * waves)))
     masses, crossed = 1.0 * (places == 0), 0.0

@@ -5,13 +5,14 @@ import warnings
 
 from tabulate import tabulate
 
-from tests.claims import cluster, compare, evaluate, library, select
+from tests.claims import cluster, compare, evaluate, experiments, library, select
 
 TABLE = {
     "difference": compare.DIFFERENCE,
     "gain": compare.GAIN,
     "power": compare.POWER,
     "sequential": compare.SEQUENTIAL,
+    "allocate": experiments.ALLOCATE,
     "estimates": evaluate.ESTIMATES,
     "ranking": select.RANKING,
     "groups": cluster.GROUPS,

@@ -20,7 +20,8 @@ def too_often_false(claims, trial, tries):
 
 
 @pytest.mark.thorough(
-    unless=r"^quick-(difference|power|ranking|live|.*-(mostly zeros|clicks)$|certified-in other)"
+    unless=r"^quick-(difference|power|ranking|live|allocate-a trend|certified-in other)"
+    r"|^quick-.*-(mostly zeros|clicks)$"
 )
 @pytest.mark.parametrize(
     ("name", "data"), [(name, data) for name, claims in TABLE.items() for data in claims.data]

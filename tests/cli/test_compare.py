@@ -234,3 +234,13 @@ def test_a_bug_keeps_its_traceback(command, monkeypatch):
     monkeypatch.setattr("jaxbandit.cli._compare_study.simulate", lambda *_, **__: int("bug"))
     with pytest.raises(ValueError, match="invalid literal"):
         command(*LOG)
+
+
+def test_a_floor_turns_thompsons_win_into_a_loss(command):
+    columns = "--arm headline --successes clicks --trials impressions --horizon 1e5 --batch 1000"
+    options = *columns.split(), "--policy", "thompson", "--runs", 512, *OBSERVED
+    file = shared_data("upworthy_5_headlines.csv")
+    free, floored = (command("compare", file, *options, *x)[1] for x in ([], ["--floor", "5%"]))
+    assert re.search(r"Thompson sampling would give about \d+ more clicks", free)
+    assert re.search(r"Thompson sampling would give about \S+ fewer clicks", floored)
+    assert "each headline at least 5%" in floored

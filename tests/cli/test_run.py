@@ -32,7 +32,16 @@ def run(command, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "kind", ["regret", "identification", "classification", "clustering", "holdout", "contextual"]
+    "kind",
+    [
+        "regret",
+        "identification",
+        "classification",
+        "clustering",
+        "holdout",
+        "contextual",
+        "experiments",
+    ],
 )
 @pytest.mark.thorough(unless=r"holdout|classification")
 def test_each_example_runs_resumes_and_is_printed_back(run, command, kind):

@@ -90,3 +90,10 @@ def test_compare_adds_the_powered_test_if_it_fits(command, horizon, fits):
     _, out, _ = command("compare", *TABLE, *options.split())
     assert ("powered A/B test, ETC(m=91)" in jb.load("c.nc").policy) == fits
     assert ("horizon is too short" in out) != fits
+
+
+def test_five_looks_save_a_sixth_and_tests_with_no_planned_size_cost_more(command):
+    out = " ".join(command("size", "3%", "3.5%", "--runs", 16)[1].split())
+    found = re.search(r"group-sequential test needs (\S+) .* at most 40,610. It looks 5 times", out)
+    assert int(found[1].replace(",", "")) == pytest.approx(32_770, abs=400)  # 4 standard errors
+    assert "the group-sequential test above saves 17%" in out

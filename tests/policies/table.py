@@ -228,6 +228,10 @@ CASES = {
         p.Greedy(initial=0.3), lambda h: highest(np.where(h.n, h.s / np.maximum(h.n, 1), 0.3))
     ),
     "EpsilonGreedy-fading": Case(p.EpsilonGreedy(0.2, step_size=0.3), twin=twins.fading(0.2, 0.3)),
+    "Floored": Case(
+        p.Floored(p.Thompson(), 0.15),
+        twin=twins.floored(twins.thompson(lambda rng, s, n: rng.beta(1 + s, 1 + n - s)), 0.15),
+    ),
     "CountPending": Case(
         p.CountPending(p.UCB1()), by_index(lambda h: h.m + np.sqrt(2 * log_t(h) / h.n))
     ),

@@ -63,6 +63,10 @@ def thompson(draw, improper=False):
     return twin
 
 
+def floored(twin, floor):
+    return lambda g: (floor + (1 - g.k * floor) * chances for chances in twin(g))
+
+
 def nonparametric(bound):
     def twin(g):
         while True:  # with the whole history, which the policy does without

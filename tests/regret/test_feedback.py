@@ -141,6 +141,7 @@ LAGS = [0.5, 0.2, 0.3]
         (THREE, p.ETC(20, wait=False), {"delay": LAGS}),
         (PRIOR, p.ETC(9), {"batch": 1}),
         (THREE, p.TsallisINF(), {}),
+        (THREE, p.Floored(p.Thompson(), 0.1), {}),
         (THREE, p.EpsilonGreedy(0.3), {}),
         (PRIOR, p.Softmax(0.2), {"delay": 30}),
         (SWITCH, p.Thompson("gaussian"), {"delay": LAGS}),

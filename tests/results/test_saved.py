@@ -24,6 +24,7 @@ SAVED = Path(__file__).parent / "saved"
         ("v1-holdout", 0.0125),
         ("v1-contextual", 1.5793655),
         ("v1-replay", 0.33577892),
+        ("v1-experiments", 32.5),
         ("v1-sweep", 2.5625),
     ],
 )

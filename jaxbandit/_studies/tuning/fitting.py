@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from jaxbandit._core import checks
 from jaxbandit._core.checks import Floats
 from jaxbandit._core.errors import InputError, InputTypeError, warn
+from jaxbandit._core.users_code import overrides
 from jaxbandit._engine import runner
 from jaxbandit._engine.compiling import on_host
 from jaxbandit._engine.runner import Moments, Plan, progress_bar
@@ -24,6 +25,7 @@ from jaxbandit._studies.regret import RegretResult, simulate
 from jaxbandit._studies.tuning.fields import Fields, clearly_better
 from jaxbandit._studies.tuning.gradient import TEAM, GradientJob
 from jaxbandit.bandits import Bandit, Environment, RewardTable
+from jaxbandit.policies import Floored, Thompson
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -201,6 +203,8 @@ def _require_tunable(bandit: Bandit, policy: AnyPolicy) -> None:
             f"{policy!r} has no probabilities method, so its regret has no gradient to follow. "
             f"{_USE_SWEEP}"
         )
+    if isinstance(policy, Thompson | Floored) and "probabilities" not in overrides(policy):
+        raise InputError(f"{policy!r} has a prior or a floor, which is not fitted. {_USE_SWEEP}")
     if isinstance(bandit, RewardTable):
         raise InputError(f"A RewardTable has no fresh runs on which to judge a fit. {_USE_SWEEP}")
 
