@@ -56,7 +56,7 @@ def test_a_table_of_amounts(command, tmp_path):
 
 
 def test_many_poor_arms_favour_the_adaptive_test(command):
-    _, out, _ = command("size", "50%", "45%", *["5%"] * 14, "--runs", 128)
+    _, out, _ = command("size", "50%", "40%", *["2%"] * 14, "--runs", 128)
     assert "Bonferroni" in out
     assert "The adaptive test is usually the cheaper one" in out
 

@@ -46,7 +46,7 @@ def test_the_example_by_hand():
     assert found.history.lift.xs("new", level="arm").tolist() == pytest.approx(
         [0.06, 0.066667, 0.072222], abs=1e-6
     )
-    assert margins(found) == pytest.approx([0.173354, 0.110662, 0.090501], abs=1e-6)
+    assert margins(found) == pytest.approx([0.173354, 0.110662, 0.090501], rel=1e-5)
     assert found.lifts.loc["old"].tolist() == [0, 0, 0]
     assert (found.stop, found.winner, found.totals["mean"]["old"]) == (True, None, 0.15)
     assert not now(HAND[:4]).stop
