@@ -14,7 +14,7 @@ import griffe
 
 class PublicSurface(griffe.Extension):
     def on_object(self, *, obj, **_):
-        if obj.docstring:
+        if obj.docstring and "```" not in obj.docstring.value:
             obj.docstring.value = as_markdown(obj.docstring.value)
 
     def on_package(self, *, pkg, **_):
@@ -30,6 +30,7 @@ class PublicSurface(griffe.Extension):
         for kind, entry in entries.items():
             entry.members.clear()
             for name, method in shown[kind].items():
+                self.on_object(obj=method)  # griffe passes over an alias
                 entry.set_member(name, griffe.Alias(name, method))
             entry.bases = [links[base] for base in nearest_bases(kind, entries)]
             if has_a_public_constructor(kind):

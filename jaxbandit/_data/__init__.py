@@ -18,7 +18,6 @@ from jaxbandit._data.models import UNIT, Long, ModelTable, Scale
 from jaxbandit._data.numbers import MISSING, small_number
 from jaxbandit._data.table import Codes, Groups, Table, labels_of
 from jaxbandit._data.time import (
-    MOST_PERIODS,
     days,
     in_time_order,
     is_period,
@@ -30,7 +29,6 @@ from jaxbandit._data.totals import without_totals
 __all__ = [
     "LEVEL",
     "MISSING",
-    "MOST_PERIODS",
     "UNIT",
     "Cells",
     "Chooser",

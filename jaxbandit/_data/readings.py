@@ -6,7 +6,7 @@ Where the two readings give another leader or another verdict, the user must cho
 import contextlib
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -72,12 +72,21 @@ def look_like_running_totals(
     table: Table, arms: Groups, rows: Rows, are_coins: bool, minimise: bool, figures: Sequence[str]
 ) -> bool:
     """With a warning, if they do. Counts that only grow may also be those of growing traffic."""
-    if not (sign := sign_of_running_totals(table, arms, rows, are_coins, figures)):
+    if np.bincount(rows.arms).max() < 2:
+        return False
+    sums = rows.trials * rows.means if are_coins else rows.trials
+    counts = pd.DataFrame({"arm": rows.arms, "trials": rows.trials, "sums": sums.round()})
+    is_named = name_running_totals(figures)
+    if is_named and (counts.sort_values(["trials", "sums"]).groupby("arm").diff() < 0).any(
+        axis=None
+    ):
+        is_named = False
+    if not (is_named or any(_grows(counts.iloc[order]) for order in _orders(table, arms))):
         return False
     last = increments(rows)
     sizes = f"{rows.trials.sum():,.0f} trials", f"{last.trials.sum():,.0f} trials"
     summed, latest = (Answer.of(each, are_coins, minimise) for each in (rows, last))
-    if summed != latest and sign != "name":
+    if summed != latest and not is_named:
         raise InputError(
             f"The counts in {table.source} look like running totals, and the answer depends on it. "
             f"If they are, {latest.in_words(arms.names)} by {sizes[1]}: give --cumulative (in "
@@ -92,18 +101,8 @@ def look_like_running_totals(
     return True
 
 
-def sign_of_running_totals(
-    table: Table, arms: Groups, rows: Rows, are_coins: bool, figures: Sequence[str]
-) -> Literal["name", "growth"] | None:
-    if np.bincount(rows.arms).max() < 2:
-        return None
-    sums = rows.trials * rows.means if are_coins else rows.trials
-    counts = pd.DataFrame({"arm": rows.arms, "trials": rows.trials, "sums": sums.round()})
-    if any(_RUNNING.search(words_of(name)) for name in figures):
-        steps = counts.sort_values(["trials", "sums"]).groupby("arm").diff()
-        if not (steps < 0).any(axis=None):
-            return "name"
-    return "growth" if any(_grows(counts.iloc[order]) for order in _orders(table, arms)) else None
+def name_running_totals(columns: Sequence[str]) -> bool:
+    return any(_RUNNING.search(words_of(name)) for name in columns)
 
 
 def increments(rows: Rows) -> Rows:
@@ -129,10 +128,12 @@ def _orders(table: Table, arms: Groups) -> Iterator[np.ndarray]:
 
 
 def _grows(counts: pd.DataFrame) -> bool:
+    """All the arms together, as one that is starved or came late grows little."""
     by_arm = counts.groupby("arm")
-    sizes, growth = by_arm.size(), by_arm.trials.last() / by_arm.trials.first()
-    is_steep = (sizes >= 3) & (growth >= np.where(sizes > 5, 1.2, 2))
-    return bool(is_steep[sizes > 1].all() and not (by_arm.diff() < 0).any(axis=None))
+    steps, longest = by_arm.diff(), by_arm.size().max()
+    growth = by_arm.trials.last().sum() / by_arm.trials.first().sum()
+    is_steep = longest >= 3 and growth >= (1.2 if longest > 5 else 2)
+    return bool(is_steep and not ((steps.trials < 0) | (steps.sums < 0)).any())
 
 
 class Stratified(NamedTuple):

@@ -216,6 +216,8 @@ def as_text(value: object) -> str:
         return value
     if pd.isna(value) is True:
         return ""
+    if isinstance(value, pd.Timedelta):
+        return str(value).removesuffix(" 00:00:00")
     # A column of whole numbers turns into floats once it has a gap.
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 

@@ -35,12 +35,12 @@ _TIME_OF_DAY = re.compile(
 _NUMBERED = re.compile(r"(\D*)(\d+(?:[.,]\d+)?)(\D*)")
 _YEAR_AND_NUMBER = re.compile(r"\D*(\d{4})\D+(\d\d?)\D*|\D*(\d\d?)\D+(\d{4})\D*")
 _DAY_OF_YEAR = re.compile(rf"(?i)(?:(\d\d?)\.?[ -])?({_MONTH})(?:[ -](\d\d?))?")
-_TWO_NUMBERS = re.compile(r"(\d\d?)(?:/|\.(?=.*\.$))(\d\d?)\.?")
+_TWO_NUMBERS = re.compile(r"(\d\d?)(?:/|\.(?=.*\.$|0[1-9]$|1[012]$))(\d\d?)\.?")
 _UNIX_SECONDS = 1e9, 2.2e9  # the years 2001 to 2039
 _UNIX_UNITS = 1, 1e3, 1e6, 1e9
 _EXCEL_DAYS = 36_892, 51_135  # the same years
 _MOSTLY, _SAMPLE = 0.8, 1000
-MOST_PERIODS = 10_000
+_MOST_PERIODS = 10_000
 
 #: After how many a count starts again, with the word for such periods.
 _CYCLES = {7: "weekday", 12: "month", 24: "hour", 31: "day", 53: "week"}
@@ -104,10 +104,10 @@ def periods_in_order(
     if by_day:
         codes, texts = days(table, column)
     used, codes = np.unique(codes[rows], return_inverse=True)
-    if len(used) > MOST_PERIODS:
+    if len(used) > _MOST_PERIODS:
         raise InputError(
             f"Column {column!r} has {len(used):,} periods, over the limit of "
-            f"{MOST_PERIODS:,}: use longer ones, such as weeks"
+            f"{_MOST_PERIODS:,}: use longer ones, such as weeks"
         )
     order = in_time_order([texts[code] for code in used], column)
     return np.argsort(order)[codes], [texts[used[place]] for place in order]

@@ -52,6 +52,10 @@ def allocate(
         list[str] | None,
         typer.Option(metavar="ARM", help="An arm that has no rows yet. Can be repeated."),
     ] = None,
+    retire: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ARM", help="An arm that was switched off. Can be repeated."),
+    ] = None,
     minimise: options.Minimise = False,
     cumulative: Annotated[
         bool | None,
@@ -87,6 +91,7 @@ def allocate(
         mean=mean,
         sd=sd,
         arms=new,
+        retired=retire,
         waiting=waiting,
         minimise=minimise,
         cumulative=cumulative,

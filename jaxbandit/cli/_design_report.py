@@ -164,8 +164,8 @@ class Trial(NamedTuple):
         assert isinstance(trend, Piecewise)
         floor = self._given.parameters["designs"][_ADAPTIVE]["arguments"]["floor"]
         sentences = [
-            f"Both designs look {len(design.looks):,} times. The adaptive one then sets the shares "
-            f"by each arm's chance of being best, with a floor of {100 * floor:.3g}% for each."
+            f"The number of looks is {len(design.looks):,}. At each, the adaptive design sets "
+            f"shares by each arm's chance of being best, with a floor of {100 * floor:.3g}%."
         ]
         if design.stop:
             sentences.append(
@@ -181,6 +181,7 @@ class Trial(NamedTuple):
             f"With no difference every arm is like the control, and the trend takes them all from "
             f"{first} to {last}."
         )
+        sentences.append("Real periods that miss the looks have a little less power.")
         if design.control_share is None:
             sentences.append(
                 "Power is lost if the control is starved, so also try --control-share."

@@ -106,7 +106,7 @@ def size(
     report.describe_fixed(plan, bandit, unit, "the first rate" if rates else repr(control))
     grouped = report.GroupSequential.simulated(plan, bandit, looks, seed, device)
     if grouped is not None:
-        grouped.describe(unit)
+        grouped.describe(unit, minimise)
     if skipped or fixed is None:
         say(f"\n{skipped}.")
     else:

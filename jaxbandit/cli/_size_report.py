@@ -113,17 +113,20 @@ class GroupSequential(NamedTuple):
     def saving(self) -> float:
         return 1 - self.pulls / self.fixed.total
 
-    def describe(self, unit: str) -> None:
+    def describe(self, unit: str, minimise: bool) -> None:
         looks, change = self.design.looks, "fewer" if self.saving > 0 else "more"
-        power = f", of which {percent(self.power)} named the best arm"
+        power = (
+            "" if math.isnan(self.power) else f", of which {percent(self.power)} named the best arm"
+        )
+        flags = f"--size {looks[-1]} --looks {len(looks)} --soften 0 --alpha {self.design.alpha:g}"
         say()
         say_paragraph(
             f"A group-sequential test needs {self.pulls:,.0f} {unit} in all on average, which is "
             f"{abs(self.saving):.0%} {change}, and at most {looks[-1]:,}. It looks {len(looks)} "
             f"times, after every {looks[0]:,}, and stops at O'Brien and Fleming's boundary once it "
-            f"has a winner. That is the mean of {_GROUP_RUNS:,} simulated runs"
-            f"{power * (not math.isnan(self.power))}. To run it, use jaxbandit allocate with "
-            f"--size {looks[-1]} --looks {len(looks)} --soften 0."
+            f"has a winner. That is the mean of {_GROUP_RUNS:,} simulated runs{power}. To run it, "
+            f"use jaxbandit allocate with {flags}{' --minimise' * minimise}. Periods that do not "
+            "end exactly at those looks cost some power."
         )
 
 

@@ -9,7 +9,6 @@ import pandas as pd
 from jaxbandit._core.checks import Floats
 from jaxbandit._core.errors import InputError
 from jaxbandit._data import (
-    MOST_PERIODS,
     Cells,
     Codes,
     Grouping,
@@ -18,14 +17,15 @@ from jaxbandit._data import (
     Rows,
     Table,
     column_of_trials,
+    days,
     periods_in_order,
-    readings,
 )
 from jaxbandit._studies.observed.layouts import Layout, Observations
 from jaxbandit._studies.observed.observing import grouping_of
 
 _MOST_CELLS = 10**6  # periods × arms
-_FEWEST_IN_A_BATCH = 20  # rows of a log, for a timestamp to be a period of its own
+_MOST_BATCHES_A_DAY = 24
+_AMOUNTS_PER_EVENT = 3
 
 
 class Record(NamedTuple):
@@ -48,39 +48,61 @@ class Record(NamedTuple):
     def empty(cls, arms: list[str]) -> "Record":
         return cls(arms, [], Cells(*np.zeros((3, 0, len(arms)))), np.zeros(len(arms)))
 
+    def with_arms(self, names: Sequence[str]) -> "Record":
+        """Any that it lacks come last, with no pulls."""
+        arms = list(dict.fromkeys([*self.arms, *names]))
+        more = 0, len(arms) - len(self.arms)
+        cells = Cells(*(np.pad(each, [(0, 0), more]) for each in self.cells))
+        return self._replace(arms=arms, cells=cells, events=np.pad(self.events, more))
 
-def read_record(
-    layout: Layout, more_arms: list[str], waiting: int, cumulative: bool | None
-) -> Record:
-    """The arms are those of the table, even if they have no pulls, and then any `more_arms`."""
+    def as_running_totals(self) -> "Record | str":
+        """With what each period adds, or else the words for a cell that rules that reading out."""
+        added, before = Cells(*map(np.zeros_like, self.cells)), np.zeros((3, len(self.arms)))
+        for place, now in enumerate(np.stack(self.cells, axis=1)):
+            now = np.where(now[0] > 0, now, before)
+            sizes, step = now[0] - before[0], now[1] - before[1]
+            shift = step * now[0] / np.maximum(sizes, 1)
+            squares = now[2] - before[2] - before[0] * step * shift
+            wins = np.rint(now[0] * now[1] - before[0] * before[1])
+            is_odd = (wins < 0) | (wins > sizes) if self.are_coins else (sizes == 0) & (step != 0)
+            for arm in np.flatnonzero((sizes < 0) | is_odd):
+                return f"{self.arms[arm]!r} in period {self.periods[place]!r}"
+            added.sizes[place], added.means[place] = sizes, before[1] + shift
+            added.squares[place], before = np.maximum(squares, 0), now
+        events = _events_in_sums(added, self.are_coins)
+        return self._replace(cells=added, events=events)
+
+
+def read_record(layout: Layout, waiting: int, cumulative: bool | None) -> Record:
+    """Its arms are all that the table names. Running totals are left as they are."""
     try:
         table = layout.table()
     except NoRowsError:
-        return Record.empty(list(dict.fromkeys(more_arms)))
+        return Record.empty([])
     codes, texts = table.checked_labels(layout.arm)
-    listed = [texts[code] for code in pd.unique(codes)]
-    names = list(filter(None, dict.fromkeys([*listed, *more_arms])))
+    names = [texts[code] for code in pd.unique(codes) if texts[code]]
     table = table.only(~_have_no_pulls(layout, table))
     if table.cells.empty:
         return Record.empty(names)
-    codes, periods = _periods(layout, table)
+    codes, periods = _periods(layout, table, bool(cumulative))
     if len(periods) * len(names) > _MOST_CELLS:
         raise InputError(
             f"{table.source} has {len(periods):,} periods of {len(names):,} arms, over the limit "
             f"of {_MOST_CELLS:,} periods × arms: use longer periods"
         )
     known = max(len(periods) - waiting, 0)
-    late, pending = periods[known:], _pulls(layout, table, codes >= known, cumulative)
+    late, pending = periods[known:], _pending(layout, table, codes, known, bool(cumulative))
     if not known:
         return Record.empty(names)._replace(waiting=late, pending=pending)
     table, codes = table.only(codes < known), codes[codes < known]
-    arms, rows = _rows(layout, table, cumulative)
+    arms, rows = _rows(layout, table)
     places, are_coins = np.array([names.index(name) for name in arms.names]), layout.are_coins(rows)
     found, cells = rows.cells(codes[arms.rows]), Cells(*np.zeros((3, known, len(names))))
     for whole, part in zip(cells, found, strict=True):
         whole[: len(part), places] = part
-    events = np.zeros(len(names))
-    events[places] = _events(layout, rows)
+    events = _events_in_sums(cells, are_coins)
+    if isinstance(layout, Observations):
+        events[places] = np.minimum(events[places], np.bincount(rows.arms, rows.means != 0))
     grouping = grouping_of(layout, table, arms, rows)
     return Record(names, periods[:known], cells, events, are_coins, grouping, late, pending)
 
@@ -94,27 +116,28 @@ def _have_no_pulls(layout: Layout, table: Table) -> np.ndarray:
     return np.isnan(figures[0]) & (np.array(texts) == "")[codes]
 
 
-def _periods(layout: Layout, table: Table) -> tuple[Codes, list[str]]:
+def _periods(layout: Layout, table: Table, cumulative: bool) -> tuple[Codes, list[str]]:
     """Timestamps mean their days, unless each one heads a batch that several arms share."""
     column, arms = str(layout.period), pd.Series(table.labels(layout.arm)[0])
     by_label = arms.groupby(table.labels(column)[0])
-    fewest = _FEWEST_IN_A_BATCH if isinstance(layout, Observations) else 1
-    are_batches = by_label.nunique().median() > 1 and by_label.size().median() >= fewest
-    by_day = not are_batches or by_label.ngroups > MOST_PERIODS
-    return periods_in_order(table, column, np.ones(len(arms), bool), by_day)
+    are_batches = cumulative or by_label.nunique().median() > 1
+    if are_batches and isinstance(layout, Observations):  # a busy site has many rows a minute
+        are_batches = by_label.ngroups <= _MOST_BATCHES_A_DAY * len(set(days(table, column)[0]))
+    return periods_in_order(table, column, np.ones(len(arms), bool), not are_batches)
 
 
-def _pulls(layout: Layout, table: Table, rows: np.ndarray, cumulative: bool | None) -> float:
+def _pending(layout: Layout, table: Table, periods: Codes, known: int, cumulative: bool) -> float:
+    """The pulls after the `known` periods."""
     if isinstance(layout, Observations):
-        return float(rows.sum())
-    trials = pd.Series(table.numbers(layout.figures[-1])).fillna(0)
-    if not cumulative:
-        return float(trials[rows].sum())
-    arms = table.labels(layout.arm)[0]
-    return float((trials.groupby(arms).max() - trials.where(~rows, 0).groupby(arms).max()).sum())
+        return float((periods >= known).sum())
+    trials = pd.Series(table.numbers(layout.figures[-1]))
+    totals = trials.groupby([periods, table.labels(layout.arm)[0]]).sum().unstack(fill_value=0)
+    if cumulative:
+        return float(totals.max().sum() - totals.iloc[:known].max().sum())
+    return float(totals.iloc[known:].to_numpy().sum())
 
 
-def _rows(layout: Layout, table: Table, cumulative: bool | None) -> tuple[Groups, Rows]:
+def _rows(layout: Layout, table: Table) -> tuple[Groups, Rows]:
     """Every figure depends on how the table is read, so any doubt about that is refused."""
     outcome = layout.figures[0]
     if layout.choices.empty_as is None and len(layout.figures) < 3:
@@ -131,21 +154,9 @@ def _rows(layout: Layout, table: Table, cumulative: bool | None) -> tuple[Groups
             "the two with --successes and --trials (in Python, successes= and trials=). If a row "
             f"is one observation, delete {trials!r}."
         )
-    arms, rows = layout.rows(table)
-    if is_log or cumulative is not None:
-        return arms, rows
-    if readings.sign_of_running_totals(table, arms, rows, layout.are_coins(rows), layout.figures):
-        raise InputError(
-            f"The counts in {table.source} look like running totals. If they are, give "
-            "--cumulative. If each row has its own period's counts, give --no-cumulative (in "
-            "Python, cumulative=True or cumulative=False)."
-        )
-    return arms, rows
+    return layout.rows(table)
 
 
-def _events(layout: Layout, rows: Rows) -> Floats:
-    trials = np.bincount(rows.arms, rows.trials)
-    if layout.are_coins(rows):
-        wins = np.bincount(rows.arms, rows.trials * rows.means).round()
-        return np.minimum(wins, trials - wins)
-    return np.minimum(trials / 3, np.bincount(rows.arms, rows.trials * (rows.means != 0)))
+def _events_in_sums(cells: Cells, are_coins: bool) -> Floats:
+    trials, wins = cells.sizes.sum(axis=0), (cells.sizes * cells.means).sum(axis=0).round()
+    return np.minimum(wins, trials - wins) if are_coins else trials / _AMOUNTS_PER_EVENT

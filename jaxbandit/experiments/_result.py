@@ -212,6 +212,8 @@ class ExperimentResult(Result):
             and self.data.attrs["bandit_kind"] in CHANGING_KINDS
         ):
             notes.append('a numeric stop assumes constant rates, and stop="lift" does not')
+        if arguments["stop"] == "lift" and arguments["drop"] and not arguments["control_share"]:
+            notes.append("no lift can be shown once the control is dropped: try a control_share")
         return "; ".join(notes)
 
     def _names(self) -> list[str]:

@@ -84,8 +84,8 @@ class Thompson(BayesianPolicy, RandomIndexPolicy):
 
         >>> policy = Thompson()
         >>> state = policy.update(policy.init(2, 100), 0, 1.0)
-        >>> [round(p, 4) for p in policy.probabilities(state).tolist()]
-        [0.6667, 0.3333]
+        >>> round(float(policy.probabilities(state)[0]), 4)
+        0.6667
         """
         if "index" in overrides(self):
             raise InputTypeError(

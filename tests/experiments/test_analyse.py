@@ -172,6 +172,52 @@ def test_rows_summaries_and_running_totals_give_what_counts_give():
     assert np.allclose(now(totals, cumulative=True).lifts, expected)
 
 
+def test_running_totals_are_never_added_up_in_silence():
+    totals = HAND.assign(**HAND.groupby("page")[["sales", "visitors"]].cumsum())
+    with pytest.raises(jb.InputError, match="may be running totals"):
+        now(totals, Design([9000]))
+    with pytest.raises(jb.InputError, match="may be running totals"):  # 600 pulls, or 400
+        now(totals[:4])
+    with pytest.warns(jb.JaxbanditWarning, match="--cumulative"):
+        now(totals[:4], Design([9000]))
+    assert now(GROWING, Design([40, 120, 300])).stop
+    halves = pd.concat([totals.assign(device="phone"), totals.assign(device="desk")])
+    assert now(halves, Design([9000]), cumulative=True).totals.pulls.tolist() == [320, 880]
+
+
+def test_a_control_alone_has_not_won():
+    for design in (PLAN, Design([600], stop=0.9)):
+        found = now(HAND[:1], design)
+        assert (found.stop, found.winner, found.shares.tolist()) == (False, None, [1])
+
+
+def test_an_arm_that_was_switched_off():
+    table = frame([[10, 12, 30], [10, 14, 0]], [[100] * 3, [100, 100, 0]])
+    assert "no pulls in the last period: 'other'" in now(table).notes[0]
+    found = now(table, retired="other")
+    assert found.shares.tolist() == pytest.approx(
+        [*now(table[table.page != "other"]).shares, 0], abs=1e-5
+    )
+    assert found.lifts.equals(now(table).lifts)
+
+
+@pytest.mark.parametrize(
+    "days",
+    [["27.02", "28.02", "01.03"], pd.to_timedelta([9, 10, 11], "D")],
+    ids=["dotted", "durations"],
+)
+def test_periods_in_other_spellings_newest_first(days):
+    found = now(HAND.assign(day=np.repeat(days, 2))[::-1], waiting=1)
+    assert found.lifts.sort_index().equals(now(HAND[:4]).lifts.sort_index())
+
+
+def test_minutes_in_a_log_are_no_periods():
+    log = log_of(HAND).sample(frac=1, random_state=0)
+    stamps = [f"2026-03-0{day} 10:{i % 30:02}" for i, day in enumerate(log.day)]
+    found = now(log.assign(day=stamps), successes=None, trials=None, reward="x", waiting=1)
+    assert found.totals.pulls.sum() == 400
+
+
 def test_rows_of_one_user_count_for_less():
     log = log_of(HAND).assign(user_id=np.arange(600))
     options = {"successes": None, "trials": None, "reward": "x"}
@@ -197,6 +243,8 @@ GROWING = frame([[1, 2], [3, 5], [9, 9]], [[20, 20], [40, 40], [90, 90]])
         ({"period": None}, "column of the periods"),
         ({"design": 600}, "must be a Design"),
         ({"design": Design([600], floor=0.6)}, "more than 1"),
+        ({"cumulative": True}, "'old' in period '2'"),
+        ({"retired": "old"}, "retired arm"),
         ({"table": GROWING}, "--no-cumulative"),
         ({"table": HAND.assign(sales=[None, 1, 2, 3, 4, 5])}, "--empty-as 0"),
         ({"table": HAND.assign(day=[None, 1, 2, 2, 3, 3])}, "row's period"),
@@ -245,7 +293,7 @@ def test_allocate_reads_a_file_as_people_save_it(allocate):
 
 def test_allocate_starts_from_a_header_and_needs_the_size(allocate):
     header = "day,page,sales,visitors\n"
-    status, out, _ = allocate(header, "--size 600 --new old --new b --plot s.png --out s.json")
+    status, out, _ = allocate(header, "--size 600 --new b --plot s.png --out s.json")
     assert (status, out.count("50.0%")) == (0, 2)
     assert "--size" in allocate(header, "")[2]
     assert "overwrite" in allocate(header, "--size 9 --out t.csv")[2]

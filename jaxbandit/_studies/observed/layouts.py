@@ -91,16 +91,29 @@ class Layout(abc.ABC):
     def _increments(self, table: Table, arms: Groups, rows: Rows) -> Rows:
         """The same rows, unless they are running totals."""
         choices, coins = self.choices, self.are_coins(rows)
-        if not choices.cumulative:
-            are_totals = not choices.pool and readings.look_like_running_totals(
-                table, arms, rows, coins, choices.minimise, self.figures
-            )
-            return readings.increments(rows) if are_totals else rows
+        details = table, arms, rows, coins, choices.minimise, self.figures
+        if not choices.cumulative and (
+            choices.pool or not readings.look_like_running_totals(*details)
+        ):
+            return rows
+        self._refuse_segments(table, arms)
         added, wrong = readings.increments(rows), np.zeros(len(arms.rows), bool)
         wrong[arms.rows] = coins & (np.rint(added.trials * added.means) < 0)
         complaint = "is less than in an earlier row, so it is no running total."
         table.refuse(wrong, self.figures[0], complaint)
         return added
+
+    def _refuse_segments(self, table: Table, arms: Groups) -> None:
+        """Two series of running totals for one arm would be taken for one."""
+        others = table.others([self.arm, *self.figures])
+        times = [x for x in others if x == self.period or tells_time(x, table.first_cells(x))]
+        keys = [arms.codes, *(table.labels(name)[0][arms.rows] for name in times)]
+        if times and pd.MultiIndex.from_arrays(keys).has_duplicates:
+            raise InputError(
+                f"{table.source} has several running totals for one arm and {times[0]}: add them "
+                "up to one row first. If they are no running totals, give --pool (in Python, "
+                "pool=True)."
+            )
 
 
 class Observations(Layout):
