@@ -12,7 +12,14 @@ from jaxbandit._core.parameters import exported
 MEANS = np.linspace(0.05, 0.95, 10)
 HORIZON, RUNS = 2000, 512
 SETTINGS = {"ETC": {"m": 50}, "Softmax": {"temperature": 0.1}}
-ELSEWHERE = {"CountPending", "RestartOracle", "SlidingWindowUCB", "DiscountedUCB", "Exp3S"}
+ELSEWHERE = {
+    "CountPending",
+    "Floored",
+    "RestartOracle",
+    "SlidingWindowUCB",
+    "DiscountedUCB",
+    "Exp3S",
+}
 ELSEWHERE |= {"DiscountedThompson", "MonitoredUCB", "GLRKLUCB"}  # in changing.py
 
 

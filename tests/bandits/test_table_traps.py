@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import jaxbandit as jb
 from jaxbandit import InputError
 from jaxbandit._data.time import in_time_order
 from jaxbandit.bandits import Gaussian, from_table
