@@ -128,12 +128,12 @@ def _orders(table: Table, arms: Groups) -> Iterator[np.ndarray]:
 
 
 def _grows(counts: pd.DataFrame) -> bool:
-    """All the arms together, as one that is starved or came late grows little."""
+    """Steeply, in all. An arm that is starved or came late grows less, but it grows."""
     by_arm = counts.groupby("arm")
-    steps, longest = by_arm.diff(), by_arm.size().max()
-    growth = by_arm.trials.last().sum() / by_arm.trials.first().sum()
-    is_steep = longest >= 3 and growth >= (1.2 if longest > 5 else 2)
-    return bool(is_steep and not ((steps.trials < 0) | (steps.sums < 0)).any())
+    sizes, first, last = by_arm.size(), by_arm.trials.first(), by_arm.trials.last()
+    is_steep = sizes.max() >= 3 and last.sum() >= first.sum() * (1.2 if sizes.max() > 5 else 2)
+    all_grow = (last >= 1.15 * first)[sizes > 1].all()
+    return bool(is_steep and all_grow and not (by_arm.diff() < 0).any(axis=None))
 
 
 class Stratified(NamedTuple):

@@ -1,6 +1,6 @@
 """`analyse`: from a real experiment's table to its next split and its lifts."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Literal
 
 import numpy as np
@@ -86,7 +86,7 @@ def analyse(
         )
     if control is None and not isinstance(design.control, str):
         raise InputError('Name the control, as in control="old": the order of the rows cannot tell')
-    (control,) = _as_labels([design.control if control is None else control])
+    (control,) = _as_labels("control", [design.control if control is None else control])
     cumulative = None if cumulative is None else checks.flag("cumulative", cumulative)
     reading = {"decimal": decimal, "encoding": encoding, "sheet": sheet}
     choices = Choices(reading, empty_as, pool=True, minimise=checks.flag("minimise", minimise))
@@ -95,10 +95,7 @@ def analyse(
     if cumulative and trials is None:
         raise InputError("cumulative is for a table with a column of trials: leave it out")
     record = read_record(layout, checks.integer("waiting", waiting, 0), cumulative)
-    more, gone = (
-        _as_labels(checks.texts("arms", arms)),
-        _as_labels(checks.texts("retired", retired)),
-    )
+    more, gone = _as_labels("arms", arms), _as_labels("retired", retired)
     record = record.with_arms(more if record.arms or control in more else [control, *more])
     design = for_arms(with_fields(design, control=control), record.arms)
     for name in gone:
@@ -110,12 +107,12 @@ def analyse(
     if cumulative is False or trials is None:
         return analysed(record)
     added = record.as_running_totals()
-    if cumulative and isinstance(added, str):
-        raise InputError(f"The counts of {added} do not follow from running totals: mend them")
-    if isinstance(added, str) or not (cumulative or _look_cumulative(record, design, layout)):
+    if isinstance(added, str):
+        if cumulative:
+            raise InputError(f"The counts of {added} do not follow from running totals: mend them")
         return analysed(record)
-    if cumulative:
-        return analysed(added)
+    if cumulative or not _look_cumulative(record, design, layout):
+        return analysed(added if cumulative else record)
     found, other = analysed(record), analysed(added)
     is_evident = len(record.periods) > 2 or name_running_totals(layout.figures)
     if is_evident or (found.stop, found.winner) != (other.stop, other.winner):
@@ -133,7 +130,7 @@ def _look_cumulative(record: Record, design: Design, layout: Layout) -> bool:
     return not is_planned and traffic[-1] > traffic[0] * (_LEAST_GROWTH if len(traffic) < 4 else 1)
 
 
-def _as_labels(names: Sequence[object]) -> list[str]:
+def _as_labels(argument: str, names: object) -> list[str]:
     """As a table's would be spelt."""
-    codes, texts = labels_of(pd.Series(names, dtype=object))
+    codes, texts = labels_of(pd.Series(checks.texts(argument, names), dtype=object))
     return [texts[code] for code in codes]

@@ -80,7 +80,7 @@ class Thompson(BayesianPolicy, RandomIndexPolicy):
     def probabilities(self, state: Stats) -> Array:
         """The chance that `select` returns each arm, shape (K,): its chance of being the best.
 
-        It is ∫ fₐ Π F_b over the other arms b, by quadrature, and is right to about 1e-6.
+        It is ∫ fₐ Π F_b over the other arms b, by quadrature, and is right to about 1e-5.
 
         >>> policy = Thompson()
         >>> state = policy.update(policy.init(2, 100), 0, 1.0)

@@ -36,7 +36,7 @@ from jaxbandit.policies._bayesian import Thompson
 from jaxbandit.policies._forgetting import ForgettingPolicy
 from jaxbandit.policies._sampling import SamplingPolicy
 
-_FLOOR_CHANNEL = 2**23  # of the step's key, which a wrapper around this one may use too
+_FLOOR_CHANNEL = 2**23  # of the step's key
 
 
 class Floored(Wrapper):

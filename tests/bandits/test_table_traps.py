@@ -375,11 +375,11 @@ def test_traffic_that_shrinks_is_no_running_total(read):
 
 def test_running_totals_with_a_starved_arm_or_with_segments():
     rows = [(day, "a", 30 * day**2, 1000 * day**2) for day in (1, 2, 3)]
-    rows += [(day, "b", 10 + day, 1000 + 50 * day) for day in (1, 2, 3)]
+    rows += [(day, "b", 10 + day, 1000 + 100 * day) for day in (1, 2, 3)]
     table = pd.DataFrame(rows, columns=["day", "arm", "won", "shown"])
     columns = {"arm": "arm", "successes": "won", "trials": "shown"}
     with pytest.warns(jb.JaxbanditWarning, match="running totals"):
-        assert jb.bandits.from_table(table, **columns).means == pytest.approx([0.03, 13 / 1150])
+        assert jb.bandits.from_table(table, **columns).means == pytest.approx([0.03, 13 / 1300])
     segments = pd.concat([table.assign(device="phone"), table.assign(device="desk")])
     with pytest.raises(jb.InputError, match="several running totals"):
         jb.bandits.from_table(segments, **columns, cumulative=True)
