@@ -26,7 +26,12 @@ def test_the_twins_see_a_wrong_constant():
     assert not matches_twin(Thompson("gaussian", 2.6), CASES["Thompson-gaussian"])
 
 
-@cases(lambda name, case: hasattr(case.policy, "probabilities"))
+# The twins of Thompson sampling give a draw, and not its law. See test_chances.py.
+@cases(
+    lambda name, case: (
+        hasattr(case.policy, "probabilities") and not name.startswith(("Thompson", "Floored"))
+    )
+)
 @pytest.mark.thorough
 def test_probabilities_are_the_twins_at_every_step(case):
     policy, game, rng = case.policy, twins.Game(3, 40, 1), np.random.default_rng(1)

@@ -119,7 +119,7 @@ def test_mistakes_are_named(whole, call, error, cause):
 def test_every_kind_of_saved_result_splits_and_joins(path, tmp_path):
     result = jb.load(path)
     table = result.summary()
-    dim = next(x for x in table.index.names if x in ("policy", "procedure", "classifier"))
+    dim = next(x for x in table.index.names if x in ("policy", "procedure", "classifier", "design"))
     parts = [result.sel(name) for name in table.index.unique(dim)]
     assert all(len(part.summary().index.unique(dim)) == 1 for part in parts)
     jb.concat(parts).save(tmp_path / "joined.nc")
