@@ -65,8 +65,20 @@ def hopper(monkeypatch):
 
 @pytest.fixture
 def interpreted(hopper, monkeypatch):
+    jax.config.update("jax_enable_x64", True)  # the interpreter's own threads see no scope
     kernel = functools.partial(fused.advance, interpret=mosaic_gpu.InterpretGPUParams())
     monkeypatch.setitem(DRIVERS, "fused", kernel)
+    yield
+    jax.config.update("jax_enable_x64", False)
+
+
+def under_both_drivers(study, monkeypatch):
+    in_kernel = study()
+    monkeypatch.setattr(choice, "_trusted", {})
+    monkeypatch.setattr(choice, "_trusted_driver", lambda *_: "scanned")
+    in_rounds = study()
+    assert (in_kernel.driver.item(), in_rounds.driver.item()) == ("fused", "scanned")
+    return in_kernel.drop_vars("driver"), in_rounds.drop_vars("driver")
 
 
 def begun(policy, bandit=TWO, **more):
@@ -232,28 +244,18 @@ def test_the_interpreted_kernel_makes_the_scanned_drivers_study(policy, interpre
         times = [1, 2, 64, 65, 129]
         return jb.simulate(TWO, policy, 200, 256, times=times, keep_runs=True, device="cpu").data
 
-    in_kernel = study()
-    monkeypatch.setattr(mosaic, "supports", lambda device: False)
-    in_rounds = study()
-    assert (in_kernel.driver.item(), in_rounds.driver.item()) == ("fused", "scanned")
-    assert in_kernel.drop_vars("driver").identical(in_rounds.drop_vars("driver"))
+    xr.testing.assert_identical(*under_both_drivers(study, monkeypatch))
 
 
 @needs_interpreter
 @pytest.mark.each_jax
-def test_the_interpreted_kernel_takes_the_whole_protocol(interpreted, monkeypatch, request):
-    jax.config.update("jax_enable_x64", True)  # the interpreter's own threads see no scope
-    request.addfinalizer(lambda: jax.config.update("jax_enable_x64", False))
-
+def test_the_interpreted_kernel_takes_the_whole_protocol(interpreted, monkeypatch):
     def study():
         record = ["optimal_rate", "arm_pulls", {"own": lambda state: state.means[0]}]
         options = {"times": [1, 30], "batch": 2, "delay": 1, "record": record, "device": "cpu"}
         return jb.simulate(RICH["piecewise"][1], UCB1(0.5), 40, 256, **options).data
 
-    in_kernel = study()
-    monkeypatch.setattr(mosaic, "supports", lambda device: False)
-    assert in_kernel.driver.item() == "fused"
-    xr.testing.assert_allclose(in_kernel.drop_vars("driver"), study().drop_vars("driver"))
+    xr.testing.assert_allclose(*under_both_drivers(study, monkeypatch))
 
 
 def spoiling(runs):
