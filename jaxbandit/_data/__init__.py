@@ -16,7 +16,7 @@ from jaxbandit._data.files import NoRowsError, Source, csv_text, read_table
 from jaxbandit._data.header import Chooser, find_column, words_of
 from jaxbandit._data.models import UNIT, Long, ModelTable, Scale
 from jaxbandit._data.numbers import MISSING, small_number
-from jaxbandit._data.table import Codes, Groups, Table, labels_of
+from jaxbandit._data.table import Codes, Groups, Table, labels_of, some_names
 from jaxbandit._data.time import (
     days,
     in_time_order,
@@ -66,6 +66,7 @@ __all__ = [
     "read_table",
     "require_successes",
     "small_number",
+    "some_names",
     "sorted_labels",
     "tells_time",
     "unnamed_rows",

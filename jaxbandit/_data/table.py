@@ -140,7 +140,7 @@ class Table:
         used, present = pd.factorize(codes if usable.all() else codes[usable])
         if skipped := int(np.count_nonzero(named & ~usable)):
             lost = [names[code] for code in np.setdiff1d(pd.unique(codes[named]), present)]
-            also = f" That leaves nothing of {column} {_some(lost)}." if lost else ""
+            also = f" That leaves nothing of {column} {some_names(lost)}." if lost else ""
             rows = "1 row" if skipped == 1 else f"{skipped:,} rows"
             warn(f"Skipped {rows} with no {lacking} in {self.source}.{also}{advice}")
         kept = [names[code] for code in present]
@@ -227,8 +227,8 @@ def warn_of_twins(column: str, names: Sequence[str]) -> None:
     spellings = collections.Counter(map(_likeness, names))
     if twins := [name for name in names if spellings[_likeness(name)] > 1]:
         warn(
-            f"In column {column!r}, {_some(twins)} differ only in case or spacing, or by a full "
-            "stop, and are kept apart. If they are the same, spell them alike."
+            f"In column {column!r}, {some_names(twins)} differ only in case or spacing, or by a "
+            "full stop, and are kept apart. If they are the same, spell them alike."
         )
 
 
@@ -236,6 +236,6 @@ def _likeness(name: str) -> str:
     return "".join(unicodedata.normalize("NFKC", name).casefold().split()).removesuffix(".")
 
 
-def _some(names: Sequence[str]) -> str:
+def some_names(names: Sequence[str]) -> str:
     more = f" and {len(names) - 5:,} more" if len(names) > 5 else ""
     return ", ".join(repr(name) for name in names[:5]) + more

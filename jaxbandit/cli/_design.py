@@ -72,7 +72,7 @@ def design(
     from jaxbandit._engine.runner import by_default_on
     from jaxbandit._studies.observed.observing import Choices, observe
     from jaxbandit.bandits import Bernoulli
-    from jaxbandit.cli._design_report import Trial
+    from jaxbandit.cli._design_report import Forecast
     from jaxbandit.experiments import Design, even_looks
 
     reading, observed = {"decimal": decimal, "encoding": encoding, "sheet": sheet}, None
@@ -89,13 +89,15 @@ def design(
         **rules,
     )
     with by_default_on(device):
-        trial = Trial.run(bandit, adaptive, observed, minimise, runs, seed)
-    trial.report(trials if trials and len(trials) > 2 else "visitors", reward or successes or mean)
+        forecast = Forecast.run(bandit, adaptive, observed, minimise, runs, seed)
+    forecast.report(
+        trials if trials and len(trials) > 2 else "visitors", reward or successes or mean
+    )
     if out is not None:
-        result = trial.result
+        result = forecast.result
         if minimise:
             result.data.attrs["comment"] = "Lower is better, so the rewards are turned round."
         say()
         save_result(result, out)
     if plot is not None:
-        save_plot(trial.draw, plot)
+        save_plot(forecast.draw, plot)

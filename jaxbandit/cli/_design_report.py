@@ -13,6 +13,7 @@ from jaxbandit._studies.observed.arms import Observed, ObservedArms, with_means
 from jaxbandit._studies.sweeps import SweepResult, sweep
 from jaxbandit.bandits import Bandit, Bernoulli, Empirical, Gaussian, Piecewise
 from jaxbandit.cli._output import decimals, percent, say, say_paragraph, say_table
+from jaxbandit.cli._size_report import NOTABLE_INFLATION
 from jaxbandit.experiments import Design, ExperimentResult, even_looks
 
 if TYPE_CHECKING:
@@ -21,10 +22,9 @@ if TYPE_CHECKING:
 _ADAPTIVE, _EVEN = "adaptive", "even split"
 _GIVEN, _EQUAL, _TREND = "as given", "no difference", "trend, no difference"
 _TREND_OF_AMOUNTS = 0.2  # deviations
-_NOTABLE_INFLATION = 1.2
 
 
-class Trial(NamedTuple):
+class Forecast(NamedTuple):
     """A design beside an even split, in three cases. If `minimise`, the arms are turned round."""
 
     result: SweepResult
@@ -42,8 +42,8 @@ class Trial(NamedTuple):
         minimise: bool,
         runs: int,
         seed: int,
-    ) -> "Trial":
-        if observed and observed.grouping.inflation > _NOTABLE_INFLATION:
+    ) -> "Forecast":
+        if observed and observed.grouping.inflation > NOTABLE_INFLATION:
             column = observed.grouping.column
             raise InputError(
                 f"Rows with the same {column} go together, and a design needs independent ones: "
@@ -61,9 +61,12 @@ class Trial(NamedTuple):
         return cls(sweep(study, {"case": list(cases)}), cases, design, observed, minimise)
 
     def report(self, unit: str, rewards: str | None) -> None:
-        are_coins = isinstance(self.cases[_GIVEN], Bernoulli)
         rewards = (
-            rewards if rewards and len(rewards) > 1 else "successes" if are_coins else "reward"
+            rewards
+            if rewards and len(rewards) > 1
+            else "successes"
+            if self._are_coins
+            else "reward"
         )
         if self.observed and not self.observed.arms_differ:
             say("The data do not show that the arms differ, so the gain below may be all noise.")
@@ -73,9 +76,13 @@ class Trial(NamedTuple):
         self._explain(unit)
 
     def draw(self, ax: "Axes") -> None:
-        data, are_coins = self._given.data, isinstance(self.cases[_GIVEN], Bernoulli)
-        means = are_coins - data.arm_mean if self.minimise else data.arm_mean
+        data = self._given.data
+        means = self._are_coins - data.arm_mean if self.minimise else data.arm_mean
         ExperimentResult(data.assign(arm_mean=means)).plot(ax)
+
+    @property
+    def _are_coins(self) -> bool:
+        return isinstance(self.cases[_GIVEN], Bernoulli)
 
     @property
     def _given(self) -> ExperimentResult:
@@ -83,9 +90,9 @@ class Trial(NamedTuple):
 
     def _expected(self, case: str, regret: float) -> float:
         """The total over the planned size, in the user's own terms."""
-        size, are_coins = self.design.size, isinstance(self.cases[_GIVEN], Bernoulli)
+        size = self.design.size
         total = size * self.cases[case].means.max() - regret
-        return size * are_coins - total if self.minimise else total
+        return size * self._are_coins - total if self.minimise else total
 
     def _gain(self, unit: str, rewards: str) -> str:
         if not self.cases[_GIVEN].gaps.any():
@@ -97,8 +104,7 @@ class Trial(NamedTuple):
             return f"{opening} does about as well as an even split."
         change = found.difference if self.minimise else -found.difference
         total = self._expected(_GIVEN, self._given.summary().regret[_EVEN])
-        are_coins = isinstance(self.cases[_GIVEN], Bernoulli)
-        more = "more" if change > 0 else "fewer" if are_coins else "less total"
+        more = "more" if change > 0 else "fewer" if self._are_coins else "less total"
         share = 100 * change / total if total > 0 else 0
         amount = f"{abs(change):,.{decimals(abs(change), 2)}f} {more} {rewards}"
         amount += f" ({share:+.{min(decimals(abs(share), 2), 4)}f}%)" * bool(share)
@@ -125,15 +131,14 @@ class Trial(NamedTuple):
         )
 
     def _errors(self) -> str:
-        figure = "winner" if self.design.stop else "missed"
-        equal, trend = (
-            (self.result.sel(case=case).data[figure].sel(design=_ADAPTIVE) >= (figure == "missed"))
-            for case in (_EQUAL, _TREND)
-        )
+        def false_rate(case: str) -> float:
+            runs = self.result.sel(case=case).data.sel(design=_ADAPTIVE)
+            return float((runs.winner >= 0 if self.design.stop else runs.missed).mean())
+
         what = "names a false winner" if self.design.stop else "shows a false lift at some look"
         return (
-            f"With no difference it {what} in {float(equal.mean()):.1%} of the runs, and under a "
-            f"trend in {float(trend.mean()):.1%}."
+            f"With no difference it {what} in {false_rate(_EQUAL):.1%} of the runs, and under a "
+            f"trend in {false_rate(_TREND):.1%}."
         )
 
     def _tabulate(self, unit: str, rewards: str) -> None:

@@ -25,7 +25,7 @@ from jaxbandit._protocol.games import Support
 from jaxbandit.experiments._design import Design, period_ends
 from jaxbandit.experiments._evidence import Evidence, period_weights
 from jaxbandit.experiments._rules import Rules, design_fault
-from jaxbandit.experiments._traffic import Paid, Singly, Traffic, kind_of_traffic
+from jaxbandit.experiments._traffic import Payout, Singly, Traffic, kind_of_traffic
 
 #: The fields that a result has for each run, and for each arm of each run.
 BY_RUN = "pulls_used", "winner", "total_reward", "regret", "wrong", "found", "missed", "top_chance"
@@ -37,12 +37,11 @@ _CORE_SECONDS, _GPU_SECONDS = (1.5e-6, 3e-8), (3e-4, 1e-5)
 
 
 class _Tally(NamedTuple):
-    """`true_leads` is Σ hΔ for the true means. `traffic` includes the pulls after a stop."""
+    """`true_leads` is Σ hΔ for the true means. The `evidence` includes the pulls after a stop."""
 
     evidence: Evidence
     true_leads: Operand
     pulls: Operand
-    traffic: Operand
     mean_totals: Operand
     reward: Operand
     regret: Operand
@@ -71,7 +70,7 @@ class _Runs(NamedTuple):
     splits: tuple[tuple[int, Array], ...]
     t: int = 0
     looks_made: int = 0
-    period: Paid | None = None
+    period: Payout | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -116,7 +115,7 @@ class ExperimentJob(Job):
         cells, lanes = np.zeros((n_arms, chunk.width)), np.zeros(chunk.width)
         shares = cells + (1 / n_arms if share is None else (1 - share) / (n_arms - 1))
         shares[self.rules.control] = share or 1 / n_arms
-        tally = _Tally(Evidence.blank(*cells.shape), cells, cells, cells, cells, lanes, lanes)
+        tally = _Tally(Evidence.blank(*cells.shape), cells, cells, cells, lanes, lanes)
         size, none = np.full(chunk.width, self.design.size), np.full(chunk.width, -1)
         lifts = np.zeros((4, *cells.shape))
         verdict = _Verdict(lanes == 0, size, none, lanes > 0, lanes, cells == 0, shares, lifts)
@@ -128,7 +127,7 @@ class ExperimentJob(Job):
             state, spent = self._played(state), spent + 1
             if state.t == self.design.looks[state.looks_made]:
                 state = self._looked(state)
-                rows.append(np.asarray(state.tally.traffic))
+                rows.append(np.asarray(state.tally.evidence.outcomes.sizes))
         done = state.t / self.design.size
         return Advance(state, done, spent, {"traffic": np.stack(rows)} if rows else {})
 
@@ -192,11 +191,13 @@ class ExperimentJob(Job):
         )
 
 
-_merged = compiled(Paid.merged)
+_merged = compiled(Payout.merged)
 
 
 @compiled
-def _tallied(tally: _Tally, period: Paid, pulls_used: Array, end: Array, control: Array) -> _Tally:
+def _tallied(
+    tally: _Tally, period: Payout, pulls_used: Array, end: Array, control: Array
+) -> _Tally:
     (sizes, means, _), totals, counts = period.outcomes, period.mean_totals, end <= pulls_used
     length = sizes.sum(axis=0)
     true_leads = period_weights(sizes, length, control) * (totals - totals[control]) / length
@@ -204,7 +205,6 @@ def _tallied(tally: _Tally, period: Paid, pulls_used: Array, end: Array, control
         tally.evidence.after(period.outcomes, length, control),
         tally.true_leads + true_leads,
         tally.pulls + counts * sizes,
-        tally.traffic + sizes,
         tally.mean_totals + totals,
         tally.reward + counts * (sizes * means).sum(axis=0),
         tally.regret + period.regret,

@@ -1,6 +1,6 @@
 """The looks of a real experiment, replayed by its design's rules, and the doubts about them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import jax
@@ -10,7 +10,7 @@ from scipy import special
 
 from jaxbandit import theory
 from jaxbandit._core.checks import Floats
-from jaxbandit._data import LEVEL, Cells, Rows
+from jaxbandit._data import LEVEL, Cells, Rows, some_names
 from jaxbandit._engine.compiling import compiled, keyed_by, on_host
 from jaxbandit._protocol.bandit import require_moderate
 from jaxbandit.experiments._analysis import Analysis
@@ -154,18 +154,20 @@ class Replay:
         if len(names) == 1:
             yield "Only the control is known. Name the other arms with arms= or --new."
         elif used and self._is_new.any():
-            yield f"An arm with no outcomes yet gets an even share: {_some(names[self._is_new])}."
+            new = some_names([*names[self._is_new]])
+            yield f"An arm with no outcomes yet gets an even share: {new}."
         if decisions:
             is_idle = (cells.sizes[-1] == 0) & decisions[max(decisions)].look.is_in
             if (is_idle := is_idle & ~self._is_retired).any():
+                idle = some_names([*names[is_idle]])
                 yield (
-                    f"These arms had no pulls in the last period: {_some(names[is_idle])}. A lift "
-                    "needs the arm and the control. Name one that is off with retired= or --retire."
+                    f"These arms had no pulls in the last period: {idle}. A lift needs the arm and "
+                    "the control. Name one that is off with retired= or --retire."
                 )
-        if later := record.periods[used:]:
-            yield f"These periods come after the planned size, and are left out: {_some(later)}."
-        if record.waiting:
-            yield f"These periods are still waiting, and are left out: {_some(record.waiting)}."
+        if later := some_names(record.periods[used:]):
+            yield f"These periods come after the planned size, and are left out: {later}."
+        if waiting := some_names(record.waiting):
+            yield f"These periods are still waiting, and are left out: {waiting}."
             if cells.sizes.sum() < self._design.size <= cells.sizes.sum() + record.pending:
                 yield "With them the planned size is reached, so only their outcomes are needed."
         elif used > 1 and not later and self._newest_looks_unfinished():
@@ -173,9 +175,9 @@ class Replay:
                 f"Period {record.periods[-1]!r} has far lower outcomes than those before it. If "
                 "some are still to come, leave it out with waiting=1 or --waiting 1."
             )
-        if len(few := names[(record.events < _FEW_EVENTS) & ~self._is_new]):
+        if few := some_names([*names[(record.events < _FEW_EVENTS) & ~self._is_new]]):
             what = "successes or failures" if record.are_coins else "outcomes, or few but 0"
-            yield f"The intervals are only rough, as these arms have few {what}: {_some(few)}."
+            yield f"The intervals are only rough, as these arms have few {what}: {few}."
         if self._worth < 1:
             yield (
                 f"Rows with the same {record.grouping.column} go together, so they count for only "
@@ -208,7 +210,3 @@ def _scheduled(totals: Floats, design: Design, n_arms: int) -> _Schedule:
         if np.array_equal(ends, planned[: len(ends)]) and is_look[-1:].all():
             return _Schedule(counted, is_look, theory.obrien_fleming_constant(design.looks, level))
     return _Schedule(counted, np.ones(len(ends), bool), -special.ndtri(level / 4))
-
-
-def _some(names: Sequence[str] | np.ndarray) -> str:
-    return ", ".join(map(repr, names[:5])) + f" and {len(names) - 5:,} more" * (len(names) > 5)

@@ -192,11 +192,13 @@ class ExperimentResult(Result):
 
     def _limits(self, name: str, key: str) -> tuple[float, float] | Literal["rate"] | None:
         """Those of a run's figure, where they are known."""
+        if key != "pulls":
+            return "rate" if key in _RATES else None
         record = self.parameters["designs"][name]
-        if key == "pulls" and (record["arguments"]["stop"] or "module" in record):
+        if record["arguments"]["stop"] or "module" in record:
             sizes = self.look_size.sel(design=name)
             return float(sizes.min()), float(sizes.max())
-        return "rate" if key in _RATES else None
+        return None
 
     def _note(self, name: str) -> str:
         arguments, runs = self._arguments(name), self.data.sizes["run"]

@@ -28,16 +28,16 @@ _SINGLES_PER_BINOMIAL = 16
 _NEVER = 2**62
 
 
-class Paid(NamedTuple):
+class Payout(NamedTuple):
     """With the sum over the pulls of every arm's true mean, shape (K, W), and the regret."""
 
     outcomes: Outcomes
     mean_totals: Operand
     regret: Operand
 
-    def merged(self, other: "Paid") -> "Paid":
+    def merged(self, other: "Payout") -> "Payout":
         outcomes = self.outcomes.merged(other.outcomes)
-        return Paid(outcomes, self.mean_totals + other.mean_totals, self.regret + other.regret)
+        return Payout(outcomes, self.mean_totals + other.mean_totals, self.regret + other.regret)
 
 
 class Traffic(abc.ABC):
@@ -50,7 +50,7 @@ class Traffic(abc.ABC):
         return None
 
     @abc.abstractmethod
-    def play(self, world: PyTree, shares: Array, t: int, end: int) -> tuple[PyTree, Paid, int]:
+    def play(self, world: PyTree, shares: Array, t: int, end: int) -> tuple[PyTree, Payout, int]:
         """From pull `t` to `end`, or to an earlier pull, whose number it also gives."""
 
 
@@ -69,15 +69,15 @@ def _split(stream: Stream, shares: Array, t: Array, end: Array) -> tuple[Array, 
     return sizes, fresh.at(jnp.arange(len(shares))[:, None], 1)
 
 
-def _at_fixed_means(outcomes: Outcomes, means: Array) -> Paid:
+def _at_fixed_means(outcomes: Outcomes, means: Array) -> Payout:
     regret = (outcomes.sizes * (means.max(axis=0) - means)).sum(axis=0)
-    return Paid(outcomes, means * outcomes.sizes.sum(axis=0), regret)
+    return Payout(outcomes, means * outcomes.sizes.sum(axis=0), regret)
 
 
 class _InSums(Traffic):
     """Bernoulli and Gaussian rewards, whose sums are a draw or two."""
 
-    def play(self, world: None, shares: Array, t: int, end: int) -> tuple[None, Paid, int]:
+    def play(self, world: None, shares: Array, t: int, end: int) -> tuple[None, Payout, int]:
         bandit, (_, means, segments, _) = self._bandit, self._instances
         if isinstance(bandit, Piecewise) and segments is not None:
             ends = bandit.lengths.cumsum()
@@ -91,7 +91,7 @@ class _InSums(Traffic):
 @compiled
 def _sums(
     stream: Stream, shares: Array, t: Array, end: Array, means: Array, stds: Array | None
-) -> Paid:
+) -> Payout:
     sizes, cells = _split(stream, shares, t, end)
     if stds is None:
         wins = binomial(cells, sizes, means)
@@ -139,7 +139,7 @@ def _samples_of(bandit: Empirical) -> _Samples:
 class _Resampled(Traffic):
     """A long stretch counts each distinct reward. A short one draws all but the commonest."""
 
-    def play(self, world: None, shares: Array, t: int, end: int) -> tuple[None, Paid, int]:
+    def play(self, world: None, shares: Array, t: int, end: int) -> tuple[None, Payout, int]:
         samples, draw = _samples_of(self._bandit), _counted
         rest = max(float(samples.rest.max()), 1 / _NEVER)
         if not 0 < _SINGLES_PER_BINOMIAL * samples.values.size <= rest * (end - t):
@@ -151,7 +151,7 @@ class _Resampled(Traffic):
 @compiled
 def _counted(
     stream: Stream, shares: Array, t: Array, end: Array, means: Array, samples: _Samples
-) -> Paid:
+) -> Payout:
     sizes, cells = _split(stream, shares, t, end)
     counts = multinomial(cells, sizes, samples.chances)
     sums, squares = ((counts * samples.values**power).sum(axis=0) for power in (1, 2))
@@ -161,7 +161,7 @@ def _counted(
 @compiled
 def _picked(
     stream: Stream, shares: Array, t: Array, end: Array, means: Array, samples: _Samples
-) -> Paid:
+) -> Payout:
     sizes, cells = _split(stream, shares, t, end)
     picks, fresh = binomial(cells, sizes, samples.rest), stream.at(t, 1)
     ends = picks.cumsum(axis=0)
@@ -184,7 +184,7 @@ class Singly(Traffic):
     def first_world(self) -> PyTree:
         return _first_world(self._instances.game, self._streams.agent)
 
-    def play(self, world: PyTree, shares: Array, t: int, end: int) -> tuple[PyTree, Paid, int]:
+    def play(self, world: PyTree, shares: Array, t: int, end: int) -> tuple[PyTree, Payout, int]:
         (game, means, *_), end = self._instances, min(end, t + _SINGLES_AT_ONCE)
         streams = self._streams.game, self._streams.ties
         means = np.broadcast_to(means, shares.shape)
@@ -207,7 +207,7 @@ def _played(
     first: Array,
     end: Array,
     usual: Array,
-) -> tuple[PyTree, Paid]:
+) -> tuple[PyTree, Payout]:
     def pull(game: BanditGame, t: Array, state: PyTree, *fixed: PyTree) -> PyTree:
         (world, totals), ((for_game, for_arm), bounds, usual) = state, fixed
         uniform = for_arm.uniform(t, 0, jnp.float64) * bounds[-1]
@@ -230,4 +230,4 @@ def _played(
         ),
         shares.shape[-1],
     )
-    return world, Paid(Outcomes.about(usual, *sums), mean_totals, regret.sum(axis=0))
+    return world, Payout(Outcomes.about(usual, *sums), mean_totals, regret.sum(axis=0))
