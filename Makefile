@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
-BENCHMARKS ?= regret stepping policies own_policies leaping changing contextual scale identification experiments classification clustering holdout commands start
+BENCHMARKS ?= regret stepping policies own_policies leaping changing contextual games scale identification experiments classification clustering holdout commands start
 INSTALL ?= $(BIN)/python -m pip install
 READY = $(VENV)/.installed
 

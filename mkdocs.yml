@@ -63,6 +63,7 @@ nav:
       - docs/experiments.md
       - docs/contextual.md
       - docs/logs.md
+      - docs/games.md
       - docs/tuning.md
   - Other studies:
       - docs/classification.md
@@ -91,6 +92,7 @@ nav:
       - notebooks/8-best-arm.md
       - notebooks/9-contexts-and-logs.md
       - notebooks/10-adaptive-experiment.md
+      - notebooks/11-games.md
   - API reference:
       - What is public: docs/api.md
       - jaxbandit: docs/api/jaxbandit.md
@@ -99,6 +101,7 @@ nav:
       - jaxbandit.identification: docs/api/identification.md
       - jaxbandit.experiments: docs/api/experiments.md
       - jaxbandit.contextual: docs/api/contextual.md
+      - jaxbandit.games: docs/api/games.md
       - jaxbandit.classification: docs/api/classification.md
       - jaxbandit.clustering: docs/api/clustering.md
       - jaxbandit.holdout: docs/api/holdout.md

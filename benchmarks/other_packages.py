@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import timing
-from rivals.drive import D1, HORIZON, MEANS, P1
+from rivals.drive import D1, HORIZON, MEANS, P1, PLAYERS
 
 import jaxbandit as jb
 from jaxbandit.policies import GLRKLUCB, KLUCB, UCB1, Thompson
@@ -32,6 +32,11 @@ def side_by_side() -> None:
         *((coins, kind(), HORIZON) for kind in (UCB1, KLUCB, Thompson)),
         (p1, GLRKLUCB.tuned(5000, 4, 3), 5000),
         (jb.contextual.Disjoint(D1, intercept=True), jb.contextual.LinUCB(), HORIZON),
+        (
+            jb.games.SeveralPlayers(coins, PLAYERS),
+            jb.games.MCTopM(UCB1(), collisions_first=True),
+            HORIZON,
+        ),
     ]:
         name = type(policy).__name__
         study = functools.partial(jb.simulate, bandit, policy, horizon, RUNS)
@@ -47,6 +52,8 @@ def side_by_side() -> None:
             print(f"  {package:<12} {regret:7.2f} ± {se:.2f} {pace:14,.0f} pulls/s, {verdict}")
             if name == "GLRKLUCB":
                 timing.print_target("GLRKLUCB on P1 / SMPyBandits", speed / pace, least=200)
+            if name == "MCTopM":
+                timing.print_target("MCTopM, six players / SMPyBandits", speed / pace, least=200)
             if name == "LinUCB":
                 timing.print_target("LinUCB on D1 / pymab", speed / pace, least=50)
 

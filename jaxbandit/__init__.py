@@ -33,6 +33,7 @@ __all__ = [
     "concat",
     "contextual",
     "experiments",
+    "games",
     "holdout",
     "identification",
     "load",

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import jaxbandit as jb
-from jaxbandit import clustering, contextual, experiments, identification
+from jaxbandit import clustering, contextual, experiments, games, identification
 from jaxbandit import policies as p
 from jaxbandit._core.parameters import Parameters
 from tests.support import agrees
@@ -54,6 +54,7 @@ CLUSTERING = [
     lambda unit, offset: clustering.Representatives(2, unit, 0.5),
 ]
 DESIGNS = [experiments.Design([30, 60, 90, 120], control="y", stop="lift")]
+AGENTS = [kind(p.UCB1()) for kind in (games.Top, games.RhoRand, games.MCTopM, games.Selfish)]
 ABOUT_ZERO = [clustering.SymmetricPair()]  # whose groups are at μ and −μ
 
 
@@ -88,13 +89,14 @@ def regrets(bandit, policy):
 
 def test_every_public_algorithm_has_a_row():
     table = [*FOR_ANY_REWARDS, *FOR_A_RANGE, *FOR_ZERO_TO_ONE, *CONTEXTUAL, *FOR_CLICKS]
-    table += [*IDENTIFYING, *CLUSTERING, *ABOUT_ZERO, *DESIGNS]
+    table += [*IDENTIFYING, *CLUSTERING, *ABOUT_ZERO, *DESIGNS, *AGENTS]
     public = [
         getattr(x, name)
-        for x in (p, contextual, identification, clustering, experiments)
+        for x in (p, contextual, identification, clustering, experiments, games)
         for name in x.__all__
     ]
     classes = [each for each in public if inspect.isclass(each) and issubclass(each, Parameters)]
+    classes = [each for each in classes if not issubclass(each, games.Game)]
     assert {type(made(row)) for row in table} == {x for x in classes if not inspect.isabstract(x)}
 
 
@@ -175,6 +177,16 @@ def test_an_identification_procedure(row):
         return 1 - result.correct[0] if is_budgeted else result.pulls_used[0]
 
     assert_alike(figures)
+
+
+@rows(AGENTS)
+@pytest.mark.thorough
+def test_an_agent(row):
+    def figures(unit, offset, order):
+        return regrets(games.SeveralPlayers(gaussian(unit, offset, order), 2), row) / unit
+
+    # A collision pays 0 whatever the offset, so an offset makes another game.
+    assert_alike(figures, [x for x in CHANGES if isinstance(row, games.Top) or not x[1]])
 
 
 @rows(DESIGNS)

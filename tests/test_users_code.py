@@ -1,5 +1,7 @@
 """A user's code runs as it is now, and each override is obeyed or refused."""
 
+import math
+import operator
 import warnings
 
 import jax
@@ -11,6 +13,7 @@ import jaxbandit as jb
 from jaxbandit import classification, clustering, holdout
 from jaxbandit.bandits import Bernoulli, Custom, FromPrior, Gaussian
 from jaxbandit.policies import EpsilonGreedy, IndexPolicy, Softmax, Uniform
+from tests.games.own import WINS, AnyPair, Duels
 
 SURE = Bernoulli([0.0, 0.0, 1.0])
 KNOB = 1
@@ -164,3 +167,58 @@ def test_arms_that_already_exist_see_a_changed_global(turn):
         result = clustering.simulate(arms, clustering.KnownCenters(budget=4), runs=2)
         assert result.error.max() == 0
         assert result.centers.values.ravel().tolist() == [knob, knob + 1]
+
+
+def branching(x):
+    return 1.0 if x.sum() > 0 else 0.0
+
+
+SLIPS = {
+    r"`return 1.0 if .*` in branching, at line \d+ of test_users_code.py, .* jnp.where": branching,
+    "Use jax.numpy: write": lambda x: np.sqrt(x.sum()),
+    "in place of math": lambda x: math.sqrt(x.sum()),
+    "as a shape.*jb.static": lambda x: jnp.zeros(x.sum().astype(int)).sum(),
+    "a slice": lambda x: jnp.ones(3)[: x.sum().astype(int)].sum(),
+    r"x.at\[i\].set": lambda x: operator.setitem(jnp.ones(3), 0, x),
+}
+
+
+def places(slip):
+    class Index(jb.policies.IndexPolicy):
+        def index(self, stats):
+            return stats.means + slip(stats.t)
+
+    class Game(Duels):
+        def regret(self, state):
+            return slip(state)
+
+    class Procedure(jb.clustering.UniformKMeans):
+        def labels(self, state):
+            return state.labels * slip(state.wanted)
+
+    coins, arms = jb.bandits.Bernoulli([0.5, 0.4]), jb.clustering.GaussianArms.symmetric(4, 2, 1.0)
+    return [
+        lambda: jb.simulate(coins, Index(), 10),
+        lambda: jb.rollout(coins, Index(), 10, jax.random.key(0)),
+        lambda: jb.identification.simulate(coins, jb.identification.Stopped(Index())),
+        lambda: jb.simulate(coins, jb.policies.UCB1(), 10, record={"x": lambda x: slip(x.t)}),
+        lambda: jb.simulate(Game(WINS), AnyPair(), 10),
+        lambda: jb.bandits.Custom(lambda key, arm: slip(arm), [0, 1]),
+        lambda: jb.bandits.FromPrior(lambda key: jnp.ones(2) * slip(jax.random.normal(key))),
+        lambda: jb.simulate(jb.bandits.Drifting(lambda t: jnp.ones(2) * slip(t)), Index(), 10),
+        lambda: jb.contextual.Disjoint(
+            [[1.0], [0.0]], lambda key: jnp.ones(1) * slip(jax.random.normal(key))
+        ),
+        lambda: jb.clustering.simulate(arms, Procedure(2, 8)),
+        lambda: jb.clustering.CustomArms(lambda key, arm: jnp.ones(2) * slip(arm), [0, 1]),
+    ]
+
+
+@pytest.mark.each_jax
+@pytest.mark.parametrize("message", SLIPS)
+def test_python_or_numpy_on_a_traced_value_gets_a_short_message(message):
+    for call in places(SLIPS[message]):
+        with pytest.raises(jb.InputTypeError, match=message) as caught:
+            call()
+        assert len(str(caught.value)) < 400
+        assert caught.value.__suppress_context__

@@ -10,7 +10,8 @@ import numpy as np
 MEANS = np.arange(1, 10) / 10
 HORIZON, RUNS = 2000, 40
 P1 = np.array([[3, 5, 9], [3, 2, 9], [3, 2, 1], [7, 2, 1], [7, 5, 1]]) / 10
-GLR_RUNS = 8
+GLR_RUNS = PLAYERS_RUNS = 8
+PLAYERS = 6
 D1 = np.array([[5, 0, 0, 0, 0], [3, 6, 0, 0, 0], [3, 0, 6, 0, 0], [1, -5, -5, 5, 5]]) / 10
 
 
@@ -53,6 +54,28 @@ def glr_on_p1() -> list[float]:
             arm = policy.choice()
             policy.getReward(arm, float(luck < means[arm]))
             regrets[-1] += means.max() - means[arm]
+    return regrets
+
+
+def musical_chairs() -> list[float]:
+    """SMPyBandits' MCTopM with UCB1, driven directly, without its evaluator's bookkeeping."""
+    from SMPyBandits.Policies import UCB
+    from SMPyBandits.PoliciesMultiPlayers import MCTopM
+
+    rng, regrets = np.random.default_rng(0), []
+    for _ in range(PLAYERS_RUNS):
+        players = MCTopM(PLAYERS, len(MEANS), UCB).children
+        for player in players:
+            player.startGame()
+        regrets.append(HORIZON * MEANS[-PLAYERS:].sum())
+        for rewards in (rng.random((HORIZON, len(MEANS))) < MEANS).astype(float):
+            arms = [player.choice() for player in players]
+            for player, arm in zip(players, arms, strict=True):
+                if arms.count(arm) > 1:
+                    player.handleCollision(arm, rewards[arm])
+                else:
+                    player.getReward(arm, rewards[arm])
+                    regrets[-1] -= MEANS[arm]
     return regrets
 
 
@@ -110,6 +133,10 @@ if __name__ == "__main__":
             began, regrets = time.perf_counter(), glr_on_p1()
             speed = GLR_RUNS * 1000 * len(P1) / (time.perf_counter() - began)
             report["GLRKLUCB"] = np.mean(regrets), np.std(regrets, ddof=1) / GLR_RUNS**0.5, speed
+            __import__("SMPyBandits.PoliciesMultiPlayers")
+            began, regrets = time.perf_counter(), musical_chairs()
+            speed = PLAYERS_RUNS * HORIZON / (time.perf_counter() - began)
+            report["MCTopM"] = np.mean(regrets), np.std(regrets, ddof=1) / PLAYERS_RUNS**0.5, speed
         else:
             report["LinUCB"] = linucb_on_d1()
     print(json.dumps(report))

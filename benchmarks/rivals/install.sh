@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Optional: install two other bandit packages, each in an environment of its own, for compare.py.
+# Optional: install two other bandit packages, each in an environment of its own, for
+# other_packages.py.
 # SMPyBandits needs old libraries, and so Python 3.11 or 3.12.
 set -euo pipefail
 cd "$(dirname "$0")"

@@ -22,6 +22,7 @@ _LONGEST_REDUCTION = 16
 _FAN_IN = 8
 _LONGEST_CHAIN = 5
 _MOST_COUNTED = 64
+_COMPARED_PER_PLACE = 8  # arms, up to which comparing all pairs beats finding each place in turn
 _MOST_ARMS_IN_32_BITS = 256  # leaves 24 random bits, so that priorities all but never collide
 
 _Pair = tuple[Array, Array]
@@ -89,14 +90,37 @@ def best_arm(scores: Array, priorities: Array, *, light: bool = False) -> Array:
     Only `light` scores, of a few operations, may be fused into the reduction. On a CPU, others
     would then run in scalar code.
     """
-    signed = jnp.int32 if priorities.dtype == jnp.uint32 else jnp.int64  # compared faster
-    priorities = priorities.astype(signed)
+    priorities = _signed(priorities)
     if light and len(scores) % 2 == 0 and scores.dtype == jnp.float32:
         score, priority = _best_by_twos(scores, priorities)
     else:
         score, priority = _best(unfused(scores), priorities)
     arm = (priority & ((1 << _arm_bits(len(scores))) - 1)).astype(jnp.int32)
     return jnp.where(jnp.isnan(score), -1, arm)
+
+
+def ranks(scores: Array, priorities: Array, most: int) -> Array:
+    """Each arm's place from 0, in falling order of (score, priority). Both have shape (K,).
+
+    Only places below `most` are told apart. If a score is NaN, no arm has such a place.
+    """
+    scores, priorities = unfused((scores, _signed(priorities)))
+    if len(scores) <= _COMPARED_PER_PLACE * most:
+        is_tied = (scores[:, None] == scores[None]) & (priorities[:, None] > priorities[None])
+        places = ((scores[:, None] > scores[None]) | is_tied).sum(axis=0, dtype=jnp.int32)
+        return unfused(jnp.where(jnp.isnan(scores).any(), most, places))
+
+    def with_next(place: Array, places: Array) -> Array:
+        is_left, least = places == most, jnp.iinfo(priorities.dtype).min
+        arm = best_arm(jnp.where(is_left, scores, -jnp.inf), jnp.where(is_left, priorities, least))
+        return jnp.where(arm_numbers(scores) == arm, place.astype(jnp.int32), places)
+
+    return lax.fori_loop(0, most, with_next, jnp.full(len(scores), most, jnp.int32))
+
+
+def arm_of_rank(ranks: Array, rank: Array) -> Array:
+    """−1 if no arm has it."""
+    return jnp.where(ranks == rank, arm_numbers(ranks), -1).max()
 
 
 def best_by_count(scores: Array, word: Array) -> Array:
@@ -114,6 +138,11 @@ def tie_breakers(stream: Stream, position: Array, n_arms: int) -> Array:
     if n_arms <= _MOST_COUNTED:
         return stream.cheap_bits(position)
     return quick_priorities(stream, position, n_arms)
+
+
+def _signed(priorities: Array) -> Array:
+    """These are compared faster."""
+    return priorities.astype(jnp.int32 if priorities.itemsize == 4 else jnp.int64)
 
 
 def _arm_bits(n_arms: int) -> int:

@@ -15,6 +15,7 @@ from jax import Array
 from jax.ad_checkpoint import checkpoint_name
 from jax.extend.core import Literal
 
+from jaxbandit._core.traced_values import explained
 from jaxbandit._core.types import PyTree
 from jaxbandit._engine.machine import host_devices, refuse_forked_process
 
@@ -128,7 +129,7 @@ def in_any_run(goes_on: Array) -> Array:
 
 def digest_of_trace(probe: Callable[..., PyTree], *arguments: PyTree) -> str:
     """`probe` calls the user's code. Of its `arguments`, only the shapes and types count."""
-    with _current(uuid.uuid4().hex):  # so that even the user's own `jit` traces again
+    with explained(), _current(uuid.uuid4().hex):  # so that even a user's `jit` traces again
         jaxpr = jax.make_jaxpr(lambda *leaves: probe(*leaves))(*arguments)
     text = re.sub(r"0x[0-9a-f]{8,}", "", str(jaxpr))  # addresses of functions
     digest = hashlib.sha256(text.encode())

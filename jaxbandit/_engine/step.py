@@ -74,6 +74,12 @@ class Agent(Pytree):
     n_arms: int = static()
     dtype: np.dtype = static()
     horizon: Operand
+    fixed_horizon: int | None = static(default=None, kw_only=True)
+
+    @property
+    def told_horizon(self) -> Operand:
+        """For a user's `init`, which needs a `fixed_horizon` if it makes a shape of it."""
+        return self.fixed_horizon or self.horizon
 
     @property
     def clock(self) -> DTypeLike:

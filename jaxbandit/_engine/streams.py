@@ -69,6 +69,11 @@ class Stream(NamedTuple):
         # exponential time.
         return Stream(*threefry(*unfused(self), position.astype(jnp.uint32), second))
 
+    def nearby(self, steps: Array) -> "Stream":
+        """A key for each step, at no cost. Keys need only differ, as every draw hashes its key."""
+        high = (steps.astype(int) >> 16 >> 16).astype(jnp.uint32)
+        return Stream(self.high + high, self.low + steps.astype(jnp.uint32))
+
     def uniform(self, position: ArrayLike, channel: ArrayLike, dtype: DTypeLike) -> Array:
         """Uniform on (0, 1). Values near 0 keep 32 bits in float32, and 64 in float64."""
         high, low = self.at(position, channel)
@@ -85,6 +90,9 @@ class Stream(NamedTuple):
         They serve for breaking ties, and for the few draws that one step takes from a fresh key.
         """
         return _mix(scattered(self.high, position) ^ self.low)
+
+
+BLANK_STREAM = Stream(*np.zeros(2, np.uint32))  # for a trace that is made only for its shapes
 
 
 def scattered(word: Operand, numbers: Operand) -> Array:

@@ -1,1 +1,1 @@
-"""The bases of bandits and policies, and how they become the step's games and agents."""
+"""The bases of bandits, policies, games and agents, and how the step comes to play them."""

@@ -1,6 +1,7 @@
 """Policies as agents: their public functions, checked, and a shortcut where it is safe."""
 
 import abc
+import dataclasses
 import math
 from collections.abc import Callable
 from typing import TypeVar
@@ -15,6 +16,7 @@ from jaxbandit._core import checks
 from jaxbandit._core.errors import InputError, InputTypeError
 from jaxbandit._core.parameters import static
 from jaxbandit._core.types import Operand, PolicyState, PyTree
+from jaxbandit._core.users_code import holds_users_code
 from jaxbandit._engine.argmax import best_arm, best_by_count
 from jaxbandit._engine.batching import as_dtypes_of, operation_count, settled_state
 from jaxbandit._engine.compiling import digest_of_trace
@@ -152,7 +154,7 @@ class _ContextualPlayer(Player):
 
     def _blank(self) -> PolicyState:
         assert self.context_shape is not None
-        return self.policy.init(self.n_arms, self.context_shape[-1], self.horizon)
+        return self.policy.init(self.n_arms, self.context_shape[-1], self.told_horizon)
 
     def _selected(self, state: PolicyState, context: Array, key: Array) -> Array:
         return self.policy.select(state, context, key)
@@ -172,7 +174,7 @@ class _PolicyPlayer(Player):
     policy: Policy
 
     def _blank(self) -> PolicyState:
-        return self.policy.init(self.n_arms, self.horizon)
+        return self.policy.init(self.n_arms, self.told_horizon)
 
     def _selected(self, state: PolicyState, context: PyTree, key: Array) -> Array:
         return self.policy.select(state, key)
@@ -212,7 +214,7 @@ class _PlainPlayer(_IndexPlayer):
         return self._best(self._at(state, t), noise, t < self.n_arms if self.counts_steps else None)
 
     def _blank(self) -> Stats:
-        return first_stats(self.policy, self.n_arms, self.horizon, self.dtype, self.is_late)
+        return first_stats(self.policy, self.n_arms, self.told_horizon, self.dtype, self.is_late)
 
     def _updated(self, state: Stats, context: PyTree, arm: Array, reward: Array, t: Array) -> Stats:
         return next_stats(self.policy, self._at(state, t), arm, reward)
@@ -228,13 +230,31 @@ def player_of(
     horizon: Operand,
     context_shape: tuple[int, ...] | None = None,
 ) -> Player:
+    player: Player
     if isinstance(policy, ContextualPolicy):
-        return _ContextualPlayer(n_arms, dtype, horizon, policy, context_shape)
-    can = capabilities(policy)
-    kind: type[Player] = (
-        _PlainPlayer if can.is_plain else _IndexPlayer if can.takes_best else _PolicyPlayer
-    )
-    return kind(n_arms, dtype, horizon, policy)
+        player = _ContextualPlayer(n_arms, dtype, horizon, policy, context_shape)
+    else:
+        can = capabilities(policy)
+        kind: type[Player] = (
+            _PlainPlayer if can.is_plain else _IndexPlayer if can.takes_best else _PolicyPlayer
+        )
+        player = kind(n_arms, dtype, horizon, policy)
+    if holds_users_code(policy) and isinstance(horizon, int):
+        with jax.enable_x64(True):
+            return with_horizon_if_needed(player, lambda player: player._blank())
+    return player
+
+
+def with_horizon_if_needed(agent: _Agent, start: Callable[[_Agent], PyTree]) -> _Agent:
+    """With a `fixed_horizon`, if a user's `start` fails on a traced one, as it does for a shape.
+
+    Each new horizon then compiles again. A fault that has another cause comes back later.
+    """
+    try:
+        jax.eval_shape(lambda agent: start(agent), agent)
+    except (TypeError, IndexError):
+        return dataclasses.replace(agent, fixed_horizon=agent.horizon)
+    return agent
 
 
 def agent_digest(

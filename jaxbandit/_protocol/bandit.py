@@ -257,6 +257,11 @@ def instance_of(
     return Paid(game, dtype, limits), gaps
 
 
+def sampler_of(bandit: Bandit, dtype: np.dtype) -> BanditGame:
+    """Of fixed arms. Its arrays are on no device yet."""
+    return bandit._game(dtype)
+
+
 def game_of(bandit: Bandit, dtype: np.dtype) -> BanditGame:
     """A long log of rewards is prepared and copied once, and not for each chunk."""
     return _on_device(bandit, dtype, (jax.default_device.value, jax.enable_x64.value))

@@ -12,7 +12,7 @@ from jax.typing import ArrayLike
 
 from jaxbandit._core import checks
 from jaxbandit._core.errors import InputTypeError
-from jaxbandit._core.parameters import with_fields
+from jaxbandit._core.parameters import Parameters, with_fields
 from jaxbandit._core.types import PolicyState, PyTree
 from jaxbandit._protocol.bandit import Bandit
 from jaxbandit._protocol.index import (
@@ -22,7 +22,7 @@ from jaxbandit._protocol.index import (
     Shortcuts,
     scores,
 )
-from jaxbandit._protocol.policy import AnyPolicy, Assumption, Policy, Ticket
+from jaxbandit._protocol.policy import AnyPolicy, Assumption, Ticket
 from jaxbandit._protocol.stats import Stats
 
 _Index = TypeVar("_Index", bound=Callable[..., Array])
@@ -171,9 +171,18 @@ class Wrapper(RandomIndexPolicy):
         return self.policy.delivered(state, ticket, reward)
 
 
-def require_index(wrapper: Policy, policy: object) -> None:
+def require_index(wrapper: Parameters, policy: object) -> None:
     if not (isinstance(policy, ScoringPolicy) and capabilities(policy).takes_best):
         raise InputTypeError(
             f"{type(wrapper).__name__} needs a policy that chooses by its index, such as UCB1(), "
             f"got {policy!r}"
+        )
+
+
+def refuse_own_chances(policy: ScoringPolicy, chooser: str) -> None:
+    """For a `chooser` that changes which arms are pulled."""
+    if policy._has_own_chances and not capabilities(policy).shortcuts.statistics_only:
+        raise InputTypeError(
+            f"{policy!r} weighs each reward by its own chances, which {chooser} would make "
+            "wrong: use a policy that goes by the arms' statistics, such as Thompson()"
         )

@@ -67,9 +67,7 @@ class _OwnGame(BanditGame):
         return settled_state(self.own.init(stream.keys()), after, f"{type(self.own).__name__}.pull")
 
     def noise(self, stream: Stream, steps: Array) -> Stream:
-        """Keys need only differ, since every draw hashes its key."""
-        high = (steps.astype(int) >> 16 >> 16).astype(jnp.uint32)
-        return Stream(stream.high + high, stream.low + steps.astype(jnp.uint32))
+        return stream.nearby(steps)
 
     def means(self, state: PyTree, t: Array, noise: Stream | None = None) -> Array:
         name, means = f"{type(self.own).__name__}.expected", self.own.expected(state, t)

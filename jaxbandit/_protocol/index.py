@@ -4,7 +4,7 @@ import abc
 import dataclasses
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -66,6 +66,8 @@ class Shortcuts(NamedTuple):
 
 class ScoringPolicy(Policy):
     """What `IndexPolicy` and `RandomIndexPolicy` share. Their `index` differs in its arguments."""
+
+    _has_own_chances: ClassVar[bool] = False  # its index is only a draw from them
 
     @property
     def unpulled_go_first(self) -> bool:
@@ -168,7 +170,10 @@ def first_stats(
     policy: ScoringPolicy, n_arms: int, horizon: ArrayLike, dtype: DTypeLike, can_be_late: bool
 ) -> Stats:
     stats = blank_stats(n_arms, horizon, dtype, can_be_late)
-    return stats.with_extra(policy.init_extra(stats))
+    if checks.is_traced(horizon) or not checks.is_traced(stats):
+        return stats.with_extra(policy.init_extra(stats))
+    known = dataclasses.replace(stats, horizon=np.asarray(horizon, dtype))  # type: ignore[arg-type]
+    return stats.with_extra(policy.init_extra(known))  # so that int(stats.horizon) can be a shape
 
 
 def next_stats(policy: ScoringPolicy, stats: Stats, arm: Array, reward: Array) -> Stats:

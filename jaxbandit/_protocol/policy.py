@@ -122,7 +122,11 @@ class Policy(Learner):
 
     @abc.abstractmethod
     def init(self, n_arms: int, horizon: ArrayLike) -> PolicyState:
-        """The state before the first pull. `n_arms` is a Python int; `horizon` may be traced."""
+        """The state before the first pull. `n_arms` is a Python int.
+
+        `horizon` is traced, unless you need a Python int, as for a shape. Each new horizon then
+        compiles again.
+        """
 
     @abc.abstractmethod
     def select(self, state: PolicyState, key: Array) -> Array:
@@ -167,7 +171,7 @@ class ContextualPolicy(Learner):
 
     @abc.abstractmethod
     def init(self, n_arms: int, dim: int, horizon: ArrayLike) -> PolicyState:
-        """The state before the first pull. K and d are Python ints; `horizon` may be traced."""
+        """The state before the first pull. K and d are ints, and `horizon` is as for a policy."""
 
     @abc.abstractmethod
     def select(self, state: PolicyState, context: ArrayLike, key: Array) -> Array:

@@ -1,6 +1,7 @@
 """What a run adds up, and what a study reads of it."""
 
 import dataclasses
+import inspect
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
@@ -10,9 +11,10 @@ import numpy as np
 from jax import Array
 
 from jaxbandit._core import checks
-from jaxbandit._core.errors import InputTypeError
+from jaxbandit._core.errors import InputError, InputTypeError
 from jaxbandit._core.parameters import static
-from jaxbandit._core.types import Operand, PolicyState, PyTree
+from jaxbandit._core.traced_values import explained
+from jaxbandit._core.types import Operand, PyTree
 from jaxbandit._engine.accumulators import WideSum
 from jaxbandit._engine.argmax import arm_numbers
 from jaxbandit._engine.step import Meter, State
@@ -120,21 +122,31 @@ class OwnCurves:
     """
 
     names: tuple[str, ...]
-    functions: tuple[Callable[[PolicyState], object], ...] = dataclasses.field(compare=False)
+    functions: tuple[Callable[..., object], ...] = dataclasses.field(compare=False)
 
-    def of(self, state: PolicyState) -> dict[str, Array]:
+    def of(self, *states: PyTree) -> dict[str, Array]:
+        """A function gets as many of the `states` as it needs, and at least the first."""
         values = {}
         for name, function in zip(self.names, self.functions, strict=True):
+            given = states if len(states) > 1 and _needs_two(function) else states[:1]
             try:
-                value = jnp.asarray(function(state), float)
+                with explained():
+                    values[name] = jnp.asarray(function(*given), float)
+            except InputError:
+                raise
             except (AttributeError, TypeError, LookupError, ValueError) as error:
                 raise InputTypeError(
-                    f"record[{name!r}] fails on a policy's state, of type {type(state).__name__}: "
-                    f"{error}. It must be a JAX function that suits every policy of the study."
+                    f"record[{name!r}] fails on a policy's state, of type "
+                    f"{type(states[0]).__name__}: {error}. It must be a JAX function that suits "
+                    "every policy of the study, and returns a number or an array."
                 ) from error
-            wanted = "one number (give each entry a function of its own)"
-            values[name] = checks.returned(f"record[{name!r}]", value, (), wanted)
+            checks.returned(f"record[{name!r}]", values[name], values[name].shape, "some numbers")
         return values
+
+
+def _needs_two(function: Callable[..., object]) -> bool:
+    parameters = inspect.signature(function).parameters.values()
+    return sum(x.default is x.empty and x.kind <= x.POSITIONAL_OR_KEYWORD for x in parameters) > 1
 
 
 class ByTally(Meter):

@@ -1,5 +1,6 @@
 """Confidence intervals for a mean over runs, and warnings for when they mislead."""
 
+import html
 import math
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from scipy import special
 from jaxbandit._core import checks
 from jaxbandit._core.checks import Floats
 from jaxbandit._core.types import FloatOrArray
+from jaxbandit._results.tables import in_notebook, rounded_alike
 
 _FEW = 10
 
@@ -21,6 +23,16 @@ class Comparison(NamedTuple):
     low: float
     high: float
     note: str
+
+    def _repr_html_(self) -> str:
+        mean, error, low, high = rounded_alike(self.difference, self.se, self.low, self.high)
+        lines = [f"Difference: <b>{mean or 'unknown'}</b>" + f" ± {error}" * bool(error)]
+        if low and high:
+            side = "below" if self.high < 0 else "above" if self.low > 0 else None
+            verdict = f"lies {side} 0" if side else "holds 0, so no difference is shown"
+            lines.append(f"Its interval, from {low} to {high}, {verdict}.")
+        lines += [f"Note: {html.escape(self.note)}"] * bool(self.note)
+        return in_notebook("".join(f"<p>{line}</p>" for line in lines))
 
 
 def half_width(standard_error: FloatOrArray, runs: int, level: float = 0.95) -> FloatOrArray:

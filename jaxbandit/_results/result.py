@@ -21,7 +21,7 @@ from jaxbandit._core.parameters import Parameters, describe, first_scale
 from jaxbandit._engine.runner import Outcome, Plan, backends_of
 from jaxbandit._results import joining, style
 from jaxbandit._results.file import FORMAT_VERSION, write_dataset
-from jaxbandit._results.tables import PaperTable, as_html, as_text
+from jaxbandit._results.tables import PaperTable, as_html, as_text, in_notebook
 from jaxbandit._version import __version__
 
 if TYPE_CHECKING:
@@ -172,13 +172,11 @@ class Result(abc.ABC):
         return "\n".join([self._heading(), as_text(self.summary()), *self._remarks()])
 
     def _repr_html_(self) -> str:
-        # The classes keep a notebook from typesetting a $ in a user's label.
         table = as_html(self.summary())
         heading, *remarks = (
             f"<p>{html.escape(x)}</p>" for x in (self._heading(), *self._remarks())
         )
-        body = "".join([heading, table, *remarks])
-        return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
+        return in_notebook("".join([heading, table, *remarks]))
 
     def _series_dim(self) -> str:
         if not (series := joining.series_of(self.data)):

@@ -24,8 +24,10 @@ if TYPE_CHECKING:
 Colors: TypeAlias = "Mapping[str, ColorType] | Sequence[ColorType] | None"
 #: A line's `color`, and any other properties, as keywords for `plot`.
 Look: TypeAlias = dict[str, Any]
-# Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
-_OURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#333333")
+# One of each of Okabe and Ito's hues, which readers with any common colour blindness can tell
+# apart. Their yellow is darkened, to show on white.
+_OURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#333333", "#CCC000")
+_HATCHES = {"-.": "////", ":": "...."}
 _DASHES = ("-", "-.", ":")
 _MOST_REMEMBERED = 1000
 # For each palette, the place in it of each name that has been drawn, the latest last.
@@ -213,8 +215,10 @@ def marked(look: Look, marker: str = "o") -> Look:
 
 
 def bar(look: Look) -> dict[str, Any]:
-    """Bars have no dashes, so those that share a colour differ in their shade."""
-    return {"color": look["color"], "alpha": 1 if look.get("linestyle", "-") == "-" else 0.5}
+    """Bars have no dashes, so those that share a colour differ in their hatching."""
+    if (dashes := look.get("linestyle", "-")) == "-":
+        return {"color": look["color"]}
+    return {"fill": False, "edgecolor": look["color"], "hatch": _HATCHES.get(dashes, "xxxx")}
 
 
 def shortened(label: object, width: int) -> str:

@@ -58,7 +58,7 @@ class PaperTable(NamedTuple):
             wanted = [name for name in wanted if name in further]
         rows = []
         for key, row in summary.iterrows():
-            mean, error, low, high = _rounded_alike(*row.iloc[:4])
+            mean, error, low, high = rounded_alike(*row.iloc[:4])
             first = (f"{mean} ± {error}" if error else mean) + " †" * bool(row.note)
             others = [_figure(row[name]).replace("-", "−", row[name] < 0) for name in wanted]
             rows.append([*_labels(key), first, f"{low} to {high}" * bool(low and high), *others])
@@ -112,7 +112,7 @@ def _figure(value: float) -> str:
     return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.4g}"
 
 
-def _rounded_alike(mean: float, error: float, low: float, high: float) -> list[str]:
+def rounded_alike(mean: float, error: float, low: float, high: float) -> list[str]:
     """To the second digit of the error, unless that is only rounding."""
     values = [mean, error, low, high]
     if error > 1e-12 * abs(mean):
@@ -129,3 +129,8 @@ def _for_latex(text: str) -> str:
 
 def _for_markdown(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|$&~]", r"\\\g<0>", " ".join(text.split()))
+
+
+def in_notebook(body: str) -> str:
+    """The classes keep a notebook from typesetting a $ in a user's label."""
+    return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'

@@ -10,6 +10,7 @@ from jaxbandit._studies.logs.replay import ORDERS
 from jaxbandit._studies.logs.result import ReplayResult
 from jaxbandit._studies.regret import (
     REGRET_NAMES,
+    GameResult,
     RegretResult,
     restored_bandit,
     restored_policy,
@@ -25,6 +26,7 @@ KINDS: dict[str, type[Result]] = {
     "classification": ClassificationResult,
     "clustering": ClusteringResult,
     "experiments": ExperimentResult,
+    "game": GameResult,
     "holdout": HoldoutResult,
     "identification": IdentificationResult,
     "regret": RegretResult,
@@ -63,12 +65,24 @@ def _upgrade_regret(data: xr.Dataset) -> None:
     _fill(data, "policy", why_stepped="", driver=np.where(data.method == "leap", "leaps", "blocks"))
     if data.attrs["bandit_kind"] == "prior":
         _fill_table(data, "ranked_pulls", "arm_rank", 1 + np.arange(data.sizes["arm"]))
+    if "run_regret" in data and "run_pulls" not in data:
+        _fill_runs(data)
     if "unseen_regret" not in data:
         bandit, unseen = restored_bandit(record["bandit"], data), []
         for name in data["policy"].values:
             policy, own = restored_policy(record["policies"][name]), data.sel(policy=name)
             unseen.append(0.0 if bandit is None else unseen_regret(bandit, policy, own))
         data["unseen_regret"] = "policy", unseen
+
+
+def _fill_runs(data: xr.Dataset) -> None:
+    """With NaN, for what `keep_runs` did not yet keep."""
+    names = {name for name in data if f"{name}_se" in data} - {"realised_regret"}
+    names |= {"arm_mean"} if data.attrs["bandit_kind"] == "prior" else set()
+    for name in sorted(map(str, names)):
+        if f"run_{name}" not in data:
+            blank = xr.full_like(data[name], np.nan).drop_attrs().expand_dims(run=data["run"])
+            data[f"run_{name}"] = blank.transpose("policy", "run", ..., missing_dims="ignore")
 
 
 def _fill(data: xr.Dataset, dim: str, **values: object) -> None:

@@ -17,7 +17,7 @@ from jaxbandit._core.users_code import holds_users_code
 from jaxbandit._engine.batching import PerRun
 from jaxbandit._engine.compiling import compiled, digest_of_trace, on_host, runs_on_cpu
 from jaxbandit._engine.runner import Chunk
-from jaxbandit._engine.streams import Stream
+from jaxbandit._engine.streams import BLANK_STREAM, Stream
 from jaxbandit._families import Law
 from jaxbandit._protocol.bandit import (
     INSTANCE_CHANNEL,
@@ -75,7 +75,7 @@ class FromPrior(Piloted):
         if not holds_users_code(self._prior):
             return ""
         with on_host():
-            return digest_of_trace(_one_draw, self._prior, Stream(*np.zeros(2, np.uint32)))
+            return digest_of_trace(_one_draw, self._prior, BLANK_STREAM)
 
     def _learn(self) -> None:
         pilot = self._means_of(Chunk(PILOT, 0, _PILOT_RUNS))

@@ -19,6 +19,7 @@ from jaxbandit import (
     clustering,
     contextual,
     experiments,
+    games,
     holdout,
     identification,
     policies,
@@ -80,12 +81,16 @@ _BANDITS["Drifting"] = _drifting
 _POLICIES = _types(policies, policies.Policy)
 _WORLDS = _types(contextual, bandits.Bandit) | {"contextual.from_table": contextual.from_table}
 _CONTEXTUAL = _types(contextual, contextual.ContextualPolicy)
+_GAMES, _AGENTS = _types(games, games.Game), _types(games, games.Agent)
 _PROCEDURES = _types(identification, identification.Procedure)
 
 STUDIES: dict[str, tuple[Callable[..., Result], dict[str, Part]]] = {
     "regret": (
         simulate,
-        {"bandit": Part(_BANDITS | _WORLDS), "policies": Part(_POLICIES | _CONTEXTUAL, True)},
+        {
+            "bandit": Part(_BANDITS | _WORLDS | _GAMES),
+            "policies": Part(_POLICIES | _CONTEXTUAL | _AGENTS, True),
+        },
     ),
     "identification": (
         identification.simulate,

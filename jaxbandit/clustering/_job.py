@@ -226,6 +226,7 @@ class ClusteringJob(Job):
 
     procedure: Procedure
     arms: Arms
+    keeps_runs: bool = False
 
     @property
     def dtype(self) -> np.dtype:
@@ -254,7 +255,8 @@ class ClusteringJob(Job):
 
     @property
     def kept(self) -> Mapping[str, int | None]:
-        return {"error": None, "pulls_used": None, "status": None, "labels": 1, "pulls": 1}
+        runs = None if self.keeps_runs else 1
+        return {"error": None, "pulls_used": None, "status": None, "labels": runs, "pulls": runs}
 
     def trace_code(self) -> str:
         own = procedure_digest(self.procedure, self.arms.n_arms, self.arms.dim)
@@ -283,13 +285,13 @@ class ClusteringJob(Job):
 
     def finish(self, state: _State) -> Mapping[str, AnyArray]:
         labels, status, (pulls, *_) = jax.device_get(state.progress.records)
-        places = state.orders[0].argsort()  # only the first run's arms are kept
+        places = state.orders[: None if self.keeps_runs else 1].argsort(axis=1)
         return {
             "error": errors(labels, self.arms.labels[state.orders]),
             "pulls_used": pulls.sum(axis=1),
             "status": status,
-            "labels": labels[0, places, None],
-            "pulls": pulls[0, places, None],
+            "labels": np.take_along_axis(labels[: len(places)], places, axis=1).T,
+            "pulls": np.take_along_axis(pulls[: len(places)], places, axis=1).T,
         }
 
     @property

@@ -14,6 +14,7 @@ from jax.typing import ArrayLike
 from jaxbandit._core import checks
 from jaxbandit._core.errors import InputError, InputTypeError
 from jaxbandit._core.parameters import Parameters
+from jaxbandit._core.traced_values import explained
 from jaxbandit._core.types import PyTree
 from jaxbandit._core.users_code import holds_users_code, overrides
 from jaxbandit._engine.compiling import digest_of_trace, on_host
@@ -189,7 +190,8 @@ def check_procedure(procedure: Procedure, n_arms: int, dim: int) -> None:
         return tuple(getattr(procedure, name)(state) for name in ("request", "labels", "done"))
 
     expected = {"request": ((n_arms,), "iu"), "labels": ((n_arms,), "iub"), "done": ((), "b")}
-    found = jax.eval_shape(lambda: [jnp.asarray(each) for each in answers()])
+    with explained():
+        found = jax.eval_shape(lambda: [jnp.asarray(each) for each in answers()])
     for (name, (shape, kinds)), answer in zip(expected.items(), found, strict=True):
         if answer.shape != shape or answer.dtype.kind not in kinds:
             wanted = "a boolean" if kinds == "b" else "integers"

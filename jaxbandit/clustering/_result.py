@@ -1,8 +1,8 @@
 """The result of a clustering study, and its figures."""
 
 import collections
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -146,11 +146,15 @@ class ClusteringResult(Result):
     | `exact_error` | procedure | the expected error, or NaN if no formula is known |
     | `device` | procedure | where it ran: "cpu" or "gpu" |
     | `first_labels`, `first_pulls` | procedure, arm | the labels and the pulls of run 0 |
+    | `run_labels`, `run_pulls` | procedure, run, arm | those of every run, with `keep_runs=True` |
     | `true_labels` | arm | each arm's group |
     | `centers` | group, feature | the groups' centres |
     """
 
     _study = "clustering"
+    _optional_fields: ClassVar[Mapping[str, str]] = dict.fromkeys(
+        ("run_labels", "run_pulls"), "keep_runs=True"
+    )
 
     def summary(self, level: float = 0.95) -> pd.DataFrame:
         """A row for each procedure.

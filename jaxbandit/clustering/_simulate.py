@@ -41,6 +41,7 @@ def simulate(
     runs: int = 256,
     seed: int = 0,
     *,
+    keep_runs: bool = False,
     workers: int | None = None,
     device: DeviceLike = None,
     executor: Executor | None = None,
@@ -53,6 +54,7 @@ def simulate(
 
     Args:
         procedures: One procedure, a list (named by their reprs) or a dict.
+        keep_runs: Keep every run's labels and pulls, as `run_labels` and `run_pulls`.
         workers, device, executor, checkpoint, progress: As for `jaxbandit.simulate`.
 
     >>> from jaxbandit import clustering
@@ -65,9 +67,13 @@ def simulate(
     given: dict[str, Procedure] = named("procedures", procedures, Procedure)
     chosen = {name: in_units(each, {"noise": arms.sigma or 1.0}) for name, each in given.items()}
     plan = Plan(runs, seed, workers, device, executor, checkpoint, progress)
-    truth = arms.labels
-    require_memory(48 * len(chosen) * plan.runs, f"The result (runs={plan.runs:,})", "lower runs")
-    jobs = [ClusteringJob(each._prepared(arms), arms) for each in chosen.values()]
+    truth, keep_runs = arms.labels, checks.flag("keep_runs", keep_runs)
+    require_memory(
+        48 * len(chosen) * plan.runs * (1 + keep_runs * arms.n_arms),
+        f"The result (runs={plan.runs:,})",
+        "lower runs, or leave out keep_runs",
+    )
+    jobs = [ClusteringJob(each._prepared(arms), arms, keep_runs) for each in chosen.values()]
     with on_host():
         for job in jobs:
             check_procedure(job.procedure, arms.n_arms, arms.dim)
@@ -103,6 +109,8 @@ def simulate(
         },
         {"procedure": list(chosen), "run": np.arange(plan.runs), "arm": np.arange(arms.n_arms)},
     )
+    for name in ("labels", "pulls") if keep_runs else ():
+        data[f"run_{name}"] = ("procedure", "run", "arm"), kept(name).swapaxes(1, 2)
     sizes = {"n_arms": arms.n_arms, "n_groups": arms.n_groups, "dim": arms.dim}
     record = arms._record() | sizes | {"separation": arms.separation}
     data.attrs = provenance(

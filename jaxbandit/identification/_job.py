@@ -18,7 +18,7 @@ from jaxbandit._engine.compiling import compiled, keyed_by, on_host, runs_on_cpu
 from jaxbandit._engine.drivers import DRIVERS, STRETCH, Play, begin, unrecorded, workload_of
 from jaxbandit._engine.runner import Advance, Chunk, Job, Workload, width_within
 from jaxbandit._engine.step import Match, streams_of
-from jaxbandit._engine.streams import Stream
+from jaxbandit._engine.streams import BLANK_STREAM, Stream
 from jaxbandit._protocol import stopping
 from jaxbandit._protocol.agents import as_traced
 from jaxbandit._protocol.bandit import Instances, bandit_digest, instances_of, reward_fault
@@ -171,7 +171,7 @@ class SteppingJob(IdentificationJob):
         """The size of a run, in arms of a usual procedure, which has up to 12 numbers for each."""
         n_arms = self.bandit.n_arms
         with on_host(), keyed_by(self.code_digest):
-            stats, _ = _first_mind.eval_shape(self._agent, Stream(*np.zeros(2, np.uint32)))
+            stats, _ = _first_mind.eval_shape(self._agent, BLANK_STREAM)
         size = sum(math.prod(leaf.shape) for leaf in jax.tree.leaves(stats))
         return max(self.procedure._scratch(n_arms), size // 4 - 2 * n_arms)
 

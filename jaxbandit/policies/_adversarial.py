@@ -1,6 +1,7 @@
 """Policies for rewards that an adversary chooses. They weigh each reward by its pull's chance."""
 
 import abc
+import dataclasses
 import math
 from typing import Self
 
@@ -69,29 +70,36 @@ class Exp3(ImportanceWeightedPolicy):
     Assumes rewards in [0, 1], which an adversary may choose.
 
     Auer, Cesa-Bianchi, Freund and Schapire, *The Nonstochastic Multiarmed Bandit Problem* (2002).
+    With a learning rate `eta`, it is the Exp3 of Lattimore and Szepesvári, *Bandit Algorithms*
+    (2020), chapter 11: the weight is multiplied by exp(−η(1 − x)/p), and γ is 0 unless you give it.
+    Their η = √(2 log K/(Kn)) keeps the regret below √(2nK log K).
 
-    >>> Exp3(gamma=0.2)
-    Exp3(gamma=0.2)
+    >>> Exp3(gamma=0.2), Exp3(eta=0.05)
+    (Exp3(gamma=0.2), Exp3(gamma=None, eta=0.05))
     """
 
     gamma: float | None = None
+    eta: float | None = dataclasses.field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         if self.gamma is not None:
             self._require("gamma", checks.share)
+        if self.eta is not None:
+            self._require("eta", checks.positive)
 
     def _gamma(self, stats: Stats) -> Array | float:
+        if self.gamma is not None or self.eta is not None:
+            return 0.0 if self.gamma is None else self.gamma
         n_arms = stats.n_arms
-        tuned = jnp.sqrt(n_arms * math.log(n_arms) / (math.e - 1) / stats.horizon)
-        return jnp.minimum(1, tuned) if self.gamma is None else self.gamma
+        return jnp.minimum(1, jnp.sqrt(n_arms * math.log(n_arms) / (math.e - 1) / stats.horizon))
 
     def _weights(self, stats: Stats) -> Array:
         gamma, n_arms = self._gamma(stats), stats.n_arms
-        weights = jnp.exp(gamma / n_arms * self._leads(stats))
+        weights = jnp.exp((gamma / n_arms if self.eta is None else self.eta) * self._leads(stats))
         return (1 - gamma) * weights / weights.sum() + gamma / n_arms
 
     def _estimate(self, stats: Stats, reward: Array, chances: Array) -> Array:
-        return reward / chances
+        return (reward if self.eta is None else reward - 1) / chances
 
 
 class Exp3IX(ImportanceWeightedPolicy):

@@ -1,5 +1,6 @@
 """Policies that take the arms in turn: for ever, until they commit, or until one is left."""
 
+import bisect
 import dataclasses
 import math
 from typing import NamedTuple
@@ -73,11 +74,36 @@ class ETC(IndexPolicy):
 
     @classmethod
     def tuned(cls, gap: float, horizon: int, sigma: float = 1.0) -> "ETC":
-        """For two arms with a known gap Δ: m = ⌈8σ² log(2n)/Δ²⌉, or n/2 if that is less."""
+        """For two arms with a known gap Δ: m = ⌈8σ² log(2n)/Δ²⌉, or n/2 if that is less.
+
+        That m serves Thuot's proof, and explores far too long. For a gap of 0.35σ and 1,000 steps
+        it is 497, with a regret of 174σ, where `ETC.best` has m = 59, and a regret of 29σ.
+        """
         horizon = checks.horizon(horizon)
         ratio = checks.positive("sigma", sigma) / checks.positive("gap", gap)
         wanted = 8 * ratio * ratio * math.log(2 * horizon)
         return cls(max(1, math.ceil(min(wanted, horizon // 2))))
+
+    @classmethod
+    def best(cls, gap: float, horizon: int, sigma: float = 1.0) -> "ETC":
+        """For two Gaussian arms with a known gap Δ: the m of least exact regret.
+
+        That regret is Δ(m + (n − 2m) Φ(−Δ√(m/2)/σ)).
+
+        >>> ETC.best(gap=0.35, horizon=1000)
+        ETC(m=59)
+        """
+        horizon = checks.horizon(horizon)
+        ratio = checks.positive("gap", gap) / checks.positive("sigma", sigma)
+
+        def wrong_pulls(m: int) -> float:
+            return m + (horizon - 2 * m) * math.erfc(ratio * math.sqrt(m) / 2) / 2
+
+        # The regret is convex in m, so its least is where it first stops falling.
+        sizes = range(1, horizon // 2)
+        return cls(
+            1 + bisect.bisect(sizes, False, key=lambda m: wrong_pulls(m + 1) >= wrong_pulls(m))
+        )
 
     @property
     def unpulled_go_first(self) -> bool:

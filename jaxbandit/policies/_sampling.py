@@ -1,7 +1,7 @@
 """Policies that work out a distribution over the arms, and draw from it."""
 
 import abc
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 
 class SamplingPolicy(RandomIndexPolicy):
+    _has_own_chances: ClassVar[bool] = True
+
     @property
     def unpulled_go_first(self) -> bool:
         return False

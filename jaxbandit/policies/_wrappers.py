@@ -14,7 +14,13 @@ from jaxbandit._core.errors import InputError, InputTypeError
 from jaxbandit._core.parameters import derived, with_fields
 from jaxbandit._engine.argmax import arm_numbers
 from jaxbandit._engine.streams import Stream
-from jaxbandit._protocol.capabilities import Wrapper, capabilities, frozen_chances, require_index
+from jaxbandit._protocol.capabilities import (
+    Wrapper,
+    capabilities,
+    frozen_chances,
+    refuse_own_chances,
+    require_index,
+)
 from jaxbandit._protocol.index import (
     IndexPolicy,
     RandomIndexPolicy,
@@ -60,11 +66,7 @@ class Floored(Wrapper):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._require("floor", checks.real, 0, 1)
-        if isinstance(self.policy, SamplingPolicy) and not self._inner.statistics_only:
-            raise InputTypeError(
-                f"{self.policy!r} weighs each reward by its own chances, which a floor would make "
-                "wrong: use a policy that goes by the arms' statistics, such as Thompson()"
-            )
+        refuse_own_chances(self.policy, "a floor")
 
     @property
     def unpulled_go_first(self) -> bool:

@@ -8,6 +8,7 @@ from jaxbandit import clustering, identification
 from jaxbandit import policies as p
 from jaxbandit.contextual import Log
 from tests.claims.row import Claims
+from tests.games.own import WINS, Always, AnyPair, Duels
 
 
 def seed_from(rng):
@@ -25,6 +26,19 @@ def regrets(bandit, policies, horizon=1000, runs=200):
             not table.low.iloc[0] - 1e-6 <= first <= table.high.iloc[0] + 1e-6,
             not found.low - 1e-6 <= first - second <= found.high + 1e-6,
         )
+
+    return trial
+
+
+def duels(wins, horizon=20, runs=200):
+    """A duel between any two arms costs the mean disadvantage, and one of the best costs nothing."""
+    game, truth = Duels(np.array(wins)), horizon * (np.mean(wins[0]) - 0.5)
+    agents = {"any": AnyPair(), "first": Always(lambda: (0, 0))}
+
+    def trial(rng):
+        result = jb.simulate(game, agents, horizon, runs, seed=seed_from(rng), times=[])
+        row, found = result.summary().loc["any"], result.compare("any", "first")
+        return not row.low <= truth <= row.high, not found.low <= truth <= found.high
 
     return trial
 
@@ -47,6 +61,7 @@ REGRET = Claims(
         ),
         "in other units": regrets(jb.bandits.Gaussian([1050, 1000], 100), [p.ETC(10), p.ETC(30)]),
         "mostly zeros": regrets(jb.bandits.Bernoulli([0.05, 0.01]), [p.ETC(100), p.ETC(200)]),
+        "a game of duels": duels(WINS),
     },
     finds_the_better,
     quick_tries=60,

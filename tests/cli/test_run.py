@@ -41,6 +41,7 @@ def run(command, tmp_path, monkeypatch):
         "holdout",
         "contextual",
         "experiments",
+        "games",
     ],
 )
 @pytest.mark.thorough(unless=r"holdout|classification")

@@ -217,3 +217,12 @@ def test_a_live_run_resumes_and_measures_nothing_twice(failure):
 def test_a_live_run_never_assumes_sigma():
     with pytest.raises(jb.InputError, match="needs sigma"):
         clustering.run(clustering.ACB(2, 1.0), lambda arm, count: np.zeros(count), 10, 1)
+
+
+def test_every_runs_labels_can_be_kept():
+    arms = clustering.GaussianArms.symmetric(n_arms=20, dim=5, separation=0.5)
+    result = clustering.simulate(arms, clustering.KnownCenters(30), runs=100, keep_runs=True)
+    errors = [clustering.error(labels, arms.labels) for labels in result.run_labels.values[0]]
+    assert errors == result.error.values[0].tolist()
+    assert (result.run_pulls.sum("arm") == 30).all()
+    assert (result.run_pulls.isel(run=0) == result.first_pulls).all()

@@ -219,6 +219,7 @@ CASES = {
         p.GradientBandit(optax.sgd(0.2, momentum=0.8)), twin=twins.gradient(0.2, 0.8)
     ),
     "Exp3": Case(p.Exp3(), twin=twins.exp3),
+    "Exp3-eta": Case(p.Exp3(eta=0.2), twin=twins.exp3_with_rate(0.2)),
     "Exp3IX": Case(p.Exp3IX(), twin=twins.exp3ix),
     "TsallisINF": Case(p.TsallisINF(), twin=twins.tsallis),
     "Exp3S": Case(p.Exp3S(0.3, 0.01), twin=twins.exp3s(0.3, 0.01)),

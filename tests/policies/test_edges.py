@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import jaxbandit as jb
 from jaxbandit import policies as p
@@ -84,3 +86,11 @@ def test_a_live_reward_that_breaks_an_assumption_is_refused():
 def test_a_sigma_far_from_the_noise_gets_a_warning(sigma, words):
     with pytest.warns(UserWarning, match=f"{words}: try sigma=0.14"):
         jb.simulate(Bernoulli([0.02, 0.01, 0.01]), p.UCB1(sigma), 10, 5)
+
+
+@given(st.floats(0.01, 3), st.integers(2, 150))
+def test_the_best_ab_test_has_the_least_exact_regret(gap, horizon):
+    best = jb.policies.ETC.best(2 * gap, horizon, sigma=2).m
+    lengths = {m for m in (1, best - 1, best + 1, horizon // 2) if 1 <= m <= horizon // 2}
+    regrets = [jb.theory.etc_regret([gap, 0], m, horizon) for m in (best, *lengths)]
+    assert regrets[0] <= min(regrets) + 1e-9

@@ -12,7 +12,8 @@ import jaxbandit as jb
 from jaxbandit import policies as p
 from jaxbandit._protocol.feedback import Feedback
 from jaxbandit._studies.regret.methods import job_for, why_stepped
-from jaxbandit._studies.regret.study import Curves, Study
+from jaxbandit._studies.regret.recording import Curves
+from jaxbandit._studies.regret.study import Study
 from tests.support import agrees
 
 COINS = jb.bandits.Bernoulli([0.6, 0.4])

@@ -192,3 +192,37 @@ def test_a_policy_can_refuse_a_study():
 
     with pytest.raises(ValueError, match="3 arms are too many for 10 steps"):
         jb.simulate(BANDIT, Paired(0), 10)
+
+
+class Historian(jb.policies.Policy):
+    """Greedy, on a table of all its rewards."""
+
+    def init(self, n_arms, horizon):
+        return jnp.zeros((n_arms, horizon)), jnp.zeros(n_arms, int)
+
+    def select(self, state, key):
+        rewards, counts = state
+        return jb.policies.argmax(jnp.where(counts > 0, rewards.sum(axis=1) / counts, jnp.inf), key)
+
+    def update(self, state, arm, reward):
+        rewards, counts = state
+        return rewards.at[arm, counts[arm]].set(reward), counts.at[arm].add(1)
+
+
+class Diarist(jb.policies.Greedy):
+    def init_extra(self, stats):
+        return jnp.zeros(int(stats.horizon))
+
+    def update_extra(self, stats, arm, reward):
+        return stats.extra.at[stats.t.astype(int)].set(reward)
+
+
+def test_the_horizon_can_be_a_shape():
+    bandit, record = jb.bandits.Gaussian([0.5, 0.0, 0.2]), {"sum": lambda state: state[0].sum()}
+    for horizon in (30, 90):
+        own = jb.simulate(bandit, Historian(), horizon, 64, record=record)
+        assert own.data["sum"][0, -1] == pytest.approx(
+            0.5 * horizon - own.realised_regret[0, -1].item(), abs=1e-4
+        )
+    trace = jb.rollout(bandit, Diarist(), 9, jax.random.key(0))
+    assert (trace.state.extra == trace.rewards).all()

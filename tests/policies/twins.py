@@ -120,6 +120,19 @@ def exp3(g):
         weights = weights * np.exp(gamma * g.pulled * g.x / chances / g.k)
 
 
+def exp3_with_rate(eta):
+    """Algorithm 9 of Lattimore and Szepesvári."""
+
+    def twin(g):
+        totals = np.zeros_like(g.n)
+        while True:
+            chances = special.softmax(eta * totals, axis=1)
+            yield chances
+            totals = totals + 1 - g.pulled * (1 - g.x) / np.maximum(chances, 1e-300)
+
+    return twin
+
+
 def exp3ix(g):
     eta, losses = np.sqrt(2 * np.log(g.k) / g.k / g.horizon), np.zeros_like(g.n)
     while True:

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import jaxbandit as jb
+from jaxbandit._studies.regret.recording import Curves
 from jaxbandit._studies.regret.result import RegretResult
-from jaxbandit._studies.regret.study import Curves
 from jaxbandit.bandits import Bernoulli, FromPrior, RewardTable
 from jaxbandit.policies import ETC, UCB1, EpsilonGreedy, Greedy
 from tests.support import agrees
@@ -61,7 +61,8 @@ def test_new_fields_stay_out_of_names_at_their_defaults():
         ([len], "no name"),
         ({"regret": len}, "uses itself"),
         ({"a/b": len}, "no slash"),
-        ({"x": lambda state: state.means}, "one number"),
+        ({"x": lambda state: state.means[:0]}, "some numbers"),
+        ({"y": lambda x: x.sums[:2], "y_dim_0": lambda x: x.t}, "uses itself"),
         ({"x": lambda state: state.weights}, r"record\['x'\] fails"),
     ],
 )
@@ -74,3 +75,27 @@ def test_no_curve_can_take_the_name_of_a_results_method():
     for name in (name for name in dir(RegretResult) if not name.startswith("_")):
         with pytest.raises(ValueError, match="uses itself"):
             Curves.checked({name: lambda state: state.t})
+
+
+def test_every_run_keeps_its_pulls_its_means_and_its_curves(tmp_path):
+    bandit = FromPrior(lambda key: jax.random.uniform(key, (3,)))
+    record = [
+        "arm_pulls",
+        {"counts": lambda state: state.counts, "table": lambda state: state.t * np.eye(2)},
+    ]
+    jb.simulate(bandit, UCB1(), 40, 300, record=record, keep_runs=True).save(tmp_path / "r.nc")
+    result = jb.load(tmp_path / "r.nc")
+    gaps = result.run_arm_mean.max("arm") - result.run_arm_mean
+    assert np.allclose((result.run_arm_pulls * gaps).sum("arm"), result.run_regret)
+    assert result.run_counts.equals(result.run_arm_pulls)
+    assert (result.run_counts.isel(t=-1) == result.run_pulls).all()
+    assert np.allclose(result.run_counts.mean("run"), result.counts)
+    assert result.table.sel(t=40).values.tolist() == [[[40, 0], [0, 40]]]
+    assert result.plot_curve("table").lines[1].get_label() == "UCB1(sigma=1.0), dim_0 0, dim_1 1"
+
+
+def test_shuffled_runs_keep_their_pulls_in_the_bandits_order():
+    result = jb.simulate(THREE, UCB1(), 40, 300, shuffle=True, keep_runs=True)
+    assert np.allclose(result.run_pulls.values @ THREE.gaps, result.final_regret)
+    with pytest.raises(ValueError, match="each run has its arms in another order"):
+        jb.simulate(THREE, UCB1(), 40, shuffle=True, record={"m": lambda state: state.means})

@@ -25,6 +25,7 @@ SAVED = Path(__file__).parent / "saved"
         ("v1-contextual", 1.5793655),
         ("v1-replay", 0.33577892),
         ("v1-experiments", 32.5),
+        ("v1-game", 8.375),
         ("v1-sweep", 2.5625),
     ],
 )
@@ -80,3 +81,10 @@ def test_an_older_sweep_opens_though_its_axis_has_the_name_of_a_newer_field(tmp_
 
 def test_an_older_replay_says_that_its_interval_lacks_the_luck_of_the_order():
     assert jb.load(SAVED / "v1-replay.nc").summary().note.str.contains("replay it again").all()
+
+
+def test_an_older_file_has_no_pulls_or_curves_by_run():
+    bandit = jb.bandits.FromPrior(lambda key: jax.random.uniform(key, (2,)))
+    new = jb.simulate(bandit, jb.policies.Greedy(), 100, 8, keep_runs=True, record="arm_pulls").data
+    added = ["run_pulls", "run_arm_mean", "run_arm_pulls"]
+    xr.testing.assert_equal(upgrade(new.drop_vars(added)), new.assign(new[added] * np.nan))

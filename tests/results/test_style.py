@@ -8,7 +8,7 @@ import pytest
 from cycler import cycler
 from hypothesis import given
 from hypothesis import strategies as st
-from matplotlib.colors import same_color
+from matplotlib.colors import rgb_to_hsv, same_color, to_rgb
 
 import jaxbandit as jb
 from jaxbandit._results import style
@@ -112,3 +112,21 @@ def test_a_figure_with_no_bound_is_drawn_with_a_warning(result):
         ax = result.sel("even").plot(bounds=True)
     assert list(colours(ax)) == ["even"]
     assert caught[0].filename == __file__
+
+
+def test_no_two_colours_are_shades_of_one():
+    hues, saturations, _ = rgb_to_hsv([to_rgb(style.colour(number)) for number in range(6)]).T
+    hues = np.sort(hues[saturations > 0])
+    assert 360 * np.diff(hues, append=hues[0] + 1).min() > 25
+    bars = [style.bar(style.line(number)) for number in range(18)]
+    assert len(set(map(repr, bars))) == 18
+    assert not any("alpha" in bar for bar in bars)
+
+
+def test_a_comparison_reads_well_in_a_notebook():
+    shown = jb.Comparison(-3.14159, 0.2718, -3.6789, -2.6042, "a<b: few runs")._repr_html_()
+    assert "<b>−3.14</b> ± 0.27" in shown
+    assert "from −3.68 to −2.60, lies below 0" in shown
+    assert "a&lt;b" in shown
+    assert "no difference is shown" in jb.Comparison(1, 1, -1, 3, "")._repr_html_()
+    assert "nan" not in jb.Comparison(*[np.nan] * 4, "one run")._repr_html_()

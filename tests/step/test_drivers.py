@@ -24,9 +24,13 @@ from jaxbandit._engine.runner import task
 from jaxbandit._engine.runner.job import Chunk
 from jaxbandit._engine.step import marked
 from jaxbandit._protocol.feedback import Feedback
+from jaxbandit._studies.regret.games.job import GameJob
+from jaxbandit._studies.regret.games.pairing import Table
 from jaxbandit._studies.regret.methods import job_for
-from jaxbandit._studies.regret.study import Curves, Study
+from jaxbandit._studies.regret.recording import Curves, Keeping
+from jaxbandit._studies.regret.study import Study
 from jaxbandit.policies import ETC, UCB1, NonParametricThompson, Thompson
+from tests.games.own import WINS, AnyPair, Duels, Knapsack
 from tests.policies.table import CASES
 from tests.step.own import Forgetful, Perturbed, Scratch, Sorting
 from tests.support import agrees
@@ -369,3 +373,43 @@ def test_what_is_spelt_out_for_the_kernel_is_right(name, dtype):
 def test_a_power_is_spelt_out_for_any_signs():
     x, y = (each.ravel() for each in np.meshgrid([-2.0, 0, 0.5, 1, 3], [-3.0, -0.5, 0, 1, 2]))
     np.testing.assert_allclose(mosaic._pow(jnp.array(x), jnp.array(y)), jax.lax.pow(x, y), 1e-13)
+
+
+FIVE = jb.bandits.Bernoulli([0.7, 0.6, 0.5, 0.4, 0.3])
+GAMES = {
+    "a budget": (Knapsack(20.0, 0.5), UCB1()),
+    "duels": (Duels(WINS), AnyPair()),
+    "a list": (jb.games.Cascade(FIVE.means, 2), jb.games.Top(UCB1())),
+    "players": (jb.games.SeveralPlayers(FIVE, 2), jb.games.MCTopM(UCB1())),
+    "players who draw": (jb.games.SeveralPlayers(TWO, 2), jb.games.RhoRand(Thompson())),
+}
+
+
+@pytest.mark.parametrize("name", GAMES)
+@pytest.mark.thorough
+def test_a_scanned_game_has_the_law_of_the_blocks(name, monkeypatch):
+    study = functools.partial(jb.simulate, *GAMES[name], STEPS, 512, device="cpu")
+    in_rounds = study().data
+    monkeypatch.undo()
+    blocks = study(seed=1).data
+    assert (in_rounds.driver.item(), blocks.driver.item()) == ("scanned", "blocks")
+    error = np.hypot(in_rounds.regret_se, blocks.regret_se)
+    assert agrees(in_rounds.regret, blocks.regret, error + 1e-9, 4.5)
+
+
+@pytest.mark.parametrize("name", GAMES)
+@pytest.mark.thorough
+def test_a_game_lowers_for_cuda(name):
+    game, agent = GAMES[name]
+    job = GameJob(Table(game, STEPS).paired(agent), np.array([9, STEPS]), Curves(), Keeping())
+    play = job.start(Chunk(np.uint64(0), 0, WIDTH)).play
+    assert "mosaic_gpu" in lowered_for_cuda(fused.play, play, Span(0, STEPS, 0, job._window(0)))
+
+
+@needs_interpreter
+@pytest.mark.each_jax
+def test_the_interpreted_kernel_plays_a_game(interpreted, monkeypatch):
+    def study():
+        return jb.simulate(*GAMES["a budget"], STEPS, 256, times=[1, 30], device="cpu").data
+
+    xr.testing.assert_identical(*under_both_drivers(study, monkeypatch))

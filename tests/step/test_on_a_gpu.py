@@ -59,6 +59,13 @@ def test_whole_arrays_and_leaps_have_the_law():
     assert driver_if_it_agrees_with_the_cpu(COINS, jb.policies.UCB1(), method="leap") == "leaps"
 
 
+def test_a_game_has_its_law():
+    study = jb.games.SeveralPlayers(COINS, 3), jb.games.MCTopM(jb.policies.UCB1()), 1000, 4096
+    gpu, cpu = jb.simulate(*study, device="gpu"), jb.simulate(*study, seed=1, device="cpu")
+    assert gpu.device.item() == "gpu"
+    assert agrees(gpu.regret, cpu.regret, np.hypot(gpu.regret_se, cpu.regret_se), 5)
+
+
 def test_a_small_study_leaves_the_gpu_alone_and_a_large_one_takes_it():
     script = """
 import jax, jaxbandit as jb

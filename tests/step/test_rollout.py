@@ -141,3 +141,21 @@ def test_a_live_policy_refuses_rewards_that_float32_cannot_tell_apart():
     with pytest.raises(jb.InputError, match="float32 cannot tell apart"):
         policy.update(state, 1, 1e8 + 0.5)
     assert policy.update(state, 1, 2e8).means.tolist() == [1e8, 2e8]
+
+
+@pytest.mark.each_jax
+def test_a_wide_world_draws_under_the_callers_own_narrow_jit():
+    class Drawn(jb.bandits.Environment):
+        def init(self, key):
+            return jax.random.uniform(key, (2,))
+
+        def expected(self, state, t):
+            return state
+
+        def pull(self, state, t, arm, key):
+            return state, state[arm] + jax.random.normal(key)
+
+    def play(key):
+        return jb.rollout(Drawn(), jb.policies.UCB1(), 10, key).rewards
+
+    assert np.allclose(jax.jit(play)(jax.random.key(0)), play(jax.random.key(0)))

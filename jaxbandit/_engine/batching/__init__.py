@@ -17,6 +17,7 @@ from jaxbandit._engine.batching.state import (
     settled_state,
     spread,
     where_changed,
+    widened_like,
 )
 from jaxbandit._engine.batching.tracing import operation_count, reads
 from jaxbandit._engine.batching.vectors import Cell, Params, Vectors
@@ -42,4 +43,5 @@ __all__ = [
     "settled_state",
     "spread",
     "where_changed",
+    "widened_like",
 ]

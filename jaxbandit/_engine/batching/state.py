@@ -88,16 +88,20 @@ def settled_state(state: PyTree, advance: Callable[[PyTree], PyTree], method: st
     """
     state = jax.tree.map(jnp.asarray, state)
     while True:
-        after = jax.eval_shape(advance, state)
-        forms: list[object] = [jax.tree.structure(state), jax.tree.structure(after)]
-        if forms[0] != forms[1]:
-            raise InputTypeError(
-                f"{method} must return a state of the form that init gives, {forms[0]}, but "
-                f"returned {forms[1]}"
-            )
-        before, state = state, jax.tree.map(functools.partial(_widened, method), state, after)
+        before, state = state, widened_like(state, jax.eval_shape(advance, state), method)
         if jax.tree.all(jax.tree.map(lambda a, b: a.dtype == b.dtype, before, state)):
             return state
+
+
+def widened_like(state: PyTree, after: PyTree, method: str) -> PyTree:
+    """In dtypes that also hold `after`, which is what the user's `method` made of it."""
+    forms: list[object] = [jax.tree.structure(state), jax.tree.structure(after)]
+    if forms[0] != forms[1]:
+        raise InputTypeError(
+            f"{method} must return a state of the form that init gives, {forms[0]}, but "
+            f"returned {forms[1]}"
+        )
+    return jax.tree.map(functools.partial(_widened, method), state, one_run(after))
 
 
 def as_dtypes_of(model: _Tree, state: PyTree) -> _Tree:

@@ -97,11 +97,25 @@ def _apply(equation: JaxprEqn, inputs: Values) -> list[_Value]:
 
 
 def _while(loop: While) -> list[_Value]:
-    return lax.while_loop(
-        lambda state: _evaluate(loop.test, *loop.test_constants, *state)[0],
-        lambda state: _evaluate(loop.body, *loop.body_constants, *state),
-        loop.state,
-    )
+    """Under a `vmap` its test has an answer for each member, and one that has finished waits."""
+
+    def goes_on(state: list[_Value]) -> Operand:
+        return _evaluate(loop.test, *loop.test_constants, *state)[0]
+
+    def body(state: list[_Value]) -> list[_Value]:
+        return _evaluate(loop.body, *loop.body_constants, *state)
+
+    def of_members(state: list[_Value]) -> list[_Value]:
+        due = goes_on(state)
+
+        def if_due(new: Array, old: Array) -> Array:
+            return lax.select(lax.broadcast_in_dim(due, new.shape, range(due.ndim)), new, old)
+
+        return jax.tree.map(if_due, body(state), state)
+
+    if not shape_of(loop.test.outputs[0]):
+        return lax.while_loop(goes_on, body, loop.state)
+    return lax.while_loop(lambda state: goes_on(state).any(), of_members, loop.state)
 
 
 def _scan(loop: Scan) -> list[_Value]:

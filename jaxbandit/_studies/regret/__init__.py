@@ -1,5 +1,6 @@
 """The regret study."""
 
+from jaxbandit._studies.regret.games.result import GameResult
 from jaxbandit._studies.regret.known import unseen_regret
 from jaxbandit._studies.regret.restoring import restored_bandit, restored_policy
 from jaxbandit._studies.regret.result import RegretResult
@@ -9,6 +10,7 @@ from jaxbandit._studies.regret.stepping import replay
 
 __all__ = [
     "REGRET_NAMES",
+    "GameResult",
     "RegretResult",
     "Rollout",
     "replay",

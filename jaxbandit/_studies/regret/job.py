@@ -12,22 +12,25 @@ import numpy as np
 from jax import Array
 
 from jaxbandit._core.checks import Floats
+from jaxbandit._core.errors import InputError
 from jaxbandit._core.types import AnyArray, Operand, PyTree
 from jaxbandit._engine.compiling import compiled, keyed_by, on_host, runs_on_cpu
 from jaxbandit._engine.drivers import DRIVERS
 from jaxbandit._engine.runner import Advance, Chunk, Job, Outcome, width_within
+from jaxbandit._engine.streams import BLANK_STREAM
 from jaxbandit._protocol.agents import Player, as_traced, choice_fault, player_of
 from jaxbandit._protocol.bandit import Instances, bandit_digest, instances_of, reward_fault
 from jaxbandit._protocol.feedback import player_digest
 from jaxbandit._protocol.games import Support
 from jaxbandit._protocol.policy import AnyPolicy, ContextualPolicy
 from jaxbandit._protocol.tally import Totals
+from jaxbandit._studies.regret.recording import Shapes, numbers_in
 from jaxbandit._studies.regret.study import Study
 from jaxbandit.bandits import RewardTable
 
 SLOTS = 128  # the times in a window
 #: What can play the runs. A chunk reports its place in this list, which a checkpoint can keep.
-_DRIVER_NAMES = ("leaps", *DRIVERS)
+DRIVER_NAMES = ("leaps", *DRIVERS)
 _CELLS_IN_CACHE = 4096  # arms × runs
 _Tree = TypeVar("_Tree")
 
@@ -119,9 +122,23 @@ class RegretJob(Job):
 
     @property
     def bytes_per_run(self) -> int:
-        rows = 2 + len(self.study.record.names)
-        rows += self.study.bandit.n_arms * ("arm_pulls" in self.study.record.names)
-        return 160 * self._cells + 40 * SLOTS * rows
+        return 160 * self._cells + 40 * SLOTS * (2 + numbers_in(self.shapes))
+
+    @functools.cached_property
+    def shapes(self) -> Shapes:
+        """Of the curves that the user asked for."""
+        (built_in, own), n_arms = self.study.record, self.study.bandit.n_arms
+        shapes = {name: (n_arms,) if name == "arm_pulls" else () for name in built_in}
+        if own is None:
+            return shapes
+        with on_host(), keyed_by(self.code_digest):
+            values = jax.eval_shape(lambda player: own.of(player.init(BLANK_STREAM)), self._player)
+        for name in (x for x in own.names if self.study.shuffle and n_arms in values[x].shape):
+            raise InputError(
+                f"record[{name!r}] may have an entry for each arm, and with shuffle=True each run "
+                'has its arms in another order: leave shuffle out, or record "arm_pulls"'
+            )
+        return shapes | {name: values[name].shape for name in own.names}
 
     @property
     def averaged(self) -> tuple[str, ...]:
@@ -130,7 +147,9 @@ class RegretJob(Job):
 
     @property
     def kept(self) -> Mapping[str, int | None]:
-        return {"final_regret": None, "regret": self.study.curves, "driver": None}
+        kept = {"final_regret": None, "regret": self.study.curves, "driver": None}
+        further = "pulls", *self.study.record.names, *["arm_mean"] * self._is_bayesian
+        return kept | dict.fromkeys(further if self.study.curves is None else ())
 
     def advance(self, state: Underway, effort: int) -> Advance:
         state, spent = self._work(state, effort)
@@ -158,7 +177,7 @@ class RegretJob(Job):
         fields = (_final_fields if runs_on_cpu() else _compiled_final_fields)(totals, means)
         if self._is_bayesian:
             fields["ranked_pulls"] = _at(totals.pulls, np.argsort(-means, axis=0, kind="stable"))
-        driver = _DRIVER_NAMES.index(state.runs.driver if self.method == "step" else "leaps")
+        driver = DRIVER_NAMES.index(state.runs.driver if self.method == "step" else "leaps")
         return {
             **fields,
             **({"total_reward": totals.reward} if self._counts_rewards else {}),
@@ -173,7 +192,7 @@ class RegretJob(Job):
         with on_host(), keyed_by(self.code_digest):
             return max(n_arms, self._player.size // 4 - 2 * n_arms)
 
-    @property
+    @functools.cached_property
     def _player(self) -> Player:
         bandit, horizon = self.study.bandit, self.study.horizon
         return player_of(
@@ -223,10 +242,8 @@ class RegretJob(Job):
         return Window(stops, size, *best_total, gaps, self._curves)
 
     def _blank_records(self, width: int) -> dict[str, AnyArray]:
-        names = {"regret", "realised_regret", *self.study.record.names, *self._curves}
-        zeros = (np if runs_on_cpu() else jnp).zeros
-        per_arm = SLOTS, self.study.bandit.n_arms, width
-        return {name: zeros(per_arm if name == "arm_pulls" else (SLOTS, width)) for name in names}
+        shapes = dict.fromkeys(("regret", "realised_regret", *self._curves), ())
+        return blank_records(shapes | dict(self.shapes), width)
 
     def _check(self, totals: Totals, t: int) -> None:
         is_counted = (totals.pulls.sum(axis=0) == t).all()
@@ -239,10 +256,15 @@ class RegretJob(Job):
             raise choice_fault(self.policy, len(totals.pulls), t)
 
 
+def blank_records(shapes: Shapes, width: int) -> dict[str, AnyArray]:
+    zeros = (np if runs_on_cpu() else jnp).zeros
+    return {name: zeros((SLOTS, *shape, width)) for name, shape in shapes.items()}
+
+
 def drivers_of(outcome: Outcome) -> str:
     """There are several only if a job's devices differ in kind."""
     used = np.flatnonzero(np.bincount(outcome.kept["driver"]))
-    return " and ".join(_DRIVER_NAMES[number] for number in used)
+    return " and ".join(DRIVER_NAMES[number] for number in used)
 
 
 def in_order(values: Floats, order: np.ndarray | None) -> Floats:

@@ -1,6 +1,7 @@
 """The figures of a regret study."""
 
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -29,8 +30,8 @@ class Overlay(NamedTuple):
 
 
 def least_regret(data: xr.Dataset) -> float:
-    """Only regret in hindsight can be negative."""
-    return -np.inf if data.attrs["bandit_kind"] == "table" else 0.0
+    """Only regret in hindsight, and a game's own, can be negative."""
+    return -np.inf if data.attrs["bandit_kind"] in ("table", "game") else 0.0
 
 
 def own_bounds(data: xr.Dataset, bounds: Mapping[str, Any]) -> list[Overlay]:
@@ -106,18 +107,11 @@ def recorded(
     looks = style.looks(data["policy"].values, colors)
     for number, policy in enumerate(data["policy"].values):
         own = data.isel(policy=number)
-        lines = [(policy, own, looks[number])]
-        if "arm" in own[name].dims:
-            arms = np.argsort(-data.pulls.values.sum(axis=0), kind="stable")[: len(_ARM_DASHES)]
-            lines = [
-                (
-                    f"{policy}, arm {data['arm'].values[arm]}",
-                    own.isel(arm=arm),
-                    looks[number] | {"linestyle": dashes},
-                )
-                for arm, dashes in zip(arms, _ARM_DASHES, strict=False)
-            ]
-        for label, fields, look in lines:
+        for place, dashes in zip(_entries(data, name), _ARM_DASHES, strict=False):
+            fields = own.isel(place)
+            look: style.Look = looks[number] | {"linestyle": dashes} if place else looks[number]
+            where = (f"{dim.removeprefix(f'{name}_')} {fields[dim].item()}" for dim in place)
+            label = ", ".join([policy, *where])
             mean, error = fields[name].values, fields[f"{name}_se"].values
             margin = half_width(error, runs, level)
             edges = (
@@ -132,6 +126,14 @@ def recorded(
     style.log_scales(ax, logx)
     style.legend(ax, handles)
     return ax
+
+
+def _entries(data: xr.Dataset, name: str) -> Iterator[dict[str, int]]:
+    """The places in a recorded array, with the most pulled arms first."""
+    orders = {str(dim): list(range(data.sizes[dim])) for dim in data[name].dims[2:]}
+    if "arm" in orders and "pulls" in data:
+        orders["arm"] = np.argsort(-data.pulls.values.sum(axis=0), kind="stable").tolist()
+    return (dict(zip(orders, place, strict=True)) for place in itertools.product(*orders.values()))
 
 
 def _marks(times: Floats) -> style.Look:
@@ -149,6 +151,9 @@ def pulls(data: xr.Dataset, ax: "Axes | None", logx: bool, colors: style.Colors)
     if "ranked_pulls" in data and data.ranked_pulls.notnull().all():
         names, ranked = data["arm_rank"].values, data.ranked_pulls.values
         axis = "rank of the arm in its own run (1 is the best)"
+    elif "arm_mean" not in data:
+        order, axis = np.argsort(-data.pulls.values.sum(0), kind="stable"), "arm, most pulled first"
+        names, ranked = data["arm"].values[order], data.pulls.values[:, order]
     else:
         order, axis = np.argsort(-data.arm_mean.values, kind="stable"), "arm, best first"
         axis += " on average" if data.attrs["bandit_kind"] in CHANGING_KINDS else ""

@@ -18,8 +18,9 @@ from jaxbandit._protocol.feedback import Feedback
 from jaxbandit._protocol.policy import AnyPolicy
 from jaxbandit._results import Comparison, Result, half_width, spread_note, style, unseen_share
 from jaxbandit._studies.regret import known, plots, restoring
+from jaxbandit._studies.regret.recording import BUILT_IN
 from jaxbandit._studies.regret.stepping import replay
-from jaxbandit._studies.regret.study import BUILT_IN, Study
+from jaxbandit._studies.regret.study import Study
 from jaxbandit.bandits import Bandit
 
 if TYPE_CHECKING:
@@ -52,22 +53,28 @@ class RegretResult(Result):
     | `is_random` | policy | false where every run is bound to have about the same regret |
     | `regret_quantile` | policy, quantile, t | with `quantiles`; rests on `attrs["runs"]` runs |
     | `run_regret` | policy, run, t | whole curves, with `keep_runs=True` |
+    | `run_pulls` | policy, run, arm | each run's pulls, with `keep_runs=True` |
+    | `run_arm_mean` | run, arm | on `FromPrior`: each run's drawn means, with `keep_runs=True` |
     | `optimal_rate` | policy, t | with `record`: the chance that pull number t is of a best arm |
     | `mean_reward` | policy, t | with `record`: the expected reward of pull number t |
     | `arm_pulls` | policy, t, arm | with `record`: mean pulls so far |
     | a name of your own | policy, t | with `record`: the mean of your function of the state |
 
-    Each recorded curve has its `_se`. On arms that change, regret is dynamic, `best_arm_rate` is
+    Each recorded curve has its `_se`, and with `keep_runs=True` its `run_` too. A function that
+    returns an array adds its own dims. On arms that change, regret is dynamic, `best_arm_rate` is
     the share of pulls that went to a best arm of their time, and `arm_mean` is an average over the
     horizon (for an `Environment`, the means at the first step, averaged over its pilot).
     On a `RewardTable`, regret is against the best arm in hindsight, as `regret.long_name` says.
     If a policy uses its horizon, its curve at t is not its regret for horizon t.
+
+    The result of a game has only the fields that mean something for it. If the game has a `reward`,
+    it also has `cumulative_reward` (policy, t), and if it has a `done`, `rounds` (policy, run).
     """
 
     _study = "regret"
     _optional_fields: ClassVar[Mapping[str, str]] = {
         "regret_quantile": "quantiles=[0.05, 0.5, 0.95]",
-        "run_regret": "keep_runs=True",
+        **dict.fromkeys(("run_regret", "run_pulls"), "keep_runs=True"),
         **{name + ending: f'record=["{name}"]' for name in BUILT_IN for ending in ("", "_se")},
     }
 
@@ -85,28 +92,10 @@ class RegretResult(Result):
         not to be trusted. A list of times gives a row for each policy and time. Before the horizon,
         what was not recorded is NaN.
         """
-        horizon = self.data.attrs["horizon"]
-        if np.ndim(t := horizon if t is None else t):
+        if np.ndim(t := self.data.attrs["horizon"] if t is None else t):
             tables = {int(each): self.summary(level, t=each) for each in checks.vector("t", t)}
             return pd.concat(tables, names=["t"]).swaplevel().loc[self._names()]
-        data = self.data.sel(t=self._recorded(t))
-        regret, margin = data.regret, half_width(data.regret_se, data.sizes["run"], level)
-        columns = {
-            "regret": regret,
-            "se": data.regret_se,
-            "low": np.maximum(regret - margin, plots.least_regret(data)),
-            "high": regret + margin,
-            "exact": data.exact_regret,
-            "total_reward": data.total_reward,
-            "best_arm_rate": data.best_arm_rate,
-        }
-        table = xr.Dataset(columns).drop_vars("t").to_dataframe()
-        if data["t"] < horizon:
-            return self._before_the_horizon(table, int(data["t"]))
-        if self._misses_good_spells:
-            table.insert(5, "realised_regret", data.realised_regret.values)
-        table["high"] += [self._widening(name, level) for name in self._names()]
-        return self._with_scales(table.assign(note=[self._note(name) for name in self._names()]))
+        return self._summary_at(self._recorded(t), level)
 
     def compare(self, a: str, b: str, level: float = 0.95) -> Comparison:
         """The mean over runs of a's final regret minus b's: negative if `a` is the better.
@@ -169,11 +158,7 @@ class RegretResult(Result):
             overlays = plots.own_bounds(self.data, bounds)
         else:
             overlays = self._theorems() if checks.flag("bounds", bounds) else []
-        finals = self.summary(level)
-        margins = half_width(finals.se, self.data.sizes["run"], _SURE)
-        missed = finals.exact[
-            (finals.exact - finals.regret).abs() > margins + 1e-6 * finals.exact
-        ].to_dict()
+        missed = self._far_from_exact(level)
         ax = plots.curves(self.data, ax, band, level, logx, logy, overlays, missed, colors)
         return plots.with_breakpoints(ax, self._breakpoints())
 
@@ -188,7 +173,8 @@ class RegretResult(Result):
     ) -> "Axes":
         """Draw a curve that the study was asked to `record`, with its bands, and return the axes.
 
-        "arm_pulls" has a line for each policy and each of the six most pulled arms.
+        A curve of the arms has a line for each policy and each of the six most pulled arms. Any
+        other array has one for each of its first six entries.
         """
         curves = [n for n, each in self.data.items() if f"{n}_se" in self.data and "t" in each.dims]
         if name not in curves:
@@ -269,6 +255,32 @@ class RegretResult(Result):
                 f"or simulate with times=[{t}]"
             )
         return t
+
+    def _summary_at(self, t: int, level: float) -> pd.DataFrame:
+        data = self.data.sel(t=t)
+        regret, margin = data.regret, half_width(data.regret_se, data.sizes["run"], level)
+        columns = {
+            "regret": regret,
+            "se": data.regret_se,
+            "low": np.maximum(regret - margin, plots.least_regret(data)),
+            "high": regret + margin,
+            "exact": data.exact_regret,
+            "total_reward": data.total_reward,
+            "best_arm_rate": data.best_arm_rate,
+        }
+        table = xr.Dataset(columns).drop_vars("t").to_dataframe()
+        if t < self.data.attrs["horizon"]:
+            return self._before_the_horizon(table, t)
+        if self._misses_good_spells:
+            table.insert(5, "realised_regret", data.realised_regret.values)
+        table["high"] += [self._widening(name, level) for name in self._names()]
+        return self._with_scales(table.assign(note=[self._note(name) for name in self._names()]))
+
+    def _far_from_exact(self, level: float) -> dict[str, float]:
+        """The exact regret of each policy whose runs have missed it."""
+        finals = self.summary(level)
+        margins = half_width(finals.se, self.data.sizes["run"], _SURE) + 1e-6 * finals.exact
+        return finals.exact[(finals.exact - finals.regret).abs() > margins].to_dict()
 
     def _before_the_horizon(self, table: pd.DataFrame, t: int) -> pd.DataFrame:
         exact, total = np.full(len(table), np.nan), np.nan

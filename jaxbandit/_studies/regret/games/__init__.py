@@ -1,0 +1,1 @@
+"""The regret study of a game."""
