@@ -1,15 +1,20 @@
 """Short messages for the usual slips in a user's JAX code: Python or NumPy on a traced value."""
 
 import contextlib
+import functools
 import linecache
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import ParamSpec, TypeVar
 
 from jax import errors
 
 from jaxbandit._core.errors import InputTypeError
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
 
 _LIBRARIES = sys.stdlib_module_names | {"jax", "jaxlib", "jaxbandit", "numpy", "scipy", "chex"}
 _MARK_STATIC = "If the value is one of your fields, declare it as in `size: int = jb.static(10)`."
@@ -46,6 +51,23 @@ _ADVICE: list[tuple[type[Exception], str, str]] = [
 ]
 
 
+class TracedValueError(InputTypeError):
+    """Its message has the user's line, so it needs no traceback."""
+
+
+def without_our_frames(study: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """For a public function, so that such a message is not buried under its forty lines."""
+
+    @functools.wraps(study)
+    def call(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
+        try:
+            return study(*args, **kwargs)
+        except TracedValueError as error:
+            raise InputTypeError(str(error)) from None
+
+    return call
+
+
 @contextlib.contextmanager
 def explained() -> Iterator[None]:
     """For the first trace of a user's code. JAX's own message runs to some seventy lines."""
@@ -58,7 +80,7 @@ def explained() -> Iterator[None]:
         advice, place = next(found, None), _users_line(error)
         if advice is None or place is None:
             raise
-        raise InputTypeError(f"{place} {advice}") from None
+        raise TracedValueError(f"{place} {advice}") from None
 
 
 def _users_line(error: Exception) -> str | None:

@@ -166,11 +166,11 @@ class IndexAgent(Agent):
 def spec_of(spec: object) -> Spec | None:
     """Any game's, in the built-in form. None if it has no `n_arms`."""
 
-    def entry(name: str) -> Any:
-        usual = Spec._field_defaults.get(name)
+    def entry(name: str, usual: object) -> Any:
         return spec.get(name, usual) if isinstance(spec, Mapping) else getattr(spec, name, usual)
 
-    return None if entry("n_arms") is None else Spec(*map(entry, Spec._fields))
+    n_arms = entry("n_arms", None)
+    return None if n_arms is None else Spec(n_arms, entry("plays", 1), entry("collisions", False))
 
 
 def as_observation(observation: PyTree, arms: Array) -> Observation:

@@ -12,6 +12,7 @@ from jaxbandit._core import checks
 from jaxbandit._core.errors import InputError, InputTypeError, warn
 from jaxbandit._core.files import PathLike
 from jaxbandit._core.parameters import fields_of, in_units, named
+from jaxbandit._core.traced_values import without_our_frames
 from jaxbandit._core.types import DeviceLike
 from jaxbandit._core.users_code import refuse_overrides
 from jaxbandit._engine import runner
@@ -35,6 +36,7 @@ _MOST_PER_ARM = 10_000
 _GROWTH, _PRECISION = 4, 1.05
 
 
+@without_our_frames
 def simulate(
     arms: Arms,
     procedures: Procedure | Iterable[Procedure] | Mapping[str, Procedure],

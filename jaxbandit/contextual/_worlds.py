@@ -15,6 +15,7 @@ from jaxbandit._core import checks
 from jaxbandit._core.checks import Floats
 from jaxbandit._core.errors import InputError, InputTypeError, warn
 from jaxbandit._core.parameters import static
+from jaxbandit._core.traced_values import explained
 from jaxbandit._core.types import Operand
 from jaxbandit._engine.compiling import compiled, digest_of_trace, on_host, unfused
 from jaxbandit._engine.machine import require_memory
@@ -164,7 +165,7 @@ class _Linear(World, Piloted):
         """Of what the user's function returns."""
         if (draw := self._draw) is None:
             return None
-        with on_host():
+        with on_host(), explained():
             return jax.eval_shape(lambda word: _one_draw(draw, word), np.uint32(0)).shape
 
     def _finish(self, arms: tuple[int, ...]) -> None:

@@ -16,6 +16,7 @@ from jaxbandit._core.checks import Floats
 from jaxbandit._core.errors import InputError, warn
 from jaxbandit._core.files import PathLike
 from jaxbandit._core.parameters import Textbook, in_units, named
+from jaxbandit._core.traced_values import without_our_frames
 from jaxbandit._core.types import DeviceLike
 from jaxbandit._core.users_code import holds_users_code
 from jaxbandit._engine import runner
@@ -77,6 +78,7 @@ def _optimum(bandit: Bandit, goal: Goal) -> tuple[float, Floats]:
     return math.nan, np.full(bandit.n_arms, math.nan)
 
 
+@without_our_frames
 def simulate(
     bandit: Bandit,
     procedures: Procedure | Iterable[Procedure] | Mapping[str, Procedure],

@@ -31,7 +31,7 @@ def regrets(bandit, policies, horizon=1000, runs=200):
 
 
 def duels(wins, horizon=20, runs=200):
-    """A duel between any two arms costs the mean disadvantage, and one of the best costs nothing."""
+    """A duel of any two arms costs the mean disadvantage, and one of the best costs nothing."""
     game, truth = Duels(np.array(wins)), horizon * (np.mean(wins[0]) - 0.5)
     agents = {"any": AnyPair(), "first": Always(lambda: (0, 0))}
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import jaxbandit as jb
-from jaxbandit._results.tables import _rounded_alike
+from jaxbandit._results.tables import rounded_alike
 
 AWKWARD = r"a_b & 5% $x$ | \input{y} <b>"
 
@@ -65,7 +65,7 @@ def test_a_doubtful_interval_keeps_its_note():
 def test_rounding_hides_nothing_that_the_error_resolves(mean, error):
     error = max(error, 1e-11 * abs(mean))
     values = [mean, error, mean - 2 * error, mean + 2 * error]
-    for text, value in zip(_rounded_alike(*values), values, strict=True):
+    for text, value in zip(rounded_alike(*values), values, strict=True):
         assert abs(float(text.replace(",", "").replace("−", "-")) - value) <= 0.051 * error
 
 

@@ -14,7 +14,7 @@ from jaxbandit._engine.compiling import compiled
 from jaxbandit._engine.drivers import mosaic
 from jaxbandit._engine.drivers.scanned import Attempt, attempt, runs_at
 from jaxbandit._engine.drivers.schedule import STRETCH, Span, folded_if, reading_of, widened
-from jaxbandit._engine.step import Match, State, Streams, marked
+from jaxbandit._engine.step import Match, Meter, State, Streams, marked
 
 LONGEST = 2**31 - STRETCH  # steps, which the kernel's loops count in 32 bits
 
@@ -67,27 +67,29 @@ class _Loop:
         def fold(_: None, run: Attempt) -> Attempt:
             return run._replace(state=folded_if(run.t & (STRETCH - 1) == 0, run.state))
 
-        def read(_: None, run: Attempt) -> PyTree:
-            return fixed[0].meter.read(run.state)
+        def read(meter: Meter, run: Attempt) -> PyTree:
+            return meter.read(run.state)
 
         self._clock, self._run = fixed[0].agent.clock, run
         self._attempt = LaneProgram(try_step, fixed, (run, run.t), run)
         self._fold = LaneProgram(fold, None, run, run)
         width = run.t.values.shape[-1]
-        self.reading = per_run(spread(across_runs(read, None, run), width))
-        self._read = LaneProgram(read, None, run, self.reading)
-        self.inputs, self.state = self._attempt.inputs, LaneProgram.opened(run)
+        self.reading = per_run(spread(across_runs(read, fixed[0].meter, run), width))
+        self._read = LaneProgram(read, fixed[0].meter, run, self.reading)
+        self.inputs = [*self._attempt.inputs, *self._read.inputs]
+        self.state = LaneProgram.opened(run)
 
     def run(self, kernel: mosaic.Kernel, inputs: list[Array], state: list[Array]) -> list[Array]:
         """The kernel's numbers are these four, and then the stops."""
         t, until, first_slot, last_slot = map(kernel.number, range(4))
+        cut = len(self._attempt.inputs)
 
         def steps(state: list[Array], t: Array, end: Array) -> list[Array]:
             ends = kernel.ops.repeated(end).astype(self._clock)
 
             def attempts(count: Array, state: list[Array]) -> list[Array]:
                 def body(_: Array, state: list[Array]) -> list[Array]:
-                    return self._attempt(inputs, [*state, ends], kernel.ops)
+                    return self._attempt(inputs[:cut], [*state, ends], kernel.ops)
 
                 return lax.fori_loop(jnp.int32(0), count, body, state)
 
@@ -108,7 +110,7 @@ class _Loop:
                 return end, self._fold([], steps(state, t, end), kernel.ops)
 
             place = lax.while_loop(lambda place: place[0] < stop, stretch, place)
-            kernel.snapshot(slot, self._read([], place[1], kernel.ops))
+            kernel.snapshot(slot, self._read(inputs[cut:], place[1], kernel.ops))
             return place
 
         return lax.fori_loop(first_slot, last_slot + 1, to_stop, (t, state))[1]

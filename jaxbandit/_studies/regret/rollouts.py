@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from jaxbandit._core import checks
 from jaxbandit._core.errors import InputError, InputTypeError
+from jaxbandit._core.traced_values import without_our_frames
 from jaxbandit._core.types import PolicyState, PyTree
 from jaxbandit._engine.accumulators import folded
 from jaxbandit._engine.batching import across_runs
@@ -53,6 +54,7 @@ class Rollout(NamedTuple):
         return self.rewards
 
 
+@without_our_frames
 def rollout(
     bandit: Bandit | Environment | Game,
     policy: AnyAgent,

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from jaxbandit._core import checks
 from jaxbandit._core.files import PathLike
 from jaxbandit._core.parameters import named
+from jaxbandit._core.traced_values import without_our_frames
 from jaxbandit._core.types import DeviceLike
 from jaxbandit._engine import runner
 from jaxbandit._engine.runner import Plan, all_named_in
@@ -48,6 +49,7 @@ REGRET_NAMES: dict[ArmKind, str] = {
 }
 
 
+@without_our_frames
 def simulate(
     bandit: Bandit | Environment | Game,
     policies: AnyAgent | Iterable[AnyAgent] | Mapping[str, AnyAgent],
