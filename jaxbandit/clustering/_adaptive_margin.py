@@ -11,18 +11,17 @@ from jax.typing import ArrayLike
 from jaxbandit._core import checks
 from jaxbandit._core.parameters import static
 from jaxbandit._engine.streams import Stream
+from jaxbandit.clustering import _concentrating as concentrating
 from jaxbandit.clustering._fit import (
     START_SWEEPS,
     Model,
     Pool,
     Scatter,
     leads,
-    likelier,
     memberships,
-    regrouped,
     spectral_start,
-    suspect,
 )
+from jaxbandit.clustering._mending import likelier, regrouped, suspect
 from jaxbandit.clustering._procedure import MAX_BUDGET, Procedure, best, evenly, when
 
 _GAIN_PER_PARAMETER, _LEAST_GAIN = 2.5, 10  # a fit to noise gains under a half for each
@@ -61,6 +60,12 @@ def predicts_well(model: Model, scores: Array) -> Array:
     as_one = model.scores(jnp.ones_like(scores[:1]))[0]
     gain = (jax.nn.logsumexp(scores, axis=0) - as_one).sum()
     return gain > _GAIN_PER_PARAMETER * (len(scores) - 1) * model.points.shape[1] + _LEAST_GAIN
+
+
+def holds_cooled(model: Model, scores: Array) -> Array:
+    """Whether the fit is still sure without the arms' own echo, which grows with the dimension."""
+    expected = 1 - memberships(model.cooled(scores, START_SWEEPS)).max(axis=0).mean()
+    return expected < _SURE * (1 - 1 / len(scores))
 
 
 # Discount the directions in which an instrument is noisiest.
@@ -112,12 +117,12 @@ class NoiseShape(NamedTuple):
 class _Fit(NamedTuple):
     scores: Array
     shaky: Array
-    trusted: Array  # once the groups have shown
+    trusted: Array  # once the groups have shown or, if they can hide, their sizes
     wanted: Array
 
 
 class _State(NamedTuple):
-    round: Array  # 0 while the even pulls are awaited, and −1 for a first half of them
+    round: Array  # 0 while the last pulls before the first fit are awaited, and less before that
     pool: Pool
     noise: NoiseShape | None
     fit: _Fit
@@ -134,6 +139,11 @@ class AdaptiveMargin(Procedure):
     little use is moved to where a group seems to have been missed. In up to 64 dimensions, noise
     that is stronger in some directions is measured and discounted. Until the groups stand out
     from the noise, it pulls evenly, and if they never do, it answers as `UniformKMeans` would.
+
+    Where (K − 1)√(d/n) ≥ 2, even pulls can miss groups that known centres would tell apart. There
+    it pulls each arm once, and spends up to three fifths of the budget on a random core of the
+    arms, which is as large as the measured signal allows. In 40 rounds it then settles the other
+    arms one after another, and each of them sharpens its centre for the next.
 
     >>> procedure = AdaptiveMargin(n_groups=2, budget=30)
     >>> procedure.request(procedure.init(5, 3, jax.random.key(0))).tolist()
@@ -153,10 +163,12 @@ class AdaptiveMargin(Procedure):
         # The difference between two halves of the even pulls shows the shape of the noise.
         halved = jnp.logical_and(noise is not None, pulls > 1)
         wanted = jnp.full(n_arms, jnp.where(halved, pulls // 2, pulls), int)
+        round = -halved.astype(jnp.int32)
+        if concentrating.can_hide(n_arms, self.n_groups, dim):
+            wanted, round = jnp.ones(n_arms, int), jnp.int32(-concentrating.PLANS)
         fit = _Fit(
             jnp.zeros((self.n_groups, n_arms)), jnp.asarray(True), jnp.asarray(False), wanted
         )
-        round = -halved.astype(jnp.int32)
         return _State(round, Pool.empty(n_arms, dim), noise, fit, Stream.from_key(key))
 
     def request(self, state: _State) -> Array:
@@ -164,23 +176,42 @@ class AdaptiveMargin(Procedure):
 
     @jax.jit  # or a caller's own loop would compile its inner loops at each round
     def update(self, state: _State, sums: ArrayLike, squares: ArrayLike) -> _State:
-        wanted = state.fit.wanted
+        wanted, can_hide = state.fit.wanted, self._can_hide(state)
         pool = state.pool.absorb(wanted, sums, squares)
         noise = state.noise and state.noise.absorb(state.pool, pool)
 
         def refit(fit: _Fit) -> _Fit:
             seen = noise.whitened(pool, fit.scores) if noise else pool
-            return self._refitted(fit, seen, state.round, state.stream.at(state.round))
+            refitted = self._spread if can_hide else self._refitted
+            return refitted(fit, seen, state.round, state.stream.at(state.round))
 
-        waiting = state.fit._replace(wanted=self._even_pulls(len(wanted)) - wanted)
+        def plan(wanted: Array) -> Array:
+            if not can_hide:
+                return self._even_pulls(len(wanted)) - wanted
+            lots = state.stream.at(0, 1)
+            return concentrating.core_pulls(pool, self.n_groups, self.budget, -state.round, lots)
+
+        waiting = state.fit._replace(wanted=when(state.round < 0, plan, wanted))
         fit = when(state.round >= 0, refit, waiting)
         return _State(state.round + 1, pool, noise, fit, state.stream)
 
     def done(self, state: _State) -> Array:
-        return state.round > _ROUNDS
+        return state.round > (concentrating.ROUNDS if self._can_hide(state) else _ROUNDS)
 
     def labels(self, state: _State) -> Array:
         return best(state.fit.scores)
+
+    def _can_hide(self, state: _State) -> bool:
+        n_arms, dim = state.pool.means.shape
+        return concentrating.can_hide(n_arms, self.n_groups, dim)
+
+    def _spread(self, fit: _Fit, pool: Pool, round: Array, stream: Stream) -> _Fit:
+        scores, trusted, claims = concentrating.refitted(
+            fit.scores, fit.trusted, pool, round, stream
+        )
+        rest = self.budget - concentrating.core_budget(self.budget)
+        wanted = _shared(evenly(rest, round, concentrating.ROUNDS), claims, -(-len(claims) // 5))
+        return fit._replace(scores=scores, trusted=trusted, wanted=wanted)
 
     def _even_pulls(self, n_arms: int) -> int:
         return 2 * self.budget // (3 * n_arms)
@@ -204,6 +235,8 @@ class AdaptiveMargin(Procedure):
         expected = 1 - memberships(scores).max(axis=0).mean()
         hopeful = ~trusted & restart & (expected < _SURE * (1 - 1 / self.n_groups))
         trusted = when(hopeful, lambda _: stands_out(model, self.n_groups), trusted)
+        if pool.means.shape[1] > _MOST_DIMENSIONS:
+            trusted = when(trusted & ~fit.trusted, lambda _: holds_cooled(model, scores), trusted)
         lost = ~trusted | (expected > _LOST)
 
         def as_if_even(_: Array) -> Array:
@@ -219,19 +252,18 @@ class AdaptiveMargin(Procedure):
         most, rest = -(-n_arms // 4), self.budget - n_arms * self._even_pulls(n_arms)
         budget = jnp.where(round < _ROUNDS, evenly(rest, round, _ROUNDS), 0)
         among = jnp.ceil(n_arms / 4 * _NARROWING ** (-round / (_ROUNDS - 1))).astype(int)
-        chosen = lax.top_k(doubts.astype(jnp.float32), most)[1]
-        pulls = evenly(budget, jnp.arange(most), jnp.where(lost, most, jnp.minimum(among, most)))
-        return jnp.zeros(n_arms, int).at[chosen].set(pulls, unique_indices=True)
+        return _shared(budget, doubts, jnp.where(lost, most, jnp.minimum(among, most)))
+
+
+def _shared(budget: Array, doubts: Array, among: ArrayLike) -> Array:
+    """Pulls (n,) of the arms most in doubt, which are at most a quarter of all."""
+    most = -(-len(doubts) // 4)
+    chosen = lax.top_k(doubts.astype(jnp.float32), most)[1]
+    pulls = evenly(budget, jnp.arange(most), among)
+    return jnp.zeros(len(doubts), int).at[chosen].set(pulls, unique_indices=True)
 
 
 def _doubts(model: Model, counts: Array, scores: Array, lost: Array) -> Array:
-    """Minus each margin, in units of what one more pull could change it by.
-
-    An arm that is well measured, and truly lies between two groups, gains nothing from more pulls.
-    """
-    # The root of the precision that a pull adds, 1/(τ² + v/(N+1)) − 1/(τ² + v/N), times √v.
-    ratio = model.spread / jnp.maximum(model.noise, jnp.finfo(counts.dtype).tiny ** 0.4)
-    margins = leads(scores).max(axis=0)
-    stiffness = jnp.sqrt(1 + counts * ratio) * jnp.sqrt(1 + (counts + 1) * ratio)
+    """Minus each margin, in units of what one more pull could change it by."""
     # A lost fit ignores its margins altogether, or the arms left unpulled would seem to confirm it.
-    return -jnp.where(lost, counts, margins * stiffness)
+    return -jnp.where(lost, counts, leads(scores).max(axis=0) * model.stiffness(counts))

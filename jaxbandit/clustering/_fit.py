@@ -1,4 +1,4 @@
-"""A Gaussian mixture fitted to the arms' statistics: its start by k-means, steps and repair."""
+"""A Gaussian mixture fitted to the arms' statistics: its start by k-means, and its sweeps."""
 
 from typing import NamedTuple
 
@@ -13,10 +13,7 @@ from jaxbandit.clustering._procedure import best, products
 
 START_SWEEPS = 10
 _STARTS, _LLOYD_STEPS = 10, 15
-_DIRECTIONS, _PURSUIT_STEPS, _SWEEPS = 8, 8, 12
-_OVERLAP = 0.2  # of a group's members, shared with one other group
-_CHANCE_GAIN = 4  # for each dimension, and each nat of doubt about a label
-_MISFIT = 0.1  # τ², as a share of the variance of an arm's mean
+_FAR = 30  # times the largest coordinate
 
 
 class Scatter(NamedTuple):
@@ -49,6 +46,11 @@ class Pool(NamedTuple):
     @property
     def scatter(self) -> Scatter:
         return self.within.plus(self.between)
+
+    @property
+    def centred(self) -> Array:
+        """The means, less that of all the pulls."""
+        return self.means - (self.counts / self.counts.sum()) @ self.means
 
     def in_units_of(self, unit: Array) -> "Pool":
         within, between = (
@@ -103,13 +105,15 @@ def embed(points: Array, n_groups: int) -> Array:
     return vectors[:, -axes:] * jnp.sqrt(jnp.maximum(values[None, -axes:], 0))
 
 
-def kmeans(points: Array, n_groups: int, stream: Stream, starts: int, steps: int) -> Array:
+def kmeans(
+    points: Array, n_groups: int, stream: Stream, starts: int, steps: int, weights: ArrayLike = 1
+) -> Array:
     """The labels of least inertia among `starts` runs of k-means++, of at most `steps` steps."""
     points = points - points.mean(axis=0, keepdims=True)
 
     def attempt(kept: tuple[Array, Array], number: Array) -> tuple[tuple[Array, Array], None]:
-        centers = _seeds(points, n_groups, stream.at(number))
-        found = lloyd(points, centers, steps)
+        centers = _seeds(points, n_groups, stream.at(number), weights)
+        found = lloyd(points, centers, steps, weights)
         better = jax.tree.map(lambda new, old: jnp.where(found[1] < kept[1], new, old), found, kept)
         return better, None
 
@@ -117,7 +121,7 @@ def kmeans(points: Array, n_groups: int, stream: Stream, starts: int, steps: int
     return lax.scan(attempt, nothing, jnp.arange(starts))[0][0]
 
 
-def lloyd(points: Array, centers: Array, steps: int) -> tuple[Array, Array]:
+def lloyd(points: Array, centers: Array, steps: int, weights: ArrayLike = 1) -> tuple[Array, Array]:
     """The labels after at most `steps` of Lloyd's steps, and their inertia."""
     # With a row of ones, one product gives the scores, and another the sums and the sizes.
     padded = jnp.concatenate([points.T, jnp.ones((1, len(points)), points.dtype)])
@@ -126,22 +130,22 @@ def lloyd(points: Array, centers: Array, steps: int) -> tuple[Array, Array]:
         number, centers, _, _ = carry
         planes = jnp.concatenate([centers, -(centers**2).sum(axis=1, keepdims=True) / 2], axis=1)
         labels = best(planes @ padded)
-        totals = one_hot(labels, len(centers), points) @ padded.T
+        totals = one_hot(labels, len(centers), points) @ (padded * weights).T
         sizes = totals[:, -1:]
-        moved = jnp.where(sizes > 0, totals[:, :-1] / jnp.maximum(sizes, 1), centers)
+        moved = jnp.where(sizes > 0, totals[:, :-1] / jnp.where(sizes > 0, sizes, 1), centers)
         return number + 1, moved, labels, (moved != centers).any()
 
     start = jnp.int32(0), centers, jnp.zeros(len(points), jnp.int32), jnp.asarray(True)
     _, centers, labels, _ = lax.while_loop(lambda carry: (carry[0] < steps) & carry[3], step, start)
-    return labels, ((points - centers[labels]) ** 2).sum()
+    return labels, (((points - centers[labels]) ** 2).sum(axis=1) * weights).sum()
 
 
-def _seeds(points: Array, n_groups: int, stream: Stream) -> Array:
+def _seeds(points: Array, n_groups: int, stream: Stream, weights: ArrayLike) -> Array:
     """Each is drawn in proportion to its squared distance from the nearest earlier one."""
     uniforms = stream.uniform(jnp.arange(n_groups), 0, points.dtype)
 
     def choose(gaps: Array, uniform: Array) -> tuple[Array, Array]:
-        ladder = jnp.cumsum(jnp.where(jnp.isinf(gaps), 1, gaps))
+        ladder = jnp.cumsum(jnp.where(jnp.isinf(gaps), 1, gaps) * weights)
         seed = points[(ladder < uniform * ladder[-1]).sum()]
         return jnp.minimum(gaps, ((points - seed[None]) ** 2).sum(axis=1)), seed
 
@@ -160,9 +164,11 @@ class Model(NamedTuple):
     points: Array  # (n, d): the arms' means, centred
     norms: Array  # (n,): their squared lengths
     weights: Array  # (n,): 1/(τ² + v/N)
-    shrinkage: Array  # the prior precision of a centre
+    shrinkage: Array  # the prior precision of a centre, or (K, 1) for each
     noise: Array  # v
     spread: Array  # τ²
+    balance: ArrayLike = 1  # arms that each group is credited with beforehand
+    leverages: Array | None = None  # (n,): each arm's pulls, over those of all the others
 
     @classmethod
     def of(cls, pool: Pool, scores: Array) -> "Model":
@@ -186,6 +192,44 @@ class Model(NamedTuple):
         prior = jnp.maximum(votes @ excess / votes.sum(), variance * n_groups / (4 * n))
         return cls(points, norms, weights, 1 / prior, noise, spread)
 
+    @classmethod
+    def by_pulls(cls, pool: Pool, scores: Array, balance: ArrayLike = 1) -> "Model":
+        """Like `of`, where most arms have too few pulls to say anything of the variances."""
+        (n, dim), counts, limits = pool.means.shape, pool.counts, jnp.finfo(pool.means.dtype)
+        points, members = pool.centred, one_hot(best(scores), len(scores), counts)
+        norms, pulls = (points**2).sum(axis=1), jnp.maximum(members @ counts, 1)
+        lengths = (((members * counts) @ points) ** 2).sum(axis=1) / (dim * pulls)
+        # The analysis of variance for groups of unequal weight.
+        freedom, typical = max(n - len(scores), 1), members @ counts**2 / pulls
+        residual = (counts @ norms / dim - lengths.sum()) / freedom
+        noise = jnp.where(pool.scatter.freedom > 0, pool.scatter.variance, residual)
+        spread = (
+            jnp.maximum(residual - noise, 0)
+            * freedom
+            / jnp.maximum(counts.sum() - typical.sum(), 1)
+        )
+        floor = jnp.maximum(limits.eps**0.5 * norms.mean() / dim, limits.tiny**0.4)
+        weights = 1 / jnp.maximum(spread + noise / counts, floor)
+        # Labels that are still guesses understate the centres, and the signal needs none. But one
+        # large group near the origin makes it understate the others, so each may claim more.
+        sizes, excess = members.sum(axis=1), (lengths - noise - spread * typical) / pulls
+        shared = jnp.array(
+            [jnp.sqrt(sizes) @ excess / jnp.sqrt(sizes).sum(), *signal_of(pool), floor]
+        )
+        by_chance = noise * jnp.sqrt((sizes + 8) / dim) / (2 * pulls)
+        priors = jnp.maximum(excess - by_chance, shared.max())[:, None]
+        leverages = counts / (counts.sum() - counts)
+        return cls(points, norms, weights, 1 / priors, noise, spread, balance, leverages)
+
+    def stiffness(self, counts: Array) -> Array:
+        """How little one more pull can change an arm's scores, beside one of a model with no τ².
+
+        An arm that is well measured, and truly lies between two groups, gains nothing from more.
+        """
+        # The root of the precision that a pull adds, 1/(τ² + v/(N+1)) − 1/(τ² + v/N), times √v.
+        ratio = self.spread / jnp.maximum(self.noise, jnp.finfo(counts.dtype).tiny ** 0.4)
+        return jnp.sqrt(1 + counts * ratio) * jnp.sqrt(1 + (counts + 1) * ratio)
+
     def centers(self, members: Array) -> Array:
         """The shrunken centres (K, d), measured from the mean of the arms."""
         weighted = members * self.weights[None]
@@ -199,13 +243,15 @@ class Model(NamedTuple):
         own, weights, norms = members * self.weights[None], self.weights[None], self.norms[None]
         precision = own.sum(axis=1, keepdims=True) + self.shrinkage
         centers = own @ self.points / precision
-        distances = (
-            norms - 2 * products(centers, self.points) + (centers**2).sum(axis=1, keepdims=True)
-        )
+        along, lengths = products(centers, self.points), (centers**2).sum(axis=1, keepdims=True)
+        if self.leverages is not None:  # the origin, to which centres shrink, must lack the arm too
+            stretch = 1 + self.shrinkage / precision * self.leverages[None]
+            norms, along = norms * stretch**2, along * stretch
+        distances = norms - 2 * along + lengths
         # Leaving an arm out moves the centre straight away from it.
         others = jnp.maximum(precision - own, self.shrinkage)
         surprise = distances * precision**2 / (others * (others + weights))
-        sizes = jnp.log1p(members.sum(axis=1, keepdims=True))
+        sizes = jnp.log(self.balance + members.sum(axis=1, keepdims=True))
         return sizes - (weights * surprise + self.points.shape[1] * jnp.log1p(weights / others)) / 2
 
     def swept(self, scores: Array, sweeps: ArrayLike, barred: ArrayLike = 0.0) -> Array:
@@ -215,6 +261,33 @@ class Model(NamedTuple):
             return self.scores(memberships(last + barred))
 
         return lax.fori_loop(0, sweeps, sweep, scores)
+
+    def cooled(self, scores: Array, sweeps: ArrayLike) -> Array:
+        """After sweeps that free the arms which are held in a group only by their own echo.
+
+        An arm draws others into its group, and they then vouch for it. Onsager's term, of
+        approximate message passing, takes that out. Half steps keep it from swinging.
+        """
+
+        def sweep(_: Array, last: tuple[Array, Array]) -> tuple[Array, Array]:
+            members = last[0]
+            own = members * self.weights[None]
+            precision = own.sum(axis=1, keepdims=True) + self.shrinkage
+            response = jnp.diag(own.sum(axis=1)) - own @ members.T
+            echo = self.weights[None] / precision * (response @ (members / precision))
+            scores = self.scores(members) - self.points.shape[1] * echo
+            return (members + memberships(scores)) / 2, scores
+
+        return lax.fori_loop(0, sweeps, sweep, (memberships(scores), scores))[1]
+
+
+def signal_of(pool: Pool) -> tuple[Array, Array]:
+    """The variance of a feature among the arms' true means, and its standard error."""
+    counts, dim, noise = pool.counts, pool.means.shape[1], pool.scatter.variance
+    shares = counts**2 / (counts**2).sum()
+    exposure = shares @ (1 / counts - 1 / counts.sum())
+    doubt = 1 / (dim * (counts**2).sum()) + exposure**2 / jnp.maximum(pool.scatter.freedom, 1)
+    return shares @ (pool.centred**2).mean(axis=1) - noise * exposure, noise * jnp.sqrt(2 * doubt)
 
 
 def memberships(scores: Array) -> Array:
@@ -239,80 +312,18 @@ def spectral_start(means: Array, n_groups: int, stream: Stream) -> Array:
     return certain(one_hot(labels, n_groups, means))
 
 
-# Mend a fit that has spent two centres on one group and missed another.
-#
-# Sweeps cannot leave such a fit, and k-means prefers it when the groups are very unequal.
+def restarted(pool: Pool, kept: Array, stream: Stream) -> Array:
+    """Like `spectral_start`, with the most weight on the arms that have the most pulls.
 
-
-def suspect(model: Model, scores: Array) -> Array:
-    """Whether two groups overlap, or the arms of a group differ by more than their noise."""
-    overlap = _overlaps(memberships(scores)).max()
-    return (overlap > _OVERLAP) | (model.spread * model.weights.min() > _MISFIT)
-
-
-def regrouped(model: Model, scores: Array, stream: Stream) -> Array:
-    """Memberships in which two groups that overlap are one, and arms that fit badly are another."""
-    members, n_groups = memberships(scores), len(scores)
-    # With some chance in it, so that a merger that has failed is not the only one ever tried.
-    luck = stream.uniform(jnp.arange(n_groups**2), 1, scores.dtype)
-    pair = jnp.divmod((_overlaps(members).ravel() * (0.3 + luck)).argmax(), n_groups)
-    dropped, heir = (jnp.arange(n_groups)[:, None] == each for each in pair)
-    rest = jnp.where(dropped, 0, members + heir * members[pair[0]][None])
-    found = lax.cond(luck[0] < 0.5, _hidden_group, _half_of_a_group, model, rest, stream)[None]
-    return jnp.where(dropped, found, rest * (1 - found))
-
-
-def likelier(model: Model, scores: Array, members: Array) -> Array:
-    """These scores, or those that the rival `members` lead to if they predict the arms better."""
-    trial = model.swept(jnp.log(members), _SWEEPS)
-    return jnp.where(_merit(model, trial) > _merit(model, scores), trial, scores)
-
-
-def _merit(model: Model, scores: Array) -> Array:
-    """The log-likelihood, less what cutting one group in two gains by chance alone."""
-    n_arms, dim = model.points.shape
-    blur = jax.scipy.special.entr(memberships(scores)).sum() / n_arms
-    return jax.nn.logsumexp(scores, axis=0).sum() - _CHANCE_GAIN * min(dim, n_arms / 20) * blur
-
-
-def _overlaps(members: Array) -> Array:
-    """The share of group j that also belongs to group k. An empty group overlaps every other."""
-    shares = (members @ members.T + 0.1) / (members.sum(axis=1, keepdims=True) + 0.1)
-    return jnp.where(jnp.eye(len(members), dtype=bool), 0, shares)
-
-
-def _half_of_a_group(model: Model, members: Array, stream: Stream) -> Array:
-    """Memberships (n,) of one side of the group that is most stretched beyond its noise."""
-    roots, centers = jnp.sqrt(model.weights)[None], model.centers(members)
-
-    def project(_: int, heights: Array) -> Array:
-        pull = members * roots * heights
-        directions = pull @ model.points - pull.sum(axis=1, keepdims=True) * centers
-        directions *= lax.rsqrt(jnp.maximum((directions**2).sum(axis=1, keepdims=True), 1e-30))
-        return roots * (directions @ model.points.T - (directions * centers).sum(axis=1)[:, None])
-
-    places = jnp.arange(members.size, dtype=jnp.uint32).reshape(members.shape)
-    heights = lax.fori_loop(0, _PURSUIT_STEPS, project, stream.normal(places, 0, members.dtype))
-    lengths = jnp.sqrt((members * heights**2).sum(axis=1)) - jnp.sqrt(members.sum(axis=1))
-    return (members * jax.nn.sigmoid(4 * heights))[lengths.argmax()]
-
-
-def _hidden_group(model: Model, members: Array, stream: Stream) -> Array:
-    """Memberships (n,) of the arms that stand out from their centres in a common direction."""
-    residuals = model.points - members.T @ model.centers(members)
-    residuals = residuals * jnp.sqrt(model.weights)[:, None]
-    lengths = (residuals**2).sum(axis=1)[None]
-
-    def project(_: int, heights: Array) -> Array:
-        pull = jnp.minimum(jnp.maximum(heights, 0), 4) ** 2
-        directions = pull @ residuals
-        # As in the fit, an arm is measured along the direction that the other arms give.
-        along = directions @ residuals.T - pull * lengths
-        size = (directions**2).sum(axis=1, keepdims=True) - pull * (2 * along + pull * lengths)
-        fresh = along * lax.rsqrt(jnp.maximum(size, 1e-2))
-        return (heights + 3 * fresh) / 4
-
-    places = jnp.arange(_DIRECTIONS * len(residuals), dtype=jnp.uint32).reshape(_DIRECTIONS, -1)
-    heights = lax.fori_loop(0, _PURSUIT_STEPS, project, stream.normal(places, 0, lengths.dtype))
-    chosen = heights[(jnp.maximum(heights, 0) ** 3).sum(axis=1).argmax()]
-    return jax.nn.sigmoid(4 * (chosen - jnp.minimum(2, 0.7 * chosen.max())))
+    The groups of the hard memberships `kept` stay whole, and the other arms get the other centres.
+    """
+    is_free = kept.sum(axis=0) == 0
+    depths = pool.counts / jnp.where(is_free, pool.counts, 0).max()
+    centred = pool._replace(counts=pool.counts * is_free).centred
+    points = embed(centred * (is_free * depths)[:, None], len(kept)) / depths[:, None]
+    # A group that is kept gets an axis of its own, so far along which that it must get a seed.
+    points = jnp.hstack([points * is_free[:, None], _FAR * jnp.abs(points).max() * kept.T])
+    labels = kmeans(
+        points, len(kept), stream, _STARTS, _LLOYD_STEPS, jnp.where(is_free, depths**2, 1)
+    )
+    return certain(one_hot(labels, len(kept), points))
