@@ -47,6 +47,8 @@ def upgrade(data: xr.Dataset) -> xr.Dataset:
             _fill(data, dim, scale_used=np.nan, scale_from_data=False)
     if study == "regret":
         _upgrade_regret(data)
+    if study == "clustering":
+        _fill(data, "procedure", lower_bound=np.nan)
     if study == "replay" and not json.loads(data.attrs["parameters"])["shuffle"]:
         _fill_table(data, "shuffled_reward", "order", np.arange(ORDERS))
     return data

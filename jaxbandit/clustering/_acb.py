@@ -148,6 +148,10 @@ class ACB(Procedure):
         has_all = state.found == self.n_groups
         return jnp.where(has_all, Status.OK.value, Status.TOO_FEW_REPRESENTATIVES.value)
 
+    @property
+    def _risk(self) -> float:
+        return self.delta
+
     def _searched(self, state: _State, mean: Array) -> _State:
         """After a measurement of the candidate, to test it or to admit it."""
         sizes, places = self._sizes_of(state), jnp.arange(self.n_groups)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 from jax.typing import ArrayLike
 
 from jaxbandit._core import checks
@@ -23,11 +23,11 @@ from jaxbandit.clustering._fit import (
 )
 from jaxbandit.clustering._mending import likelier, regrouped, suspect
 from jaxbandit.clustering._procedure import MAX_BUDGET, Procedure, best, evenly, when
+from jaxbandit.clustering._schedule import ROUNDS, even_pulls, most_doubted, narrowing_pulls
 
 _GAIN_PER_PARAMETER, _LEAST_GAIN = 2.5, 10  # a fit to noise gains under a half for each
 _MOST_DIMENSIONS = 64  # beyond these, a covariance costs more than the fit
-_ROUNDS, _SWEEPS = 24, 3
-_NARROWING = 5  # the first round pulls this many times as many arms as the last
+_SWEEPS = 3
 _RESTART_EVERY = 6
 _SURE = 0.36  # of the error of a guess: only a fit that expects less is tested for a signal
 _LOST = 0.4  # a fit that expects this error does not know which arms are in doubt
@@ -159,7 +159,7 @@ class AdaptiveMargin(Procedure):
 
     def init(self, n_arms: int, dim: int, key: Array) -> _State:
         self._check_sizes(n_arms, pulls_per_arm=2)
-        noise, pulls = NoiseShape.empty(dim), self._even_pulls(n_arms)
+        noise, pulls = NoiseShape.empty(dim), even_pulls(self.budget, n_arms)
         # The difference between two halves of the even pulls shows the shape of the noise.
         halved = jnp.logical_and(noise is not None, pulls > 1)
         wanted = jnp.full(n_arms, jnp.where(halved, pulls // 2, pulls), int)
@@ -187,7 +187,7 @@ class AdaptiveMargin(Procedure):
 
         def plan(wanted: Array) -> Array:
             if not can_hide:
-                return self._even_pulls(len(wanted)) - wanted
+                return even_pulls(self.budget, len(wanted)) - wanted
             lots = state.stream.at(0, 1)
             return concentrating.core_pulls(pool, self.n_groups, self.budget, -state.round, lots)
 
@@ -196,7 +196,7 @@ class AdaptiveMargin(Procedure):
         return _State(state.round + 1, pool, noise, fit, state.stream)
 
     def done(self, state: _State) -> Array:
-        return state.round > (concentrating.ROUNDS if self._can_hide(state) else _ROUNDS)
+        return state.round > (concentrating.ROUNDS if self._can_hide(state) else ROUNDS)
 
     def labels(self, state: _State) -> Array:
         return best(state.fit.scores)
@@ -210,11 +210,10 @@ class AdaptiveMargin(Procedure):
             fit.scores, fit.trusted, pool, round, stream
         )
         rest = self.budget - concentrating.core_budget(self.budget)
-        wanted = _shared(evenly(rest, round, concentrating.ROUNDS), claims, -(-len(claims) // 5))
+        wanted = most_doubted(
+            evenly(rest, round, concentrating.ROUNDS), claims, -(-len(claims) // 5)
+        )
         return fit._replace(scores=scores, trusted=trusted, wanted=wanted)
-
-    def _even_pulls(self, n_arms: int) -> int:
-        return 2 * self.budget // (3 * n_arms)
 
     def _refitted(self, fit: _Fit, pool: Pool, round: Array, stream: Stream) -> _Fit:
         first, restart = round == 0, (fit.shaky | ~fit.trusted) & (round % _RESTART_EVERY == 0)
@@ -243,24 +242,9 @@ class AdaptiveMargin(Procedure):
             """On so weak a signal, many sweeps drift towards one large group."""
             return Model.of(pool, start).swept(start, START_SWEEPS)
 
-        scores = when(lost & restart & (round == _ROUNDS), as_if_even, scores)
+        scores = when(lost & restart & (round == ROUNDS), as_if_even, scores)
         doubts = _doubts(model, pool.counts, scores, lost)
-        return _Fit(scores, shaky, trusted, self._allot(round, doubts, lost))
-
-    def _allot(self, round: Array, doubts: Array, lost: Array) -> Array:
-        n_arms = len(doubts)
-        most, rest = -(-n_arms // 4), self.budget - n_arms * self._even_pulls(n_arms)
-        budget = jnp.where(round < _ROUNDS, evenly(rest, round, _ROUNDS), 0)
-        among = jnp.ceil(n_arms / 4 * _NARROWING ** (-round / (_ROUNDS - 1))).astype(int)
-        return _shared(budget, doubts, jnp.where(lost, most, jnp.minimum(among, most)))
-
-
-def _shared(budget: Array, doubts: Array, among: ArrayLike) -> Array:
-    """Pulls (n,) of the arms most in doubt, which are at most a quarter of all."""
-    most = -(-len(doubts) // 4)
-    chosen = lax.top_k(doubts.astype(jnp.float32), most)[1]
-    pulls = evenly(budget, jnp.arange(most), among)
-    return jnp.zeros(len(doubts), int).at[chosen].set(pulls, unique_indices=True)
+        return _Fit(scores, shaky, trusted, narrowing_pulls(self.budget, round, doubts, lost))
 
 
 def _doubts(model: Model, counts: Array, scores: Array, lost: Array) -> Array:

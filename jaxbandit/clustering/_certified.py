@@ -192,6 +192,10 @@ class Certified(Procedure):
         verdicts = Status.NOISIER_THAN_SIGMA, Status.UNEQUAL_MEANS, Status.CAPPED
         return jnp.select([noisy, unequal, ~finished], [each.value for each in verdicts])
 
+    @property
+    def _risk(self) -> float:
+        return self.delta
+
     def _anchors_differ(self, state: _State, fresh: Array) -> Array:
         """Two anchors of one group give a standard normal, along a direction fitted earlier."""
         directions = state.centers[:, None] - state.centers[None]

@@ -135,6 +135,8 @@ def _begin(procedure: Procedure, n_arms: int, layout: _Layout, stream: Stream) -
 def _rounds(
     procedure: Procedure, sampler: Sampler, effort: Array, run: _Run, stream: Stream, order: Array
 ) -> _Run:
+    procedure = procedure._in_order(order)
+
     def play(run: _Run) -> _Run:
         pulls, rounds, least, is_spoilt = run.tally
         counts = jnp.asarray(procedure.request(run.state), int)

@@ -108,6 +108,15 @@ class Procedure(Parameters):
         """The procedure that is simulated on these arms. Only an oracle may look at them."""
         return self
 
+    def _in_order(self, order: Array) -> Self:
+        """The same, for a run that has the arms in this order."""
+        return self
+
+    @property
+    def _risk(self) -> float | None:
+        """The δ of a procedure that promises every label with probability 1 − δ."""
+        return None
+
     def _exact(self, arms: Arms) -> float:
         """The expected error on these arms, or NaN if no formula is known."""
         return float("nan")
@@ -144,10 +153,15 @@ def evenly(budget: ArrayLike, ranks: Array, among: ArrayLike) -> Array:
 
 def nearest(points: Array, centers: Array, allowed: ArrayLike = True) -> Array:
     """The nearest of the `allowed` centres (K, d) to each point (n, d). The first is allowed."""
+    return best(nearness(points, centers, allowed))
+
+
+def nearness(points: Array, centers: Array, allowed: ArrayLike = True) -> Array:
+    """Shape (K, n): half of how much nearer, squared, each centre is than the first."""
     # Compared with the first centre, so that a large offset is never squared.
     leads, midpoints = centers - centers[:1], (centers + centers[:1]) / 2
     thresholds = jnp.where(allowed, (leads * midpoints).sum(axis=1), jnp.inf)
-    return best(products(leads, points) - thresholds[:, None])
+    return products(leads, points) - thresholds[:, None]
 
 
 def products(centers: Array, points: Array) -> Array:

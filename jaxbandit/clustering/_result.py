@@ -144,6 +144,7 @@ class ClusteringResult(Result):
     | `status` | procedure, run | what the procedure said of its run: a `Status` |
     | `recovery_rate` | procedure | share of runs with no arm misplaced |
     | `exact_error` | procedure | the expected error, or NaN if no formula is known |
+    | `lower_bound` | procedure | on the pulls of any rule that keeps its δ, if it has one |
     | `device` | procedure | where it ran: "cpu" or "gpu" |
     | `first_labels`, `first_pulls` | procedure, arm | the labels and the pulls of run 0 |
     | `run_labels`, `run_pulls` | procedure, run, arm | those of every run, with `keep_runs=True` |
@@ -162,7 +163,8 @@ class ClusteringResult(Result):
         The columns are the mean `error`, its `se`, its interval from `low` to `high`, the `exact`
         value if known, the `recovery_rate`, the mean `pulls`, the share of runs `flagged` by their
         status, the intervals of those last three (`recovery_low`, `recovery_high` and so on), and a
-        `note` on flagged runs and on an interval that is not to be trusted.
+        `note` on flagged runs and on an interval that is not to be trusted. At a fixed confidence,
+        the `lower_bound` stands beside the pulls.
         """
         data = self.data
         moments = Moments.of(data.error.values)
@@ -175,6 +177,9 @@ class ClusteringResult(Result):
             "exact": data.exact_error.values,
             "recovery_rate": data.recovery_rate.values,
             "pulls": data.pulls_used.mean("run").values,
+            **(
+                {"lower_bound": data.lower_bound.values} if data.lower_bound.notnull().any() else {}
+            ),
             "flagged": (data.status != 0).mean("run").values,
             **self._further_intervals(level),
             "note": [self._note(name) for name in data["procedure"].values],

@@ -1,17 +1,16 @@
-"""`simulate`, and the search that it serves for the budget that a given error needs."""
+"""`simulate`: check a study, run it, and gather its fields."""
 
-import dataclasses
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
-from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 
+from jaxbandit import theory
 from jaxbandit._core import checks
-from jaxbandit._core.errors import InputError, InputTypeError, warn
+from jaxbandit._core.errors import InputTypeError, warn
 from jaxbandit._core.files import PathLike
-from jaxbandit._core.parameters import fields_of, in_units, named
+from jaxbandit._core.parameters import in_units, named
 from jaxbandit._core.traced_values import without_our_frames
 from jaxbandit._core.types import DeviceLike
 from jaxbandit._core.users_code import refuse_overrides
@@ -20,20 +19,15 @@ from jaxbandit._engine.compiling import on_host
 from jaxbandit._engine.machine import require_memory
 from jaxbandit._engine.runner import Plan
 from jaxbandit._results import provenance, scale_fields
-from jaxbandit.clustering._adaptive_margin import AdaptiveMargin
-from jaxbandit.clustering._arms import Arms
+from jaxbandit.clustering._arms import Arms, GaussianArms
 from jaxbandit.clustering._job import ClusteringJob
 from jaxbandit.clustering._procedure import (
     COMPLAINTS,
-    MAX_BUDGET,
     Procedure,
     Status,
     check_procedure,
 )
 from jaxbandit.clustering._result import ClusteringResult
-
-_MOST_PER_ARM = 10_000
-_GROWTH, _PRECISION = 4, 1.05
 
 
 @without_our_frames
@@ -102,6 +96,7 @@ def simulate(
             "status": (per_run, kept("status"), flags),
             "recovery_rate": ("procedure", (kept("error") == 0).mean(axis=1)),
             "exact_error": ("procedure", [_exact(each, arms) for each in chosen.values()]),
+            "lower_bound": ("procedure", [_lower_bound(each, arms) for each in chosen.values()]),
             "device": ("procedure", [outcome.backend for outcome in outcomes]),
             "first_labels": (per_arm, kept("labels")[..., 0]),
             "first_pulls": (per_arm, kept("pulls")[..., 0]),
@@ -136,78 +131,10 @@ def _exact(procedure: Procedure, arms: Arms) -> float:
     return procedure._exact(arms) if "_exact" in vars(type(procedure)) else np.nan
 
 
-class Budget(NamedTuple):
-    """What `budget_for` returns.
-
-    `budget` counts the pulls of all the arms together. `error`, from `low` to `high`, is the mean
-    share of arms misplaced at that budget, on runs that the search did not see.
-    """
-
-    budget: int
-    error: float
-    low: float
-    high: float
-
-
-def budget_for(
-    arms: Arms,
-    error: float,
-    procedure: Procedure | None = None,
-    runs: int = 256,
-    seed: int = 0,
-    *,
-    most: int | None = None,
-    level: float = 0.95,
-    **options: Any,
-) -> Budget:
-    """The least budget, to within 5%, at which the mean error's whole interval is below `error`.
-
-    Args:
-        procedure: One that has a field `budget`, whose value is ignored. By default,
-            `AdaptiveMargin` with the arms' own number of groups.
-        most: The search starts at two pulls an arm, and gives up at this many in all. By default,
-            10,000 for each arm.
-        options: Passed to `simulate`, such as `device`.
-
-    >>> from jaxbandit import clustering
-    >>> arms = clustering.GaussianArms.symmetric(n_arms=20, dim=5, separation=0.5)
-    >>> 200 < budget_for(arms, 0.05, clustering.KnownCenters(budget=1)).budget < 280
-    True
-    """
-    arms = checked_arms(arms)
-    error, level = checks.fraction("error", error), checks.fraction("level", level)
-    runs, least = checks.integer("runs", runs, least=2), 2 * arms.n_arms
-    seed = checks.seed(seed)
-    most = _MOST_PER_ARM * arms.n_arms if most is None else most
-    most = checks.integer("most", most, least, MAX_BUDGET)
-    chosen: Any = AdaptiveMargin(arms.n_groups, least) if procedure is None else procedure
-    if not (isinstance(procedure, Procedure | None) and "budget" in fields_of(chosen)):
-        raise InputTypeError(
-            f"procedure must have a budget, as AdaptiveMargin has, got {procedure!r}"
-        )
-
-    def measured(budget: int, seed: int = seed) -> Budget:
-        spending = dataclasses.replace(chosen, budget=budget)
-        row = simulate(arms, spending, runs, seed, **options).summary(level).iloc[0]
-        # Runs that misplace nothing are doubtful only by the rare arm that a further one might.
-        high = row.high if row.error else row.high / arms.n_arms
-        if row.error == 0 and high > error:
-            raise InputError(
-                f"No arm was misplaced at a budget of {budget:,}, but {runs:,} runs cannot show an "
-                f"error as low as {error:g}: raise runs to {int(1.1 * runs * high / error):,}"
-            )
-        return Budget(budget, float(row.error), float(row.low), float(high))
-
-    too_few = enough = least
-    while (found := measured(enough)).high > error:
-        if enough == most:
-            raise InputError(
-                f"The error is still {found.error:.3g} (up to {found.high:.3g}) at a budget of "
-                f"{most:,}. If it is falling, raise most. If not, some arms lie nearer to another "
-                "group than to their own, and no budget will reach it."
-            )
-        too_few, enough = enough, min(_GROWTH * enough, most)
-    while enough > max(_PRECISION * too_few, too_few + 1):
-        middle = round((too_few * enough) ** 0.5)
-        too_few, enough = (middle, enough) if measured(middle).high > error else (too_few, middle)
-    return measured(enough, seed ^ 2**63)
+def _lower_bound(procedure: Procedure, arms: Arms) -> float:
+    """NaN unless it promises every label, on Gaussian arms. Less noise could only help it."""
+    delta = procedure._risk
+    if delta is None or not isinstance(arms, GaussianArms):
+        return np.nan
+    groups, sizes = np.unique(arms.labels, return_counts=True)
+    return theory.clustering_lower_bound(arms.centers[groups], sizes, delta, arms.sigmas.min())

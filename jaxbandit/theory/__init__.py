@@ -59,6 +59,7 @@ from jaxbandit.theory._information import (
     lai_robbins_constant,
     minimax_lower_bound,
 )
+from jaxbandit.theory._many_groups import clustering_lower_bound, spectral_threshold
 from jaxbandit.theory._oracle import (
     holdout_excess_tail,
     holdout_noise_bound,
@@ -129,6 +130,7 @@ __all__ = [
     "chernoff_lower_tail_bound",
     "chernoff_upper_tail_bound",
     "chi_square_threshold",
+    "clustering_lower_bound",
     "collinear_bayes_risk",
     "divergence_decomposition",
     "entropy",
@@ -186,6 +188,7 @@ __all__ = [
     "shrinking_thresholds",
     "simplex_bayes_risk",
     "simplex_bayes_risk_bound",
+    "spectral_threshold",
     "subgaussian_tail_bound",
     "successive_rejects_bound",
     "symmetric_pair_error",

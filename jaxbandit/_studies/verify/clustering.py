@@ -1,4 +1,4 @@
-"""Thuot's section 4: sequential clustering."""
+"""Sequential clustering: Thuot's section 4, and the lower bound at a fixed confidence."""
 
 import math
 
@@ -142,4 +142,25 @@ def representatives(effort: int) -> Findings:
     yield Chart(title, "σ", "E err", sigmas, points, bounds={"Theorem 42": bound})
 
 
-CHECKS = (symmetric_pair, posterior, representatives)
+@check(
+    "Clustering at a fixed confidence",
+    "n = 12 arms in two groups of 9 and 3, d = 3 and δ = 0.05, at s from 0.5 to 2.",
+)
+def fewest_pulls(effort: int) -> Findings:
+    item, sizes, delta, s = "Yang, Zhong and Tan", [9, 3], 0.05, np.array([0.5, 1.0, 2.0])
+    every = [clustering.GaussianArms.simplex(12, 2, 3, each, weights=sizes) for each in s]
+    studies = [_study(arms, clustering.Certified(2, delta), 64 * effort) for arms in every]
+    bounds = np.array([each.lower_bound for each in studies])
+    divergence, w = (1 - 2 * delta) * math.log(1 / delta - 1), np.linspace(0, 1, 10**6)[1:-1]
+    stated = 2 * np.maximum(9 / w + 1 / (1 - w), 3 / (1 - w) + 1 / w).min() / (2 * s) ** 2
+    pulls = mean([each.pulls_used for each in studies])
+    text = "Certified makes at least T* kl(δ, 1 − δ) pulls on average"
+    yield at_least(item, text, pulls, bounds, stated * divergence)
+    equidistant = clustering.GaussianArms.simplex(300, 5, 4, 0.5).centers
+    bound = theory.clustering_lower_bound(equidistant, [60] * 5, delta) / divergence
+    yield equal(item, "For K equal groups, T* = σ²(n + K)/(2Δ²)", round(bound, 5), 305 / 0.5)
+    title = "The pulls of Certified, and the fewest possible"
+    yield Chart(title, "s", "pulls", s, {"Certified": pulls}, bounds={"lower bound": bounds})
+
+
+CHECKS = (symmetric_pair, posterior, representatives, fewest_pulls)
