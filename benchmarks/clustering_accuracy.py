@@ -1,23 +1,35 @@
 """The error tables of docs/clustering.md, none of which depends on the machine's speed.
 
-Name the parts to run: balanced, hard, certified, or real (followed by the folder of the files).
+Name the parts to run: balanced, many, hard, fresh, certified, or real (followed by the folder of
+the files).
 """
 
 import sys
 import warnings
 from pathlib import Path
 
+import numpy as np
 import timing
 
 from jaxbandit import clustering, theory
-from jaxbandit.clustering import AdaptiveMargin, Certified, GaussianArms, UniformKMeans
+from jaxbandit.clustering import (
+    AdaptiveMargin,
+    AdaptiveOracle,
+    Certified,
+    GaussianArms,
+    Supervised,
+    UniformKMeans,
+)
 
 RUNS = 128
 # n, K, d, pulls an arm, separation, and the error of the NumPy prototype of AdaptiveMargin.
 BALANCED = [
     (1000, 4, 20, 3, 1.1, 0.0180),
     (1000, 4, 20, 10, 0.6, 0.0151),
+    (300, 3, 1000, 3, 1.1, None),
+    (300, 3, 1000, 3, 1.3, None),
     (300, 3, 1000, 3, 1.5, 0.0085),
+    (300, 3, 1000, 3, 1.7, None),
     (300, 3, 1000, 10, 0.82, 0.0073),
     (600, 10, 200, 3, 1.5, 0.0123),
     (600, 10, 200, 10, 0.82, 0.0113),
@@ -32,23 +44,59 @@ HARD = [  # at n=1000, K=4, d=20: the weights, pulls an arm, and separation
 ]
 
 
-def compare(label: str, arms: clustering.Arms, pulls: int, runs: int = RUNS) -> float:
-    options = arms.n_groups, pulls * arms.n_arms
-    result = clustering.simulate(arms, [AdaptiveMargin(*options), UniformKMeans(*options)], runs)
+def compare(
+    label: str, arms: clustering.Arms, pulls: int, runs: int = RUNS, *others: type
+) -> float:
+    budget = pulls * arms.n_arms
+    procedures = {
+        kind.__name__: kind(arms.n_groups, budget) for kind in (AdaptiveMargin, UniformKMeans)
+    }
+    procedures |= {kind.__name__: kind(budget) for kind in others}
+    result = clustering.simulate(arms, procedures, runs)
     table, worst = result.summary()[["error", "se"]] * 100, 100 * result.error.values[0].max()
-    adaptive, even = (f"{error:.2f} ± {se:.2f}" for error, se in table.to_numpy())
-    print(
-        f"{label}, T/n={pulls}: adaptive {adaptive} (worst {worst:.1f}), k-means {even}", flush=True
-    )
+    cells = (f"{name} {error:.2f} ± {se:.2f}" for name, (error, se) in table.iterrows())
+    print(f"{label}, T/n={pulls}: {', '.join(cells)}; the first's worst {worst:.1f}", flush=True)
     return table["error"].iloc[0] / 100
 
 
+def with_yardsticks(n: int, k: int, dim: int, pulls: int, s: float, runs: int = RUNS) -> float:
+    oracle = 100 * theory.simplex_bayes_risk(s * pulls**0.5, k)
+    label = f"n={n}, K={k}, d={dim}, s={s} (KnownCenters {oracle:.2f})"
+    arms = GaussianArms.simplex(n, k, dim, s)
+    return compare(label, arms, pulls, runs, Supervised, AdaptiveOracle)
+
+
 def balanced() -> None:
-    for n, k, dim, pulls, s, prototype in BALANCED:
-        oracle = 100 * theory.simplex_bayes_risk(s * pulls**0.5, k)
-        label = f"n={n}, K={k}, d={dim}, s={s} (oracle {oracle:.2f})"
-        error = compare(label, GaussianArms.simplex(n, k, dim, s), pulls)
-        timing.print_target("AdaptiveMargin / its prototype", error / prototype, most=1.3)
+    for *setting, prototype in BALANCED:
+        error = with_yardsticks(*setting)
+        if prototype:
+            timing.print_target("AdaptiveMargin / its prototype", error / prototype, most=1.3)
+
+
+def many() -> None:
+    error = with_yardsticks(1200, 40, 2000, 10, 1.5, runs=32)
+    timing.print_target("AdaptiveMargin's error, in percent", 100 * error, most=10)
+    with_yardsticks(1200, 40, 2000, 10, 1.35, runs=16)
+
+
+def fresh(shapes: int = 16, seed: int = 0) -> None:
+    """Shapes drawn at random, each at separations about the spectral threshold."""
+    rng = np.random.default_rng(seed)
+    for _ in range(shapes):
+        k = round(np.exp(rng.uniform(np.log(2), np.log(30))))
+        n = int(rng.integers(max(80, 10 * k), 500))
+        dim = round(np.exp(rng.uniform(np.log(30), np.log(1500))))
+        pulls, ratio = rng.choice([2, 3, 5, 10, 20]), rng.choice([1, 1, 3, 10])
+        print(f"n={n}, K={k}, d={dim}, T/n={pulls}, largest group {ratio} times the least")
+        pair = {"adaptive": AdaptiveMargin(k, pulls * n), "even": UniformKMeans(k, pulls * n)}
+        for factor in (0.7, 1.0, 1.3, 1.8):
+            s = factor * theory.spectral_threshold(n, k, dim, pulls)
+            arms = GaussianArms.simplex(n, k, dim, s, weights=np.geomspace(1, ratio, k))
+            result = clustering.simulate(arms, pair, runs=32)
+            (ours, even), found = 100 * result.error.mean("run").values, result.compare(*pair)
+            verdict = "WORSE" if found.low > 0 else "better" if found.high < 0 else "level"
+            figures = f"{ours:5.1f} against {even:5.1f} (se {100 * found.se:.1f})"
+            print(f"  {factor} times the threshold: {figures}, {verdict}", flush=True)
 
 
 def hard() -> None:
@@ -88,10 +136,12 @@ def real(folder: str) -> None:
             compare(name, arms, pulls, runs=256)
 
 
+PARTS = {part.__name__: part for part in (balanced, many, hard, fresh, certified)}
+
 if __name__ == "__main__":
-    words = iter(sys.argv[1:] or ["balanced", "hard", "certified"])
+    words = iter(sys.argv[1:] or list(PARTS))
     for word in words:
         if word == "real":
             real(next(words))
         else:
-            {"balanced": balanced, "hard": hard, "certified": certified}[word]()
+            PARTS[word]()

@@ -5,6 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from jaxbandit._engine.machine import devices_of
+
 ROOT = Path(__file__).parents[1]
 
 
@@ -27,3 +29,7 @@ def standard_error(values):
 
 def shared_case(name):
     return shared_data(f"../cases/{name}")
+
+
+def has_gpu():
+    return bool(devices_of("gpu"))

@@ -50,6 +50,7 @@ IDENTIFYING = [
 CLUSTERING = [
     *(clustering.UniformKMeans(2, 120), clustering.AdaptiveMargin(2, 240)),
     *(clustering.KnownCenters(120), clustering.Certified(2, 0.05)),
+    *(clustering.Supervised(120), clustering.AdaptiveOracle(120)),
     lambda unit, offset: clustering.ACB(2, 2 * unit),
     lambda unit, offset: clustering.Representatives(2, unit, 0.5),
 ]

@@ -8,7 +8,14 @@ from jaxbandit._data.cells import (
     warn_of_stray_values,
     without_codes,
 )
-from jaxbandit._data.columns import Kind, data_columns, group_codes, is_counter, names_a_group
+from jaxbandit._data.columns import (
+    Kind,
+    data_columns,
+    group_codes,
+    is_counter,
+    is_row_number,
+    names_a_group,
+)
 from jaxbandit._data.counts import as_counts, column_of_trials, names_trials, require_successes
 from jaxbandit._data.evidence import LEVEL, Cells, Grouping, Periods, Rows, precision_of_gaps
 from jaxbandit._data.features import Features, read_features
@@ -19,6 +26,7 @@ from jaxbandit._data.numbers import MISSING, small_number
 from jaxbandit._data.table import Codes, Groups, Table, labels_of, some_names
 from jaxbandit._data.time import (
     days,
+    heads_batches,
     in_time_order,
     is_period,
     periods_in_order,
@@ -53,9 +61,11 @@ __all__ = [
     "days",
     "find_column",
     "group_codes",
+    "heads_batches",
     "in_time_order",
     "is_counter",
     "is_period",
+    "is_row_number",
     "labels_of",
     "names_a_group",
     "names_trials",

@@ -20,6 +20,9 @@ _TIME = re.compile(r"\b(timestamp|date|datetime)\b|\bepoch( [a-z]+)?$| at$")
 _MOSTLY = 0.9
 _TOO_LONG_FOR_CHANCE = 12  # rows in order, or without a gap
 _FEWEST_AMOUNTS, _MOST_MARKS = 5, 3  # distinct numbers, and distinct words such as "n.d."
+_ROW_NUMBER = re.compile(
+    r"(row |record |line )?(id|index|idx|key|uuid|pk|no|number)|unnamed( \d+)?|"
+)
 _GROUP = re.compile(
     r"(user|visitor|customer|client|account|session|subject|participant|patient|store|shop|site"
     r"|school|cluster|source|document|doc|question|prompt|person|member|player|student|employee"
@@ -148,6 +151,12 @@ def _kind_of_whole_numbers(values: pd.Series, items: Codes | None) -> Kind:
 def names_a_group(name: str) -> bool:
     """Whether a column of this name would say who or what a row is about."""
     return kind_by_name(name) is Kind.IDENTIFIER or bool(_GROUP.fullmatch(words_of(name)))
+
+
+def is_row_number(table: Table, column: str) -> bool:
+    """Whether it only tells the rows apart, as `id` may. A `store_id` says what each row is."""
+    codes = table.labels(column)[0]
+    return bool(_ROW_NUMBER.fullmatch(words_of(column))) and len(np.unique(codes)) == len(codes)
 
 
 def group_codes(table: Table, column: str) -> Codes:

@@ -60,6 +60,10 @@ class Grouping(NamedTuple):
     number: float = np.inf
     inflation: float = 1.0
 
+    @property
+    def is_notable(self) -> bool:
+        return self.inflation > 1.1
+
     @classmethod
     def of(cls, rows: Rows, column: str, groups: Codes) -> "Grouping":
         """Groups that each saw several arms blur no comparison, and so count for nothing."""

@@ -40,6 +40,7 @@ _UNIX_SECONDS = 1e9, 2.2e9  # the years 2001 to 2039
 _UNIX_UNITS = 1, 1e3, 1e6, 1e9
 _EXCEL_DAYS = 36_892, 51_135  # the same years
 _MOSTLY, _SAMPLE = 0.8, 1000
+_MOST_BATCHES_A_DAY = 24
 _MOST_PERIODS = 10_000
 
 #: After how many a count starts again, with the word for such periods.
@@ -76,7 +77,7 @@ def are_unix_times(values: Floats) -> bool:
     return _as_seconds(values) is not None
 
 
-def days(table: Table, column: str) -> tuple[Codes, list[str]]:
+def days(table: Table, column: str, or_hours: bool = True) -> tuple[Codes, list[str]]:
     """Like `Table.labels`, but a timestamp means its day, or its hour if there is only one day."""
     codes, texts = table.labels(column)
     stamps = pd.Series(texts, dtype=object)
@@ -88,10 +89,21 @@ def days(table: Table, column: str) -> tuple[Codes, list[str]]:
     elif _are_excel_days(Spellings(written[:_SAMPLE]).read(".")):
         stamps = stamps.str.replace(r"[.,]\d*", "", regex=True)
     coarse = stamps.str.replace(_TIME_OF_DAY, "", regex=True)
-    if coarse[written.index].nunique() == 1:
+    if or_hours and coarse[written.index].nunique() == 1:
         coarse = stamps.str.replace(_TIME_OF_DAY, r" \1:00\2", regex=True).str.strip()
     merged, names = pd.factorize(coarse)
     return merged[codes], list(names)
+
+
+def heads_batches(table: Table, column: str, arms: Codes, are_pulls: bool) -> bool:
+    """Whether each timestamp heads a batch that several arms share, and so is a period itself."""
+    by_label = pd.Series(arms).groupby(table.labels(column)[0])
+    if by_label.nunique().median() <= 1:
+        return False
+    # A busy site has many pulls a minute.
+    return not are_pulls or by_label.ngroups <= _MOST_BATCHES_A_DAY * len(
+        set(days(table, column)[0])
+    )
 
 
 def periods_in_order(

@@ -9,6 +9,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxbandit._core import checks
 from jaxbandit._core.errors import InputTypeError
 from jaxbandit._core.parameters import Parameters, derived, fields_of
 from jaxbandit._core.types import PyTree
@@ -169,8 +170,11 @@ def spec_of(spec: object) -> Spec | None:
     def entry(name: str, usual: object) -> Any:
         return spec.get(name, usual) if isinstance(spec, Mapping) else getattr(spec, name, usual)
 
-    n_arms = entry("n_arms", None)
-    return None if n_arms is None else Spec(n_arms, entry("plays", 1), entry("collisions", False))
+    if entry("n_arms", None) is None:
+        return None
+    n_arms = checks.integer("The spec's n_arms", entry("n_arms", None))
+    plays = checks.integer("The spec's plays", entry("plays", 1), most=n_arms)
+    return Spec(n_arms, plays, bool(entry("collisions", False)))
 
 
 def as_observation(observation: PyTree, arms: Array) -> Observation:

@@ -27,9 +27,12 @@ from jaxbandit._protocol.games import BanditGame, Support
 from jaxbandit._protocol.referee import Refereed, as_reward, played
 
 _RUNS, _ROUNDS = 64, 64
+_MOST_ROUNDS = 4096  # for a game whose first rewards are all alike, as when they come late
 
 
-def _trial(game: Game, stream: Stream, n_arms: int, plays: int | None) -> tuple[Array, ...]:
+def _trial(
+    game: Game, stream: Stream, n_arms: int, plays: int | None, rounds: int
+) -> tuple[Array, ...]:
     """By round and play: the arms, their rewards, a second draw of those, and which count."""
     referee = Refereed(game, None)
 
@@ -53,16 +56,18 @@ def _trial(game: Game, stream: Stream, n_arms: int, plays: int | None) -> tuple[
         is_over, after = referee.is_over(state), as_dtypes_of(state, after)
         return after if is_over is None else where_changed(is_over, state, after), row
 
-    steps = jnp.arange(_ROUNDS)
+    steps = jnp.arange(rounds)
     start = settled_state(
         referee.init(stream).state, lambda x: round(x, steps[0])[0], f"{type(game).__name__}.play"
     )
     return lax.scan(kept_in_form, start, steps)[1]
 
 
-@functools.partial(compiled, static_argnames=("n_arms", "plays"))
-def _trials(game: Game, chunk: Chunk, n_arms: int, plays: int | None) -> tuple[Array, ...]:
-    trial = functools.partial(_trial, n_arms=n_arms, plays=plays)
+@functools.partial(compiled, static_argnames=("n_arms", "plays", "rounds"))
+def _trials(
+    game: Game, chunk: Chunk, n_arms: int, plays: int | None, rounds: int
+) -> tuple[Array, ...]:
+    trial = functools.partial(_trial, n_arms=n_arms, plays=plays, rounds=rounds)
     return spread(across_runs(trial, game, per_run(chunk.streams())), chunk.width)
 
 
@@ -77,16 +82,16 @@ class PilotedGame(Piloted):
         return type(self._own).__name__
 
     def _trace_code(self) -> str:
-        trial = functools.partial(_trial, n_arms=self._n_arms, plays=self._plays)
+        trial = functools.partial(_trial, n_arms=self._n_arms, plays=self._plays, rounds=_ROUNDS)
         with on_host():
             return digest_of_trace(trial, self._own, BLANK_STREAM)
 
     def _learn(self) -> None:
-        n_arms, plays = self._n_arms, self._plays
-        *rows, counts = map(np.asarray, _trials(self._own, Chunk(PILOT, 0, _RUNS), n_arms, plays))
-        arms, rewards, again = (row[counts] for row in rows)
+        n_arms, (arms, rewards, again) = self._n_arms, self._played(_ROUNDS)
         if not len(arms):
             raise InputError(f"{self!r} is done before its first round: mend its init or its done")
+        if not np.ptp(rewards):
+            arms, rewards, again = self._played(_MOST_ROUNDS)
         checks.array(f"The rewards of {self!r}", rewards)
         pulls = np.bincount(arms, minlength=n_arms)
         means = np.bincount(arms, rewards, n_arms) / np.maximum(pulls, 1)
@@ -109,6 +114,11 @@ class PilotedGame(Piloted):
             error_and_size=None if context is None else (error or noise, size),
             prefers_float64=context is not None,
         )
+
+    def _played(self, rounds: int) -> list[np.ndarray]:
+        trials = _trials(self._own, Chunk(PILOT, 0, _RUNS), self._n_arms, self._plays, rounds)
+        *rows, counts = map(np.asarray, trials)
+        return [row[counts] for row in rows]
 
     def _game(self, dtype: np.dtype) -> BanditGame:
         raise NotImplementedError("A referee plays the game itself")

@@ -19,7 +19,7 @@ from jaxbandit._engine.compiling import unfused
 from jaxbandit._engine.step import Meter, Noise, State
 from jaxbandit._engine.streams import Stream
 from jaxbandit._protocol.agents import Player
-from jaxbandit._protocol.any_game import Agent, Game, as_observation
+from jaxbandit._protocol.any_game import Agent, Game, Spec, as_observation
 from jaxbandit._protocol.games import Support
 from jaxbandit._protocol.stats import summed
 from jaxbandit._protocol.tally import OwnCurves
@@ -92,7 +92,7 @@ class Refereed(step.Game):
 
 
 def played(game: Game, state: PyTree, action: PyTree, stream: Stream) -> tuple[PyTree, PyTree]:
-    answer = game.play(state, action, stream.keys())
+    answer = game.play(_copied(state), action, stream.keys())
     if not (type(answer) in (tuple, list) and len(answer) == 2):
         raise InputTypeError(
             f"{type(game).__name__}.play must return the next state and the observation, "
@@ -116,7 +116,7 @@ class Seat(step.Agent):
     def learn(
         self, mind: PyTree, turn: Turn, action: PyTree, observation: PyTree, t: Array, noise: Noise
     ) -> PyTree:
-        after = as_dtypes_of(mind, self.learnt(mind, turn.context, action, observation, t))
+        after = as_dtypes_of(mind, self.learnt(_copied(mind), turn.context, action, observation, t))
         return after if turn.is_over is None else where_changed(turn.is_over, mind, after)
 
     @abc.abstractmethod
@@ -126,12 +126,15 @@ class Seat(step.Agent):
 
 
 class AgentSeat(Seat):
+    """A `spec` that is given stands for the game's own, whose numbers may be traced."""
+
     agent: Agent
     game: Game
+    spec: Spec | None = static(default=None)
     dtypes: _Dtypes = static(default=())
 
     def init(self, stream: Stream) -> PyTree:
-        mind = self.agent.init(self.game.spec, self.told_horizon, stream.keys())
+        mind = self.agent.init(self.spec or self.game.spec, self.told_horizon, stream.keys())
         return _cast(mind, self.dtypes)
 
     def act(self, mind: PyTree, turn: Turn, t: Array, noise: Noise) -> tuple[PyTree, PyTree]:
@@ -241,7 +244,7 @@ def first_round(referee: Refereed, seat: Seat, word: Array) -> Forms:
         after, observation = played(game, state, action, stream)
         if isinstance(seat, PolicySeat):
             as_reward(game, observation)
-        learnt = seat.learnt(mind, turn.context, action, observation, t)
+        learnt = seat.learnt(_copied(mind), turn.context, action, observation, t)
         state = widened_like(state, after, _name(game, "play"))
         mind = widened_like(mind, learnt, _name(learner, "learn"))
         if jax.tree.map(jnp.result_type, (state, mind)) == before:
@@ -257,6 +260,11 @@ def _cast(state: PyTree, dtypes: _Dtypes) -> PyTree:
     """With no `dtypes`, the leaves only become arrays."""
     leaves, structure = jax.tree.flatten(state)
     return jax.tree.unflatten(structure, map(jnp.asarray, leaves, dtypes or [None] * len(leaves)))
+
+
+def _copied(state: PyTree) -> PyTree:
+    """With dicts and lists of its own, since a user's function may change them in place."""
+    return jax.tree.map(lambda leaf: leaf, state)
 
 
 def _widened(leaf: Operand) -> Array:

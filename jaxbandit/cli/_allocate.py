@@ -43,6 +43,7 @@ def allocate(
     floor: options.Floor = None,
     soften: options.Soften = 1.0,
     control_share: options.ControlShare = None,
+    stop: options.Stop = True,
     alpha: options.Alpha = "0.05",
     waiting: Annotated[
         int,
@@ -81,7 +82,7 @@ def allocate(
 
     now = analyse(
         file,
-        Design(even_looks(size, looks), stop="lift", **rules),
+        Design(even_looks(size, looks), stop="lift" if stop else None, **rules),
         control=control,
         period=period,
         arm=arm,

@@ -167,7 +167,7 @@ class Verdict(NamedTuple):
             f"Rows with the same {column} go together, so the data count for only "
             f"{1 / inflation:.0%} as many independent ones."
         )
-        return [sentence] if inflation > 1.1 else []
+        return [sentence] if self.observed.grouping.is_notable else []
 
     def _draw_losses(self, ax: "Axes") -> None:
         """Of the A/B tests, only the best. The even split may leave the top, as it flattens all."""

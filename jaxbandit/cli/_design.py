@@ -27,9 +27,7 @@ def design(
             metavar="D", parser=options.whole_number, help="Pulls by which an outcome is late."
         ),
     ] = 0,
-    stop: Annotated[
-        bool, typer.Option("--stop/--no-stop", help="Whether to stop once a lift is shown.")
-    ] = True,
+    stop: options.Stop = True,
     alpha: options.Alpha = "0.05",
     control: options.Control = None,
     arm: options.Arm = None,

@@ -13,7 +13,7 @@ from jaxbandit._studies.observed.arms import Observed, ObservedArms, with_means
 from jaxbandit._studies.sweeps import SweepResult, sweep
 from jaxbandit.bandits import Bandit, Bernoulli, Empirical, Gaussian, Piecewise
 from jaxbandit.cli._output import decimals, percent, say, say_paragraph, say_table
-from jaxbandit.cli._size_report import NOTABLE_INFLATION
+from jaxbandit.cli._size_report import MOST_SIMULATED_INFLATION
 from jaxbandit.experiments import Design, ExperimentResult, even_looks
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ class Forecast(NamedTuple):
         runs: int,
         seed: int,
     ) -> "Forecast":
-        if observed and observed.grouping.inflation > NOTABLE_INFLATION:
+        if observed and observed.grouping.inflation > MOST_SIMULATED_INFLATION:
             column = observed.grouping.column
             raise InputError(
                 f"Rows with the same {column} go together, and a design needs independent ones: "

@@ -82,6 +82,9 @@ Soften = Annotated[
 ControlShare = Annotated[
     str | None, typer.Option(metavar="P", help="A share that the control has throughout.")
 ]
+Stop = Annotated[
+    bool, typer.Option("--stop/--no-stop", help="Whether to stop once a lift is shown.")
+]
 Alpha = Annotated[
     str, typer.Option(metavar="P", help="The chance that some interval misses, at some look.")
 ]

@@ -25,7 +25,7 @@ from jaxbandit.identification import (
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-NOTABLE_INFLATION = 1.2  # of the variance, by rows that come in groups
+MOST_SIMULATED_INFLATION = 1.2  # of the variance: the simulations have independent rows
 _FEWEST_EVENTS = 10  # of each outcome in an arm, for the normal approximation
 _FEWEST_AMOUNTS = 30
 _GROUP_RUNS, _MOST_IN_GROUPS = 8192, 100  # of the group-sequential test: its runs, and its arms
@@ -75,7 +75,7 @@ class Plan(NamedTuple):
 
     @property
     def is_inflated(self) -> bool:
-        return self.inflation > NOTABLE_INFLATION
+        return self.inflation > MOST_SIMULATED_INFLATION
 
     @property
     def main(self) -> FixedTest:
@@ -164,7 +164,7 @@ def describe_doubt(observed: Observed) -> None:
             f"{names[rivals[0]]!r} (95% level), so the true gap may be far smaller."
         )
     say("Half the gap needs four times the size.")
-    if inflation > NOTABLE_INFLATION:
+    if round(inflation, 1) > 1:
         say(f"Rows with the same {column} go together, so sizes are {inflation:.2g} times larger.")
     say()
 

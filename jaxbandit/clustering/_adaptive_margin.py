@@ -140,7 +140,7 @@ class AdaptiveMargin(Procedure):
     that is stronger in some directions is measured and discounted. Until the groups stand out
     from the noise, it pulls evenly, and if they never do, it answers as `UniformKMeans` would.
 
-    Where (K − 1)√(d/n) ≥ 2, even pulls can miss groups that known centres would tell apart. There
+    Where (K − 1)√(d/n) ≥ 2.5, even pulls can miss groups that known centres would tell apart. There
     it pulls each arm once, and spends up to three fifths of the budget on a random core of the
     arms, which is as large as the measured signal allows. In 40 rounds it then settles the other
     arms one after another, and each of them sharpens its centre for the next.

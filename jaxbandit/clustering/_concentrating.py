@@ -26,7 +26,7 @@ from jaxbandit.clustering._mending import Groups, likelier, regrouped, suspect, 
 from jaxbandit.clustering._procedure import best, evenly, when
 
 PLANS, ROUNDS = 4, 40  # requests that fill the core, and those that follow the fit
-_LEAST_GAP = 2  # an arm's own signal over its noise, squared, at which even pulls show the groups
+_LEAST_GAP = 2.5  # an arm's signal over its noise, squared, at which even pulls show the groups
 _STRENGTH = 0.8  # of the threshold: the later rounds deepen the core's doubtful arms
 _CORE_PER_GROUP, _LEAST_CORE = 3, 32
 _SWEEPS, _COOLING_SWEEPS, _LAST_SWEEPS = 4, 12, 25

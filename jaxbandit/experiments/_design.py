@@ -118,7 +118,7 @@ class Design(Parameters):
             return jnp.array(-1)
         if not isinstance(self.stop, str):
             return jnp.where(look.chances.max() > self.stop, look.chances.argmax(), -1)
-        is_better, is_worse = look.low > 0, look.high < 0
+        is_better, is_worse = (look.low > 0) & look.is_in, look.high < 0
         otherwise = jnp.where(is_worse.sum() == len(is_worse) - 1, jnp.asarray(self.control), -1)
         best = jnp.where(is_better, look.lift, -jnp.inf).argmax()
         return jnp.where(is_better.any(), best, otherwise)

@@ -18,13 +18,13 @@ from jaxbandit._data import (
     Table,
     column_of_trials,
     days,
+    heads_batches,
     periods_in_order,
 )
 from jaxbandit._studies.observed.layouts import Layout, Observations
 from jaxbandit._studies.observed.observing import grouping_of
 
 _MOST_CELLS = 10**6  # periods × arms
-_MOST_BATCHES_A_DAY = 24
 _AMOUNTS_PER_EVENT = 3
 
 
@@ -84,13 +84,19 @@ def read_record(layout: Layout, waiting: int, cumulative: bool | None) -> Record
     table = table.only(~_have_no_pulls(layout, table))
     if table.cells.empty:
         return Record.empty(names)
-    codes, periods = _periods(layout, table, bool(cumulative))
+    column, are_pulls = str(layout.period), isinstance(layout, Observations)
+    by_day = not (
+        cumulative or heads_batches(table, column, table.labels(layout.arm)[0], are_pulls)
+    )
+    codes, periods = periods_in_order(table, column, np.ones(len(table.cells), bool), by_day)
     if len(periods) * len(names) > _MOST_CELLS:
         raise InputError(
             f"{table.source} has {len(periods):,} periods of {len(names):,} arms, over the limit "
             f"of {_MOST_CELLS:,} periods × arms: use longer periods"
         )
     known = max(len(periods) - waiting, 0)
+    if waiting and by_day and not np.ptp(days(table, column, or_hours=False)[0]):
+        known = 0  # the periods of a lone day are its hours, but it is the day that waits
     late, pending = periods[known:], _pending(layout, table, codes, known, bool(cumulative))
     if not known:
         return Record.empty(names)._replace(waiting=late, pending=pending)
@@ -114,16 +120,6 @@ def _have_no_pulls(layout: Layout, table: Table) -> np.ndarray:
         return (np.nan_to_num(figures) == 0).all(axis=0)
     codes, texts = table.labels(str(layout.period))
     return np.isnan(figures[0]) & (np.array(texts) == "")[codes]
-
-
-def _periods(layout: Layout, table: Table, cumulative: bool) -> tuple[Codes, list[str]]:
-    """Timestamps mean their days, unless each one heads a batch that several arms share."""
-    column, arms = str(layout.period), pd.Series(table.labels(layout.arm)[0])
-    by_label = arms.groupby(table.labels(column)[0])
-    are_batches = cumulative or by_label.nunique().median() > 1
-    if are_batches and isinstance(layout, Observations):  # a busy site has many rows a minute
-        are_batches = by_label.ngroups <= _MOST_BATCHES_A_DAY * len(set(days(table, column)[0]))
-    return periods_in_order(table, column, np.ones(len(arms), bool), not are_batches)
 
 
 def _pending(layout: Layout, table: Table, periods: Codes, known: int, cumulative: bool) -> float:

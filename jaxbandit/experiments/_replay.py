@@ -21,7 +21,6 @@ from jaxbandit.experiments._rules import Decision, Rules, design_fault
 
 _LIFT_COLUMNS = ["lift", "low", "high"]
 _FEW_EVENTS = 10
-_NOTABLE_INFLATION = 1.1
 _STRETCHES = 2, 10  # into which time is cut, to see whether the rates change
 _SUSPICIOUS = 1e-3
 
@@ -44,8 +43,7 @@ class Replay:
         if self._cells.sizes.size:
             require_moderate(self._cells.means, np.sqrt(self._cells.squares))
         # Rows that go together count for fewer independent ones.
-        inflation = record.grouping.inflation
-        self._worth = 1 / inflation if inflation > _NOTABLE_INFLATION else 1.0
+        self._worth = 1 / record.grouping.inflation if record.grouping.is_notable else 1.0
         constant = self._schedule.constant * np.sqrt(self._worth)
         self._rules = Rules.of(design, constant, record.are_coins)
         self._is_retired = np.isin(record.arms, retired)

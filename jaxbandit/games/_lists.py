@@ -44,6 +44,7 @@ class _ListGame(Game):
 
     _law: _Law | None = derived(default=None, init=False, static=False)
 
+    _given: ClassVar[str] = "bandit"  # the field that holds the arms
     _has_collisions: ClassVar[bool] = False
 
     @property
@@ -121,7 +122,9 @@ class _ListGame(Game):
         return _Law(sampler_of(bandit, dtype), bandit.means, ranks < self._length)
 
     def _prepared(self, bandit: Bandit, horizon: int) -> Self:
-        return with_fields(self, _law=self._law_of(bandit, bandit.traits.stepping_dtype(horizon)))
+        game = with_fields(self, _law=self._law_of(bandit, bandit.traits.stepping_dtype(horizon)))
+        # Without the arms as they were given, for which a kernel would compile again.
+        return with_fields(game, **{self._given: None}) if is_ours(type(self)) else game
 
     def _require_length(self, name: str) -> None:
         self._require(name, checks.integer)
@@ -153,11 +156,6 @@ class _BanditGame(_ListGame):
 
     def _bandit(self) -> Bandit:
         return self.bandit
-
-    def _prepared(self, bandit: Bandit, horizon: int) -> Self:
-        """Without the bandit itself, for which a kernel would compile again."""
-        game = super()._prepared(bandit, horizon)
-        return with_fields(game, bandit=None) if is_ours(type(self)) else game
 
 
 class SeveralPlays(_BanditGame):
@@ -219,15 +217,15 @@ class Cascade(_ListGame):
     Cascade(attractions=(0.2, 0.5, 0.8), length=2)
     """
 
-    attractions: ArrayLike
+    attractions: ArrayLike = static()
     length: int = static()
 
-    def __post_init__(self) -> None:
-        self._require("attractions", checks.vector, 0, 1)
-        self._require_length("length")
+    _given: ClassVar[str] = "attractions"
 
-    def _arguments(self) -> dict[str, object]:
-        return super()._arguments() | {"attractions": tuple(np.asarray(self.attractions).tolist())}
+    def __post_init__(self) -> None:
+        chances = checks.vector("attractions", self.attractions, 0, 1)
+        object.__setattr__(self, "attractions", tuple(chances.tolist()))
+        self._require_length("length")
 
     @property
     def _length(self) -> int:

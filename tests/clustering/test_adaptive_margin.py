@@ -8,7 +8,8 @@ import pytest
 from jaxbandit import clustering, theory
 from jaxbandit._engine.compiling import pinned_settings
 from jaxbandit.clustering import AdaptiveMargin, GaussianArms
-from jaxbandit.clustering._fit import Model, Pool
+from jaxbandit.clustering._fit import Model, Pool, signal_of
+from tests.support import agrees, standard_error
 
 
 def errors(separation, budget, weights=None):
@@ -84,3 +85,72 @@ def test_live_it_copes_with_any_unit_an_offset_no_noise_and_a_lone_arm():
         assert run.pulls_used == 100
         assert run.pulls.tolist() == asked.tolist()
     assert len(run.plot().collections) == 3
+
+
+# These have many groups in high dimension, and share one compilation.
+
+
+def hidden(separation, weights=None, pulls=10, scale=1):
+    arms = GaussianArms.simplex(144, 12, 900, scale * separation, scale, weights)
+    pair = {
+        "ours": AdaptiveMargin(12, 144 * pulls),
+        "even": clustering.UniformKMeans(12, 144 * pulls),
+    }
+    result = clustering.simulate(arms, pair, runs=16, keep_runs=True)
+    assert (result.pulls_used == 144 * pulls).all()
+    return result
+
+
+def test_it_concentrates_where_even_pulls_hide_the_groups():
+    result = hidden(0.95 * theory.spectral_threshold(144, 12, 900, 10))
+    ours, even = result.error.mean("run").values
+    assert ours < 0.75 * even
+    pulls = result.run_pulls.sel(procedure="ours")
+    assert (pulls.max("arm") > 2 * 10).all()
+    # The arms are listed by group, and the core must not favour the first.
+    assert abs(pulls[:, :72].mean() / pulls.mean() - 1) < 0.1
+
+
+def test_it_does_not_miss_a_small_group_for_having_concentrated():
+    labels = hidden(1.6, weights=[1] + [4] * 11).run_labels.sel(procedure="ours").values
+    is_together = labels == labels[:, :1]
+    assert (is_together == (np.arange(144) < 3)).all(axis=1).mean() >= 0.75
+
+
+@pytest.mark.parametrize("separation", [0.2, 0.8, 3.0])
+def test_with_many_groups_it_is_no_worse_than_even_sampling(separation):
+    found = hidden(separation, pulls=5).compare("ours", "even")
+    assert found.difference <= 3 * found.se
+
+
+def test_with_many_groups_the_unit_changes_nothing():
+    usual, large = (hidden(2.5, pulls=2, scale=scale).error[0] for scale in (1, 1000))
+    assert agrees(usual.mean(), large.mean(), np.hypot(*map(standard_error, (usual, large))))
+
+
+@pytest.mark.parametrize("sigma", [0, 0.1])
+def test_live_with_few_arms_in_high_dimension(sigma):
+    generator, truth = np.random.default_rng(0), np.repeat([0, 1, 2], [4, 3, 1])
+
+    def measure(arm, count):
+        return 1e6 + generator.normal(np.eye(3, 40)[truth[arm]], sigma, (count, 40))
+
+    run = clustering.run(AdaptiveMargin(3, 33), measure, n_arms=8, dim=40)
+    assert (clustering.error(run.labels, truth), run.pulls_used) == (0, 33)
+
+
+def test_the_signal_is_measured_without_any_labels():
+    generator, counts = np.random.default_rng(0), np.repeat([1, 6], [60, 20])
+    means, found = generator.normal(0, 0.2, (80, 50)), []
+    with pinned_settings():
+        measure = jax.jit(lambda *given: signal_of(Pool.empty(80, 50).absorb(counts, *given)))
+        for _ in range(300):
+            sums = counts[:, None] * generator.normal(means, 2 / counts[:, None] ** 0.5)
+            scatter = 8 * generator.gamma(25 * (counts - 1))
+            found.append(measure(sums, (sums**2).sum(axis=1) / counts + scatter))
+    signals, errors = np.array(found).T
+    truth = np.average(
+        ((means - counts @ means / counts.sum()) ** 2).mean(axis=1), weights=counts**2
+    )
+    assert agrees(signals.mean(), truth, standard_error(signals))
+    assert 0.8 < signals.std() / errors.mean() < 1.25

@@ -295,3 +295,18 @@ def test_a_reordered_target_is_refused_for_a_file_too(tmp_path):
 def test_equal_rewards_are_named():
     with pytest.warns(UserWarning, match="every reward is 5"):
         log_of(pd.concat([SMALL] * 20).assign(r=5, p=0.5)).evaluate("a")
+
+
+def test_a_split_that_changes_within_the_day_is_no_difference():
+    times = pd.date_range("2026-03-02", periods=8, freq="12h").repeat(2)
+    trials, rates = np.tile([900, 100, 100, 900], 4), np.tile([0.1, 0.1, 0.5, 0.5], 4)
+    table = pd.DataFrame({"at": times, "ad": ["a", "b"] * 8, "n": trials, "clicks": trials * rates})
+    log = Log(table, arm="ad", successes="clicks", trials="n", period="at")
+    assert log.evaluate("a").estimate[["ips", "dr"]].values == pytest.approx(0.3, abs=0.005)
+
+
+def test_a_code_for_no_data_is_not_an_empty_reward():
+    table = pd.DataFrame({"ad": ["a", "b"] * 50, "p": 0.5, "paid": [1.0, 2.0, 3.0, 4.0] * 25})
+    table.loc[[0, 1], "paid"] = -999, np.nan
+    with pytest.warns(UserWarning, match="999"):
+        assert len(Log(table, arm="ad", reward="paid", probability="p", empty_as=0)) == 99

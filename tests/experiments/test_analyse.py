@@ -297,3 +297,30 @@ def test_allocate_starts_from_a_header_and_needs_the_size(allocate):
     assert (status, out.count("50.0%")) == (0, 2)
     assert "--size" in allocate(header, "")[2]
     assert "overwrite" in allocate(header, "--size 9 --out t.csv")[2]
+
+
+def test_a_retired_arm_cannot_win():
+    table = frame([[10, 40, 11], [8, 70, 9]], [[100, 100, 100], [40, 160, 40]])
+    assert now(table).winner == "new"
+    assert (now(table, retired=["new"]).winner, now(table, retired=["new"]).stop) == (None, False)
+
+
+@pytest.mark.parametrize("name", ["id", "Unnamed: 0", "row_id"])
+def test_a_row_number_changes_nothing(name):
+    sales = np.repeat(np.linspace(35, 70, 14).round(), 2).reshape(14, 2)
+    table, plan = frame(sales, np.full((14, 2), 3500)), Design([200_000])
+    assert now(table.assign(**{name: table.index}), plan).lifts.equals(now(table, plan).lifts)
+
+
+def test_the_whole_of_a_first_day_waits():
+    times = pd.date_range("2026-03-02 08:00", periods=300, freq="2min")
+    rows = pd.DataFrame({"at": times, "page": ["old", "new"] * 150, "sale": [0, 1] * 150})
+    found = analyse(rows, PLAN, control="old", period="at", arm="page", reward="sale", waiting=1)
+    assert found.shares.tolist() == [0.5, 0.5]
+
+
+def test_allocate_can_be_told_not_to_stop(command, tmp_path):
+    CLEAR.to_csv(tmp_path / "t.csv", index=False)
+    line = ["allocate", tmp_path / "t.csv", *FLAGS.split(), "--size", 600]
+    assert "has won" in command(*line)[1]
+    assert "has won" not in command(*line, "--no-stop")[1]

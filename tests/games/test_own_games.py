@@ -138,3 +138,65 @@ def test_a_large_field_stays_out_of_the_file():
     assert "123456" not in str(one.parameters["bandit"])
     with pytest.raises(ValueError, match="they differ in bandit"):
         jb.concat(one, other)
+
+
+def test_a_dict_that_is_changed_in_place_still_stops():
+    class Hasty(Knapsack):
+        def play(self, state, arm, key):
+            state["left"] -= 1
+            state["earned"] += 1
+            return state, 1.0
+
+    class Counter(AnyPair):
+        def init(self, spec, horizon, key):
+            return {"rounds": 0}
+
+        def learn(self, state, context, action, observation):
+            state["rounds"] += 1
+            return state
+
+    trace = jb.rollout(Hasty(5, 0.5), Counter(), 20, jax.random.key(0))
+    assert (trace.state["rounds"], trace.regret[-1]) == (5, 5)
+
+
+def test_a_changed_constant_of_an_inner_game_is_another_game():
+    class Costly(Duels):
+        cost = 1.0
+
+        def regret(self, state):
+            return self.cost * state
+
+    class Outer(jb.games.Game):
+        inner: jb.games.Game
+        init, play, regret = (
+            lambda self, *given, name=name: getattr(self.inner, name)(*given)
+            for name in ("init", "play", "regret")
+        )
+
+    first = jb.simulate(Outer(Costly(WINS)), {"a": AnyPair()}, 5, 2)
+    Costly.cost = 5.0
+    with pytest.raises(ValueError, match="they differ in the game's code"):
+        jb.concat(first, jb.simulate(Outer(Costly(WINS)), {"b": AnyPair()}, 5, 2))
+
+
+def test_top_plays_a_users_lists_whose_rewards_start_late():
+    class Late(jb.games.Game):
+        n_arms: int = 3
+
+        @property
+        def spec(self):
+            return jb.games.Spec(self.n_arms, plays=2)
+
+        def init(self, key):
+            return 0, 0.0
+
+        def play(self, state, arms, key):
+            rewards = (state[0] >= 100) * 100 * (arms + jax.random.normal(key, (2,)))
+            return (state[0] + 1, state[1] + 3 - arms.sum()), rewards
+
+        def regret(self, state):
+            return state[1]
+
+    result = jb.simulate(Late(), jb.games.Top(UCB1()), 1000, 8)
+    assert 90 < result.scale_used.item() < 110
+    assert result.regret[0, -1] < 250  # lists at random cost 1,000

@@ -45,6 +45,7 @@ BEFORE_COMPILING = {
     "plays a game, such as games.Several": study(THREE, Top(UCB1())),
     r"plays a game, such as Duels\(": study(Duels),
     r"wrap it, as in games.Top\(UCB1": study(TWO_PLAYS, UCB1()),
+    "needs a context that is one array": study(COINS, jb.contextual.LinUCB()),
     "has no n_arms": study(agent=UCB1()),
     "needs a game whose spec": study(agent=Top(UCB1())),
     "can choose the same arm": study(TWO_PLAYS, RhoRand(UCB1())),
@@ -86,7 +87,11 @@ WHILE_PLAYING = {
     r"needs rewards in \[0, 1\]: mend": study(
         changed(Coins, play=lambda self, x, *_: (x + 1, x / 80))(jnp.ones(2)), Exp3()
     ),
-    "needs a context": study(COINS, jb.contextual.LinUCB()),
+    "give the policy by itself": study(COINS, Top(UCB1())),
+    "needs rewards in": study(
+        changed(SeveralPlays, play=lambda self, x, *_: (x, jnp.array([-50, 50])))(THREE, 2),
+        Top(jb.policies.KLUCB()),
+    ),
     "twice": lambda: jb.rollout(TWO_PLAYS, Always(lambda: [1, 1]), 9, jax.random.key(0)),
 }
 

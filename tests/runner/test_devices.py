@@ -13,7 +13,7 @@ from jaxbandit._engine.runner.job import Workload
 from jaxbandit._engine.runner.plan import Plan
 from jaxbandit.policies import KLUCB, UCB1, Thompson, Uniform
 from tests.runner.counting import Counting
-from tests.support import ROOT
+from tests.support import ROOT, has_gpu
 
 COINS = jb.bandits.Bernoulli([0.024, 0.021, 0.018, 0.012, 0.01])
 
@@ -194,7 +194,7 @@ def test_the_real_error_is_given_when_cuda_fails_to_start(monkeypatch):
         Plan(runs=4, seed=0, device="gpu")
 
 
-@pytest.mark.skipif(plan.has_gpu(), reason="there is a GPU")
+@pytest.mark.skipif(has_gpu(), reason="there is a GPU")
 @pytest.mark.parametrize("name", ["compare", "size", "demo", "verify", "run"])
 def test_the_commands_obey_a_device(name, command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -9,10 +9,9 @@ import pytest
 
 import jaxbandit as jb
 from jaxbandit._engine.drivers import mosaic
-from jaxbandit._engine.runner.plan import has_gpu
 from tests.policies.table import every_case
 from tests.step.own import Forgetful, Perturbed, Scratch, Sorting
-from tests.support import agrees
+from tests.support import agrees, has_gpu
 
 pytestmark = [
     pytest.mark.skipif(not has_gpu(), reason="there is no GPU"),

@@ -214,10 +214,6 @@ def _survey(_: str) -> int:
     return machine.gpu_memory()
 
 
-def has_gpu() -> bool:
-    return bool(machine.devices_of("gpu"))
-
-
 def _folder(checkpoint: PathLike) -> Path:
     if not isinstance(checkpoint, str | os.PathLike):
         raise InputTypeError(f"checkpoint must be the path of a folder, got {checkpoint!r}")

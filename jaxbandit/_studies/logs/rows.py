@@ -23,6 +23,7 @@ from jaxbandit._data import (
     days,
     find_column,
     group_codes,
+    heads_batches,
     names_a_group,
     read_features,
     read_table,
@@ -193,11 +194,10 @@ def read_rows(
 def _rewards(table: Table, columns: Columns, sizes: Floats, empty_as: float | str | None) -> Floats:
     """NaN in the rows to skip."""
     arm, reward, trials = columns[:3]
-    rewards = without_codes(
-        table, reward, table.numbers(reward), arm, are_counts=trials is not None
-    )
-    if isinstance(empty_as, float):
-        rewards = np.where(np.isnan(rewards), empty_as, rewards)
+    given = table.numbers(reward)
+    rewards = without_codes(table, reward, given, arm, are_counts=trials is not None)
+    if isinstance(empty_as, float):  # a code for no data is no blank that could mean 0
+        rewards = np.where(np.isnan(given), empty_as, rewards)
     table.refuse(
         np.isnan(rewards) & (sizes > 0) & (empty_as is None),
         reward,
@@ -244,7 +244,9 @@ def _chances(table: Table, column: str) -> Floats:
 
 def _shares(table: Table, strata: Sequence[str], places: Codes, sizes: Floats) -> Floats:
     """Each row's arm's share of the decisions in its period, the first of `strata`, and context."""
-    keys = [days(table, strata[0])[0], *(table.labels(name)[0] for name in strata[1:])]
+    are_batches = heads_batches(table, strata[0], places, are_pulls=bool((sizes == 1).all()))
+    periods = table.labels(strata[0]) if are_batches else days(table, strata[0])
+    keys = [periods[0], *(table.labels(name)[0] for name in strata[1:])]
     trials = pd.Series(sizes)
     own, whole = (trials.groupby(by).transform("sum") for by in ([*keys, places], keys))
     return (own / whole).to_numpy()

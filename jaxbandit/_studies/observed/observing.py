@@ -21,6 +21,7 @@ from jaxbandit._data import (
     days,
     group_codes,
     is_period,
+    is_row_number,
     names_a_group,
     read_table,
     readings,
@@ -61,7 +62,7 @@ def grouping_of(layout: Layout, table: Table, arms: Groups, rows: Rows) -> Group
     groupings = (
         Grouping.of(rows, name, group_codes(table, name)[arms.rows])
         for name in table.others([*layout.keys, *layout.figures])
-        if layout.choices.weighs_evidence and names_a_group(name)
+        if layout.choices.weighs_evidence and names_a_group(name) and not is_row_number(table, name)
     )
     return max(groupings, key=lambda each: each.inflation, default=Grouping())
 

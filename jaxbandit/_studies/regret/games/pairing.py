@@ -1,6 +1,7 @@
 """One agent or policy at one game: checked, fitted to its rewards, and made into a match."""
 
 import dataclasses
+import functools
 import math
 
 import jax
@@ -11,7 +12,7 @@ from jaxbandit._core.errors import InputError, InputTypeError
 from jaxbandit._core.parameters import in_units, with_fields
 from jaxbandit._core.traced_values import explained
 from jaxbandit._core.types import PyTree
-from jaxbandit._core.users_code import holds_users_code
+from jaxbandit._core.users_code import holds_users_code, overrides
 from jaxbandit._engine.compiling import digest_of_trace, on_host
 from jaxbandit._engine.step import Match, State
 from jaxbandit._engine.streams import BLANK_STREAM
@@ -58,71 +59,85 @@ class Table:
         self.game = as_traced(prepared(game, self.bandit, horizon) if self.bandit else game)
         with explained():
             self.spec = spec_of(game.spec)
-            self.n_arms = self.spec and checks.integer("The spec's n_arms", self.spec.n_arms)
+        self.n_arms = self.spec.n_arms if self.spec else 0
+        # A subclass that plays otherwise need not pay what its bandit does.
+        self.pays_bandit = self.bandit is not None and "play" not in overrides(game)
         self._pilots: dict[int | None, Bandit] = {}
 
     def paired(self, agent: AnyAgent, curves: OwnCurves | None = None) -> "Pairing":
-        if isinstance(agent, Agent):
-            require_methods(agent)
+        self._require_fit(agent)
         arms = None if checks.is_traced((self.given, agent)) else self._arms_for(agent)
-        policy, limits, dtype = policy_in(agent), None, _FLOAT64
         if arms is not None:
             agent = in_units(agent, units_of(arms))
-        if arms is not None and (policy := policy_in(agent)):
+        policy, limits, dtype = policy_in(agent), None, _FLOAT64
+        if arms is not None and policy is not None:
             policy = policy.scaled_to(arms)
             policy.check_study(arms, self.horizon)
             limits = arms.traits.held_to(policy.assumption.limits(arms.traits.support))
-            dtype, policy = (
-                arms.traits.stepping_dtype(self.horizon),
-                policy.for_study(arms, self.horizon),
-            )
+            dtype = arms.traits.stepping_dtype(self.horizon)
+            policy = policy.for_study(arms, self.horizon)
         if isinstance(agent, IndexAgent):
             agent = with_fields(agent, policy=policy, _dtype=dtype)
-        elif policy:
+        elif policy is not None:
             agent = policy
-        seat = self._seat(as_traced(agent), dtype)
         code = self.bandit.traits.code_digest if self.bandit else ""
-        return Pairing(self.game, agent, seat, self.n_arms or 0, limits, curves, code)
+        seat = self._seat(as_traced(agent), dtype)
+        return Pairing(self.game, agent, seat, self.n_arms, limits, curves, code)
 
-    def _arms_for(self, agent: AnyAgent) -> Bandit | None:
-        """The rewards to which a policy is fitted. An agent that has none needs no pilot."""
-        if self.bandit or policy_in(agent) is None:
-            return self.bandit
-        if self.spec is None or not self.n_arms:
-            return None
-        plays = (
-            checks.integer("The spec's plays", self.spec.plays)
-            if isinstance(agent, IndexAgent)
-            else None
-        )
-        if plays not in self._pilots:
-            self._pilots[plays] = PilotedGame(self.game, self.n_arms, plays)
-        return self._pilots[plays]
-
-    def _seat(self, agent: AnyAgent, dtype: np.dtype) -> Seat:
+    def _require_fit(self, agent: AnyAgent) -> None:
         name = type(self.given).__name__
         if isinstance(agent, Agent):
-            seat = AgentSeat(1, dtype, self.horizon, agent, self.game)
-            if not holds_users_code(agent):
-                return seat
-            with jax.enable_x64(True):
-                return with_horizon_if_needed(seat, lambda seat: seat.init(BLANK_STREAM))
-        if self.bandit:
+            require_methods(agent)
+        elif self.bandit:
             raise InputTypeError(
                 f"{agent!r} chooses one arm, and {name} takes a list of arms: wrap it, as in "
                 f"games.Top({type(agent).__name__}(...))"
             )
-        if not self.n_arms:
+        elif not self.n_arms:
             raise InputTypeError(
                 f"{agent!r} chooses an arm, and the spec of {name} has no n_arms: have its "
                 "property spec return games.Spec(n_arms=...), or write a games.Agent"
             )
-        shape = None
-        if isinstance(agent, ContextualPolicy):
-            with jax.enable_x64(True):
-                shape = context_shape(self.game, self.n_arms)
-        player = player_of(agent, self.n_arms, dtype, self.horizon, shape)
-        return PolicySeat(self.n_arms, dtype, self.horizon, player)
+        elif isinstance(agent, ContextualPolicy) and self._context_shape is None:
+            raise InputTypeError(
+                f"{agent!r} needs a context that is one array, of shape (d,) or "
+                f"({self.n_arms}, d): have {name}.context return one"
+            )
+
+    def _arms_for(self, agent: AnyAgent) -> Bandit | None:
+        """The rewards to which a policy is fitted. An agent that has none needs no pilot."""
+        if self.pays_bandit:
+            return self.bandit
+        if self.spec is None or policy_in(agent) is None:
+            return None
+        plays = self.spec.plays if isinstance(agent, IndexAgent) else None
+        try:
+            if plays not in self._pilots:
+                self._pilots[plays] = PilotedGame(self.game, self.n_arms, plays)
+        except InputError as error:
+            if plays == 1:
+                error.add_note(
+                    "If an action is one arm, and not a list, give the policy by itself."
+                )
+            raise
+        return self._pilots[plays]
+
+    def _seat(self, agent: AnyAgent, dtype: np.dtype) -> Seat:
+        if not isinstance(agent, Agent):
+            shape = self._context_shape if isinstance(agent, ContextualPolicy) else None
+            player = player_of(agent, self.n_arms, dtype, self.horizon, shape)
+            return PolicySeat(self.n_arms, dtype, self.horizon, player)
+        spec = self.spec if isinstance(agent, IndexAgent) else None
+        seat = AgentSeat(1, dtype, self.horizon, agent, self.game, spec)
+        if not holds_users_code(agent):
+            return seat
+        with jax.enable_x64(True):
+            return with_horizon_if_needed(seat, lambda seat: seat.init(BLANK_STREAM))
+
+    @functools.cached_property
+    def _context_shape(self) -> tuple[int, ...] | None:
+        with jax.enable_x64(True), explained():
+            return context_shape(self.game, self.n_arms)
 
 
 def policy_in(agent: AnyAgent) -> AnyPolicy | None:

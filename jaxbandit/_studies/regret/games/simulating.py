@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 
 from jaxbandit._core import checks
 from jaxbandit._core.errors import InputError, InputTypeError
-from jaxbandit._core.parameters import describe, named
+from jaxbandit._core.parameters import Parameters, describe, named
 from jaxbandit._core.types import Json
-from jaxbandit._core.users_code import digest_of_function, is_ours
+from jaxbandit._core.users_code import digest_of_function, holds_users_code, is_ours
 from jaxbandit._engine import runner
 from jaxbandit._engine.runner import Plan
 from jaxbandit._protocol.any_game import Agent, Game
@@ -94,7 +94,7 @@ def simulate_game(
     shapes = shared_shapes({name: job.shapes for name, job in jobs.items()})
     keeping.check_room(len(jobs), plan.runs, len(steps), shapes, n_arms)
     for policy in map(policy_in, chosen.values()):
-        if policy and table.bandit:
+        if policy and table.bandit and table.pays_bandit:
             warn_of_scale(policy, table.bandit)
 
     outcomes = runner.run(list(jobs.values()), plan)
@@ -107,7 +107,7 @@ def simulate_game(
         data["total_reward"] = "policy", data.cumulative_reward.values[:, -1]
     if next(iter(jobs.values())).form.is_over is not None:
         data["rounds"] = ("policy", "run"), found.by_run("rounds"), {"long_name": "rounds played"}
-    if table.bandit:
+    if table.bandit and table.pays_bandit:
         data["arm_mean"] = "arm", table.bandit.means
     data = data.assign(
         method=("policy", ["step"] * len(jobs)),
@@ -146,15 +146,23 @@ def _description(table: Table) -> tuple[Json, dict[str, str]]:
     if table.bandit and "bandit" in record["arguments"]:
         described = description_of(table.bandit)
         record["arguments"]["bandit"], digests = describe(described.record), described.digests
-    own = [kind for kind in type(game).__mro__ if issubclass(kind, Game) and not is_ours(kind)]
-    if own:
-        members = [getattr(x, "fget", x) for kind in own for x in vars(kind).values()]
-        methods = [
-            each for each in members if inspect.isfunction(each) and each.__name__[:2] != "__"
-        ]
-        fields = [each for each in vars(table.given).values() if callable(each)]
-        digests = digests | {in_this_python(CODE): digest_of_function(methods + fields)}
+    if holds_users_code(table.given):
+        digests = digests | {in_this_python(CODE): digest_of_function(_code_of(table.given))}
     return record, digests
+
+
+def _code_of(part: Parameters) -> list[object]:
+    """The user's methods and class constants, and any code in its fields."""
+    members = [
+        getattr(member, "fget", member)
+        for kind in type(part).__mro__
+        if not is_ours(kind)
+        for name, member in vars(kind).items()
+        if not name.startswith(("__", "_abc"))
+    ]
+    fields = vars(part).values()
+    inner = [_code_of(each) for each in fields if isinstance(each, Parameters)]
+    return [*members, *inner, *filter(callable, fields)]
 
 
 def _abridged(leaf: ArrayLike) -> object:
