@@ -23,6 +23,7 @@ from jaxbandit._data.files import NoRowsError, Source, csv_text, read_table
 from jaxbandit._data.header import Chooser, find_column, words_of
 from jaxbandit._data.models import UNIT, Long, ModelTable, Scale
 from jaxbandit._data.numbers import MISSING, small_number
+from jaxbandit._data.running_totals import Counted, are_cumulative, name_running_totals
 from jaxbandit._data.table import Codes, Groups, Table, labels_of, some_names
 from jaxbandit._data.time import (
     days,
@@ -41,6 +42,7 @@ __all__ = [
     "Cells",
     "Chooser",
     "Codes",
+    "Counted",
     "Features",
     "Grouping",
     "Groups",
@@ -54,6 +56,7 @@ __all__ = [
     "Scale",
     "Source",
     "Table",
+    "are_cumulative",
     "as_counts",
     "column_of_trials",
     "csv_text",
@@ -67,6 +70,7 @@ __all__ = [
     "is_period",
     "is_row_number",
     "labels_of",
+    "name_running_totals",
     "names_a_group",
     "names_trials",
     "periods_in_order",

@@ -70,7 +70,13 @@ _FEWEST_OTHERS = 5
 
 
 def without_codes(
-    table: Table, column: str, values: Floats, key: str | None = None, *, are_counts: bool = False
+    table: Table,
+    column: str,
+    values: Floats,
+    key: str | None = None,
+    *,
+    are_counts: bool = False,
+    are_rewards: bool = False,
 ) -> Floats:
     """NaN in place of a code such as −999, if it is far from the other values. Each is named."""
     codes = np.isin(values, _NO_DATA)
@@ -79,7 +85,14 @@ def without_codes(
     if are_counts:
         codes &= values < 0
     else:
-        codes &= _stand_apart(values, values[~codes & ~np.isnan(values)], column)
+        others = values[~codes & ~np.isnan(values)]
+        codes &= _stand_apart(values, others, column)
+        table.refuse(
+            are_rewards & codes & _could_be_amounts(values, others),
+            column,
+            "may be a code for no data, or a large reward. If it is a code, delete its rows. If it "
+            "is real, add the word 'amount' to the column's name.",
+        )
     fate = "looks like a code for no data, and is taken as empty"
     _name_cells(table, column, key, values, codes, fate)
     return np.where(codes, np.nan, values)
@@ -96,6 +109,14 @@ def _stand_apart(values: Floats, others: Floats, column: str) -> Mask:
         above &= (len(np.unique(amounts)) > 2) | _beyond(values, others, _ABSURDLY_FAR)
         above &= above.sum() <= len(amounts) / 3 and not _are_prices(others)
     return below | (above & (values > 1000) if _MONEY.search(words_of(column)) else above)
+
+
+def _could_be_amounts(values: Floats, others: Floats) -> Mask:
+    """Gifts of 5 and 20 may go with one of 99. Ratings out of 10 may not, nor weights near 70."""
+    least, most = others.min(initial=np.inf), others.max(initial=0)
+    are_ratings = most <= 10 and not (others % 1).any()
+    is_near = (values > 0) & (values < min(10 * most, 1000))
+    return is_near & (least <= most / 3 and not are_ratings)
 
 
 def _are_prices(values: Floats) -> bool:

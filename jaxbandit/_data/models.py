@@ -113,6 +113,8 @@ class ModelTable(NamedTuple):
                 raise InputError(
                     f"{table.source} has no column left for a model: give one for each"
                 )
+            for name in left_out:
+                _refuse_possible_model(table, name, models)
             found = cls(table, models, np.arange(len(table.cells))[:, None], None, [*left_out])
         else:
             found, left_out = _long_table(table, long, rest, group is not None), {}
@@ -213,6 +215,25 @@ def _what_else(table: Table, name: str, label: str | None) -> str:
         return "is a time" * (" " not in words or distinct > _FEW_VALUES)
     is_plain = kind is Kind.IDENTIFIER and not words.endswith("index")
     return "names groups of examples" * (is_plain or distinct > _FEW_VALUES)
+
+
+def _refuse_possible_model(table: Table, name: str, models: Sequence[str]) -> None:
+    """A column called student may number the students, or have marks like those of teacher."""
+    if kind_by_name(name) or len(words_of(name).split()) > 1:
+        return
+    kind, own = judged(table, name)
+    if own is None or kind is not Kind.DATA:
+        return
+    for other in models:
+        marks = judged(table, other).values
+        if marks is None or (marks % 1 > 0).any() or len(np.unique(marks)) <= 2:
+            continue
+        if np.nanmax(own) > np.nanmin(marks) and np.nanmin(own) < np.nanmax(marks):
+            raise InputError(
+                f"Column {name!r} of {table.source} may be a model, or say whose each example is. "
+                f"If it is a model, rename it, as {name}_model. If not, give --group {name} (in "
+                f"Python, groups=), or --ignore {name}."
+            )
 
 
 def _long_table(table: Table, long: Long, rest: list[str], may_repeat: bool) -> ModelTable:

@@ -1,30 +1,24 @@
-"""Tables that can be read in two ways: empty rewards, running totals, and a split that changed.
+"""Tables that can be read in two ways: empty rewards, and a split that changed.
 
 Where the two readings give another leader or another verdict, the user must choose.
 """
 
-import contextlib
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy import special
 
 from jaxbandit._core.checks import Floats
 from jaxbandit._core.errors import InputError, warn
 from jaxbandit._data.evidence import LEVEL, Cells, Rows
-from jaxbandit._data.header import words_of
-from jaxbandit._data.table import Codes, Groups, Table
-from jaxbandit._data.time import in_time_order, tells_time
+from jaxbandit._data.table import Codes
 
-_RUNNING = re.compile(r"\b(cum|cumul\w*|cumsum|running|ytd|to date)\b")
 _MOST_CELLS = 10**7  # periods × arms
 _MOST_ARMS = 2000  # whose gaps within periods are tested together
 _CHANCE = 1e-3  # that a split which never changed looks as if it had
 _OFTEN = 0.1
-_POOL = "--pool (in Python, pool=True)"
+POOL = "--pool (in Python, pool=True)"
 
 
 class Answer(NamedTuple):
@@ -66,74 +60,6 @@ def refuse_telling_blanks(
             f"is unknown, {skipped.in_words(names)}: give --empty-as skip (in Python, empty_as=0 "
             'or empty_as="skip").'
         )
-
-
-def look_like_running_totals(
-    table: Table, arms: Groups, rows: Rows, are_coins: bool, minimise: bool, figures: Sequence[str]
-) -> bool:
-    """With a warning, if they do. Counts that only grow may also be those of growing traffic."""
-    if np.bincount(rows.arms).max() < 2:
-        return False
-    sums = rows.trials * rows.means if are_coins else rows.trials
-    counts = pd.DataFrame({"arm": rows.arms, "trials": rows.trials, "sums": sums.round()})
-    is_named = name_running_totals(figures)
-    if is_named and (counts.sort_values(["trials", "sums"]).groupby("arm").diff() < 0).any(
-        axis=None
-    ):
-        is_named = False
-    if not (is_named or any(_grows(counts.iloc[order]) for order in _orders(table, arms))):
-        return False
-    last = increments(rows)
-    sizes = f"{rows.trials.sum():,.0f} trials", f"{last.trials.sum():,.0f} trials"
-    summed, latest = (Answer.of(each, are_coins, minimise) for each in (rows, last))
-    if summed != latest and not is_named:
-        raise InputError(
-            f"The counts in {table.source} look like running totals, and the answer depends on it. "
-            f"If they are, {latest.in_words(arms.names)} by {sizes[1]}: give --cumulative (in "
-            f"Python, cumulative=True). If the rows add up, to {sizes[0]}, "
-            f"{summed.in_words(arms.names)}: give {_POOL}."
-        )
-    warn(
-        f"The counts in {table.source} look like running totals. The rows would add up to "
-        f"{sizes[0]}, but each arm's last row is taken as its total: {sizes[1]}. To add them up, "
-        f"give {_POOL}."
-    )
-    return True
-
-
-def name_running_totals(columns: Sequence[str]) -> bool:
-    return any(_RUNNING.search(words_of(name)) for name in columns)
-
-
-def increments(rows: Rows) -> Rows:
-    """What each row adds to its arm's running totals."""
-    sums = rows.trials * rows.means
-    totals = pd.DataFrame({"n": rows.trials, "x": sums, "xx": rows.squares + sums * rows.means})
-    before = totals.sort_values(["n", "x"]).groupby(pd.Series(rows.arms)).shift(fill_value=0)
-    trials, sums, raw_squares = (totals - before).to_numpy().T
-    means = sums / np.maximum(trials, 1)
-    return Rows(rows.arms, trials, means, np.maximum(raw_squares - sums * means, 0))
-
-
-def _orders(table: Table, arms: Groups) -> Iterator[np.ndarray]:
-    """In which time may run. Segments are often sorted by size, but with the largest first."""
-    yield np.arange(len(arms.codes))
-    for name in table.others([]):
-        if tells_time(name, table.first_cells(name)):
-            codes, texts = table.labels(name)
-            codes, met = pd.factorize(codes[arms.rows])
-            with contextlib.suppress(InputError):  # only --period needs a date's one meaning
-                ranks = np.argsort(in_time_order([texts[code] for code in met], name))
-                yield np.argsort(ranks[codes], kind="stable")
-
-
-def _grows(counts: pd.DataFrame) -> bool:
-    """Steeply, in all. An arm that is starved or came late grows less, but it grows."""
-    by_arm = counts.groupby("arm")
-    sizes, first, last = by_arm.size(), by_arm.trials.first(), by_arm.trials.last()
-    is_steep = sizes.max() >= 3 and last.sum() >= first.sum() * (1.2 if sizes.max() > 5 else 2)
-    all_grow = (last >= 1.15 * first)[sizes > 1].all()
-    return bool(is_steep and all_grow and not (by_arm.diff() < 0).any(axis=None))
 
 
 class Stratified(NamedTuple):
@@ -183,7 +109,7 @@ def within_strata(
         if is_reversed.any() or len(differ) > 1:
             raise InputError(
                 f"{finding} To compare within periods, give --period {column or 'COL'} (in Python, "
-                f"period=). To add up all the rows, give {_POOL}."
+                f"period=). To add up all the rows, give {POOL}."
             )
         if found is None and ((bias > 3 * error) & (bias > np.abs(fair) / 2)).any():
             leads = np.where(np.isfinite(error), fair, gaps)
@@ -191,7 +117,7 @@ def within_strata(
             found = finding, Stratified(means, cells)
     if found is None:
         return None
-    warn(f"{found[0]} The second is used. To add up all the rows, give {_POOL}.")
+    warn(f"{found[0]} The second is used. To add up all the rows, give {POOL}.")
     return found[1]
 
 

@@ -29,6 +29,7 @@ _DATE = re.compile(
     r"|20\d\d-(?:W?\d\d|Q\d)$|20\d{6}T\d{4}"
 )
 _COMPACT_DATE = re.compile(r"20\d\d(?:0\d|1[012])[0-3]\d")
+_COMPACT_TIME = re.compile(rf"({_COMPACT_DATE.pattern})([01]\d|2[0-3])(?:[0-5]\d){{0,2}}")
 _TIME_OF_DAY = re.compile(
     r"(?:^|[T, ]+|(?<=\d{4}):)(\d\d?)(?::\d\d|(?<=T\d\d)\d\d).*?( ?[AaPp][Mm]|$).*"
 )
@@ -65,6 +66,7 @@ def tells_time(name: str, cells: Sequence[str]) -> bool:
         are_unix_times(values)
         or _are_excel_days(values)
         or all(map(_COMPACT_DATE.fullmatch, cells))
+        or all(map(_COMPACT_TIME.fullmatch, cells))
     )
 
 
@@ -82,7 +84,9 @@ def days(table: Table, column: str, or_hours: bool = True) -> tuple[Codes, list[
     codes, texts = table.labels(column)
     stamps = pd.Series(texts, dtype=object)
     written = stamps[stamps != ""]
-    if are_unix_times(Spellings(written[:_SAMPLE]).read(".")):
+    if len(written) and all(map(_COMPACT_TIME.fullmatch, written)):  # or it would be in 2034
+        stamps = stamps.str.replace(_COMPACT_TIME, r"\1 \2:00", regex=True)
+    elif are_unix_times(Spellings(written[:_SAMPLE]).read(".")):
         seconds = _as_seconds(Spellings(written).read("."))
         if seconds is not None:
             stamps[written.index] = seconds.astype(np.int64).astype("M8[s]").astype(str)
@@ -202,13 +206,14 @@ def _months_and_numbers(labels: Sequence[str]) -> list[np.ndarray]:
 
 
 def _by_month(readings: Sequence[np.ndarray]) -> list[int]:
-    """The number is a year if that gives a run of months, and else a day.
+    """The number is a year if that gives a run of months, with few missing, and else a day.
 
     Time then starts after the longest gap. In a whole year none stands out, and the rows tell.
     """
     for months, years in readings:
         order = np.argsort(counted := 12 * years + months)
-        if years.min() > 0 and (np.diff(counted[order]) == 1).all():
+        steps = np.diff(counted[order])
+        if years.min() > 0 and ((steps >= 1) & (steps <= 6)).all():
             return order.tolist()
 
     def with_gaps(months: np.ndarray, days: np.ndarray) -> tuple[np.ndarray, Floats]:

@@ -22,6 +22,16 @@ _AVERAGE = re.compile(r"mean|average|avg")
 _SUBTOTAL = re.compile(r"(.+) (?:sub)?total|(?:sub)?total (?:for |of )?(.+)")
 _HEADING = re.compile(f"{_TOTAL.pattern}|{_AVERAGE.pattern}|sum")
 _PERHAPS = re.compile(rf"{_HEADING.pattern}|{_SUBTOTAL.pattern}|all( \w+)?")
+_STATISTICS = {
+    "median": re.compile(r"median"),
+    "std": re.compile(r"sd|std|st\.? ?dev\w*\.?\w?|std\.? dev\w*\.?|standard deviation"),
+    "var": re.compile(r"var(iance)?"),
+    "sem": re.compile(r"sem?|std\.? err\w*|standard error"),
+    "min": re.compile(r"min(imum)?"),
+    "max": re.compile(r"max(imum)?"),
+    "count": re.compile(r"count|n"),
+}
+_FOOTER = 12  # rows
 _UNNAMED = {text.casefold() for text in MISSING}
 _NEARLY_ALL = 0.8
 
@@ -53,6 +63,10 @@ def without_totals(
         values[:, place] = table.numbers(name)
     named = {find_column(table.columns, name, table.source) for name in (*keys, *figures)}
     others = [labels_of(table.cells[place]) for place in table.cells if place not in named]
+    labels = others if key is None else [table.labels(key), *others]
+    if (footer := _footer(labels, values)).any():
+        table = table.leaving_out_totals(footer)
+        return without_totals(table, key, figures, counted=counted, ignored=ignored)
     if key is None:
         totals, is_unclaimed = np.zeros(len(values), bool), np.ones(len(values), bool)
     else:
@@ -94,6 +108,27 @@ def _headed_as_totals(others: Sequence[_Labels], candidates: Mask) -> Mask:
             cells = [texts[places[row]] for places, texts in others]
             totals[row] |= sum(bool(re.search(r"[^\W\d]{3}", cell)) for cell in cells) == 1
     return totals
+
+
+def _footer(labels: Sequence[_Labels], values: Floats) -> Mask:
+    """The last rows that are named for a statistic, such as the median, and hold it."""
+    found, named, end = np.zeros(len(values), bool), {}, len(values)
+    while end > max(len(values) - _FOOTER, 4):
+        words = [_plain(texts[codes[end - 1]]) for codes, texts in labels]
+        statistics = [x for x, name in _STATISTICS.items() if any(map(name.fullmatch, words))]
+        if not (statistics or any(map(_HEADING.fullmatch, words))):
+            break
+        end -= 1
+        if statistics:
+            named[end] = statistics[0]
+    if [*named.values()] == ["max"] and end == len(values) - 1:
+        return found  # alone, it is more likely someone's name
+    above = pd.DataFrame(values[:end])
+    for row, statistic in named.items():
+        readings = [above.agg(statistic)]
+        readings += [above.agg(statistic, ddof=0)] if statistic in ("std", "var") else []
+        found[row] = any(_are_equal(values[row], x.to_numpy(float), rounded=True) for x in readings)
+    return found
 
 
 def _ends_with_a_total(values: Floats) -> bool:

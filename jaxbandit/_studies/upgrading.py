@@ -49,6 +49,8 @@ def upgrade(data: xr.Dataset) -> xr.Dataset:
         _upgrade_regret(data)
     if study == "clustering":
         _fill(data, "procedure", lower_bound=np.nan)
+    if study == "replay":
+        _fill(data, "policy", design_effect=1.0, effective_groups=np.inf)
     if study == "replay" and not json.loads(data.attrs["parameters"])["shuffle"]:
         _fill_table(data, "shuffled_reward", "order", np.arange(ORDERS))
     return data

@@ -7,6 +7,7 @@ import typer
 
 from jaxbandit._core import checks
 from jaxbandit.cli._options import (
+    Cumulative,
     Decimal,
     EmptyAs,
     Encoding,
@@ -57,6 +58,10 @@ def evaluate(
         ),
     ] = None,
     empty_as: EmptyAs = None,
+    cumulative: Cumulative = False,
+    pool: Annotated[
+        bool, typer.Option("--pool", help="Add up the counts, even if they only grow.")
+    ] = False,
     level: Annotated[float, typer.Option(metavar="L", help="Of the intervals.")] = 0.95,
     minimise: Minimise = False,
     out: Annotated[
@@ -86,6 +91,8 @@ def evaluate(
         period=period,
         successes=successes,
         trials=trials,
+        cumulative=cumulative,
+        pool=pool,
         context=context,
         empty_as=empty_option(empty_as),
         decimal=decimal,

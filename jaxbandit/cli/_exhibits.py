@@ -19,7 +19,7 @@ def demo(
 ) -> None:
     """Compare three policies on a small bandit, and write demo.png and demo.nc."""
     make_folder(out)
-    figure, saved = (writable(unused(out / name)) for name in ("demo.png", "demo.nc"))
+    writable(unused(out / "demo.nc"))
 
     from jaxbandit._studies.regret import simulate
     from jaxbandit.bandits import Gaussian
@@ -30,8 +30,8 @@ def demo(
     say(f"Algorithms 1 to 3 of Thuot's Problème de bandit et clustering, on {bandit!r}.\n")
     result = simulate(bandit, policies, horizon=10_000, runs=4096, device=device)
     say(f"{result!r}\n")
-    save_plot(result.plot, figure)
-    save_result(result, saved)
+    save_plot(result.plot, unused(out / "demo.png"))
+    save_result(result, unused(out / "demo.nc"))
 
 
 def list_policies() -> None:
@@ -65,7 +65,7 @@ def verify(
 ) -> None:
     """Check every statement of the two sources, and write verify.html. A failure exits with 1."""
     make_folder(out)
-    report = writable(unused(out / "verify.html"))
+    writable(unused(out / "verify.html"))
 
     from jaxbandit._studies import verify as checking
 
@@ -86,6 +86,7 @@ def verify(
     failed = checking.failures(sections)
     for check, row in failed:
         say(f"Failed: {check.title}, {row.item}: {row.statement}")
+    report = unused(out / "verify.html")
     with replacing(report) as scratch:
         scratch.write_text(checking.page(sources, quick), encoding="utf-8")
     say(f"Wrote {report}")

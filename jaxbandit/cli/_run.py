@@ -38,8 +38,8 @@ def run(
     raw_data: RawData = False,
 ) -> None:
     """Run the study that an experiment file describes, and save its result."""
-    out = out or unused(Path(f"{file.stem}.nc"))
-    check_outputs(file, out, plot)
+    default = Path(f"{file.stem}.nc")
+    check_outputs(file, out or unused(default), plot)
 
     from jaxbandit.cli._experiment import Experiment
 
@@ -51,7 +51,7 @@ def run(
             cluster | {name: value for name, value in given.items() if value is not None}
         )
     say(f"{result!r}\n")
-    save_result(result, out, raw_data)
+    save_result(result, out or unused(default), raw_data)  # another run may have taken a name
     if plot is not None:
         save_plot(result.plot, plot)
 

@@ -9,8 +9,7 @@ import pandas as pd
 from jaxbandit._core import checks
 from jaxbandit._core.errors import InputError, InputTypeError, warn
 from jaxbandit._core.parameters import with_fields
-from jaxbandit._data import Source, labels_of
-from jaxbandit._data.readings import name_running_totals
+from jaxbandit._data import Source, labels_of, name_running_totals
 from jaxbandit._studies.observed.layouts import Choices, Layout, layout_of
 from jaxbandit.experiments._analysis import Analysis
 from jaxbandit.experiments._design import Design, for_arms

@@ -373,13 +373,55 @@ def test_traffic_that_shrinks_is_no_running_total(read):
     assert read("week,arm,shown,won", *rows, **COUNTS) == {"a": 0.13, "b": 0.03}
 
 
-def test_running_totals_with_a_starved_arm_or_with_segments():
+def test_running_totals_with_a_starved_arm_or_twice_for_a_day():
     rows = [(day, "a", 30 * day**2, 1000 * day**2) for day in (1, 2, 3)]
     rows += [(day, "b", 10 + day, 1000 + 100 * day) for day in (1, 2, 3)]
     table = pd.DataFrame(rows, columns=["day", "arm", "won", "shown"])
     columns = {"arm": "arm", "successes": "won", "trials": "shown"}
     with pytest.warns(jb.JaxbanditWarning, match="running totals"):
         assert jb.bandits.from_table(table, **columns).means == pytest.approx([0.03, 13 / 1300])
-    segments = pd.concat([table.assign(device="phone"), table.assign(device="desk")])
     with pytest.raises(jb.InputError, match="several running totals"):
-        jb.bandits.from_table(segments, **columns, cumulative=True)
+        jb.bandits.from_table(pd.concat([table, table]), **columns, cumulative=True)
+
+
+@pytest.mark.parametrize("won", ["won", "cum_won"])
+@pytest.mark.parametrize("devices", [("phone", "desk"), (1, 2)])
+def test_each_segment_has_running_totals_of_its_own(won, devices):
+    rows = [
+        (f"2026-03-0{day}", arm, device, "sale" * (day > 2), wins * day, shown * day)
+        for day in range(1, 6)
+        for arm in "ab"
+        for device, wins, shown in zip(devices, (10, 40), (500, 200), strict=True)
+    ]
+    table = pd.DataFrame(rows, columns=["date", "arm", "device", "note", won, "shown"])
+    with pytest.warns(jb.JaxbanditWarning, match="21,000 trials.* total: 7,000 trials"):
+        assert from_table(table, **COUNTS | {"successes": won}).means == pytest.approx(1 / 14)
+
+
+def test_named_running_totals_that_fall_are_not_added_up(read):
+    lines = "day,arm,cum_won,shown", "1,a,9,100", "1,b,5,100", "2,a,8,200", "2,b,9,200"
+    with pytest.raises(InputError, match=r"line 4.*no running total.*--pool"):
+        read(*lines, **COUNTS | {"successes": "cum_won"})
+
+
+def test_a_reward_that_may_be_a_code_is_refused():
+    gifts = np.resize([0] * 20 + [5, 10, 20] * 2 + [99], 540)
+    frame = pd.DataFrame({"arm": ["a", "b"] * 270, "x": gifts, "x amount": gifts})
+    with pytest.raises(InputError, match=r"'99' may be a code for no data.*'amount'"):
+        from_table(frame, **LOG)
+    assert from_table(frame, arm="arm", reward="x amount").means == pytest.approx(169 / 27)
+    with pytest.warns(UserWarning, match="code for no data"):
+        from_table(frame.assign(x=np.resize([*range(11), 99], 540)), **LOG)
+
+
+def test_months_of_several_years_may_have_gaps():
+    labels = list(pd.date_range("2024-11", "2026-01", freq="MS").delete(5).strftime("%b-%y"))
+    for written in (labels, sorted(labels)):
+        assert [written[place] for place in in_time_order(written, "month")] == labels
+
+
+@pytest.mark.parametrize("spelling", ["%Y%m%d%H", "%Y%m%d%H%M%S"])
+def test_hours_written_as_one_number_are_no_unix_times(spelling):
+    hours = pd.date_range("2026-03-01", periods=72, freq="h").repeat(4).strftime(spelling)
+    frame = pd.DataFrame({"hour": hours.astype(int), "arm": ["a", "b"] * 144, "x": [0, 0, 1] * 96})
+    assert from_table(frame, **LOG, period="hour").lengths.tolist() == [96] * 3

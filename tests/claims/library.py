@@ -88,6 +88,15 @@ def replay(rng, policy, means, rows):
     return Log(frame, "arm", "click", uniform=True).replay(policy, runs=32).summary()
 
 
+def replayed_by_user(rng):
+    """Each of 100 users keeps one arm, and has a rate of her own. Both arms have a mean of ½."""
+    users, rates = rng.integers(100, size=2000), rng.random(100)
+    clicks = 1 * (rng.random(2000) < rates[users])
+    frame = pd.DataFrame({"user_id": users, "arm": users % 2, "click": clicks})
+    found = Log(frame, "arm", "click", uniform=True).replay(p.Thompson(), runs=32).summary()
+    return (not found.low.item() <= 0.5 <= found.high.item(),)
+
+
 REPLAY = Claims(
     "Log.replay",
     {"The interval": 0.05},
@@ -96,6 +105,7 @@ REPLAY = Claims(
         "Greedy, which may lock in": replayed(p.Greedy(), [0.6, 0.3]),
         "Thompson": replayed(p.Thompson(), [0.5, 0.4]),
         "mostly zeros": replayed(p.ETC(20), [0.02, 0.01]),
+        "grouped by user": replayed_by_user,
     },
     lambda rng: (replay(rng, p.Thompson(), [0.8, 0.2], 2000).low.item() > 0.5,),
     tries=400,

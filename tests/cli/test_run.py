@@ -137,6 +137,14 @@ def test_a_file_that_was_not_named_is_not_replaced(run, tmp_path):
     assert (tmp_path / "e.nc").read_text() == "precious"
 
 
+def test_nor_is_one_that_appears_during_the_study(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        "jaxbandit.cli._run.say", lambda _: (tmp_path / "e.nc").write_text("precious")
+    )
+    assert "Wrote e-2.nc" in run(SMALL)[1]
+    assert (tmp_path / "e.nc").read_text() == "precious"
+
+
 @pytest.mark.parametrize("sweep", ["", '[sweep]\n"bandit.source" = ["other.csv", "data.csv"]'])
 def test_the_experiments_own_data_are_not_replaced(run, tmp_path, sweep):
     (tmp_path / "data.csv").write_text("precious")

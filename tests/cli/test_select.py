@@ -178,3 +178,19 @@ def test_awkward_files(command, name, options, means, said):
     status, out, err = command("select", shared_case(f"{name}.csv"), *options.split())
     assert (status, said in out + err) == (0, True)
     assert means is None or list(risks(out).values()) == pytest.approx(means, abs=6e-5)
+
+
+def test_a_model_called_student_is_not_left_out(select):
+    marks = np.random.default_rng(0).integers([50, 70], [80, 100], (60, 2))
+    text = pd.DataFrame(marks, columns=["teacher", "student"]).to_csv(index=False)
+    for options in ([], ["--independent"]):
+        status, _, error = select(text, "--scores", "--range", "0", "100", *options)
+        assert (status, "rename it, as student_model" in error) == (2, True)
+
+
+def test_a_footer_of_statistics_holds_no_examples(select):
+    scores = pd.DataFrame({"a": [1] * 14 + [0] * 6, "b": [0, 1] * 9 + [0, 0]}).rename_axis("id")
+    footer = scores.agg(["mean", "median", "std", "min", "max", "count"]).round(2)
+    expected = select(scores.to_csv(), "--scores")[1]
+    assert select(scores.to_csv() + footer.to_csv(header=False), "--scores")[1] == expected
+    assert "Examples: 21" in select(scores.to_csv() + "Max,1,1", "--scores")[1]

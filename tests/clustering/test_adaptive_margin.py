@@ -91,30 +91,30 @@ def test_live_it_copes_with_any_unit_an_offset_no_noise_and_a_lone_arm():
 
 
 def hidden(separation, weights=None, pulls=10, scale=1):
-    arms = GaussianArms.simplex(144, 12, 900, scale * separation, scale, weights)
+    arms = GaussianArms.simplex(400, 20, 500, scale * separation, scale, weights)
     pair = {
-        "ours": AdaptiveMargin(12, 144 * pulls),
-        "even": clustering.UniformKMeans(12, 144 * pulls),
+        "ours": AdaptiveMargin(20, 400 * pulls),
+        "even": clustering.UniformKMeans(20, 400 * pulls),
     }
-    result = clustering.simulate(arms, pair, runs=16, keep_runs=True)
-    assert (result.pulls_used == 144 * pulls).all()
+    result = clustering.simulate(arms, pair, runs=12, keep_runs=True)
+    assert (result.pulls_used == 400 * pulls).all()
     return result
 
 
 def test_it_concentrates_where_even_pulls_hide_the_groups():
-    result = hidden(0.95 * theory.spectral_threshold(144, 12, 900, 10))
+    result = hidden(theory.spectral_threshold(400, 20, 500, 10))
     ours, even = result.error.mean("run").values
-    assert ours < 0.75 * even
+    assert ours < 0.6 * even
     pulls = result.run_pulls.sel(procedure="ours")
     assert (pulls.max("arm") > 2 * 10).all()
     # The arms are listed by group, and the core must not favour the first.
-    assert abs(pulls[:, :72].mean() / pulls.mean() - 1) < 0.1
+    assert abs(pulls[:, :200].mean() / pulls.mean() - 1) < 0.1
 
 
 def test_it_does_not_miss_a_small_group_for_having_concentrated():
-    labels = hidden(1.6, weights=[1] + [4] * 11).run_labels.sel(procedure="ours").values
-    is_together = labels == labels[:, :1]
-    assert (is_together == (np.arange(144) < 3)).all(axis=1).mean() >= 0.75
+    labels = hidden(1.3, weights=[1] + [5] * 19).run_labels.sel(procedure="ours").values
+    truth = GaussianArms.simplex(400, 20, 500, 1, weights=[1] + [5] * 19).labels
+    assert np.mean([clustering.misplaced(each, truth)[truth == 0] for each in labels]) < 0.25
 
 
 @pytest.mark.parametrize("separation", [0.2, 0.8, 3.0])
@@ -124,7 +124,7 @@ def test_with_many_groups_it_is_no_worse_than_even_sampling(separation):
 
 
 def test_with_many_groups_the_unit_changes_nothing():
-    usual, large = (hidden(2.5, pulls=2, scale=scale).error[0] for scale in (1, 1000))
+    usual, large = (hidden(2.4, pulls=2, scale=scale).error[0] for scale in (1, 1000))
     assert agrees(usual.mean(), large.mean(), np.hypot(*map(standard_error, (usual, large))))
 
 

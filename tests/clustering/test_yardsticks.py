@@ -13,18 +13,20 @@ from tests.support import agrees, standard_error
 
 
 def plain_supervised(arms, pulls, runs):
-    """For equal groups, in which the centres' own noise hardly changes the likeliest."""
-    rng, errors = np.random.default_rng(0), []
+    """The centres have a normal prior about the other arms' mean, with their true variance."""
+    rng, errors, prior = np.random.default_rng(0), [], (arms.centers**2).mean()
     own = arms.labels[:, None] == np.arange(arms.n_groups)
     others = own.sum(axis=0) - own
+    precisions = pulls * others + 1 / prior
     for _ in range(runs):
         means = rng.normal(arms.centers[arms.labels], pulls**-0.5)
-        centers = (own.T @ means - own[..., None] * means[:, None]) / others[..., None]
-        variances = (1 + 1 / others) / pulls
+        origins = (means.sum(axis=0) - means) / (arms.n_arms - 1)
+        sums = own.T @ means - own[..., None] * means[:, None]
+        centers = (pulls * sums + origins[:, None] / prior) / precisions[..., None]
+        variances = 1 / pulls + 1 / precisions
         surprises = ((means[:, None] - centers) ** 2).sum(axis=2) / variances
-        errors.append(
-            clustering.error((surprises + arms.dim * np.log(variances)).argmin(axis=1), arms.labels)
-        )
+        labels = (surprises + arms.dim * np.log(variances)).argmin(axis=1)
+        errors.append(clustering.error(labels, arms.labels))
     return np.array(errors)
 
 

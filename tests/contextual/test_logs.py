@@ -310,3 +310,22 @@ def test_a_code_for_no_data_is_not_an_empty_reward():
     table.loc[[0, 1], "paid"] = -999, np.nan
     with pytest.warns(UserWarning, match="999"):
         assert len(Log(table, arm="ad", reward="paid", probability="p", empty_as=0)) == 99
+
+
+def test_running_totals_are_not_added_up():
+    rng = np.random.default_rng(0)
+    daily = pd.DataFrame({"day": np.arange(28) // 2, "ad": ["a", "b"] * 14, "n": 500})
+    daily["won"] = rng.binomial(500, 0.05, 28)
+    totals = daily.assign(**daily.groupby("ad")[["n", "won"]].cumsum())
+    columns = {"arm": "ad", "successes": "won", "trials": "n", "period": "day"}
+    expected = Log(daily, **columns).evaluate("a")
+    assert Log(totals, **columns, cumulative=True).evaluate("a").equals(expected)
+    assert Log(totals, **columns, pool=True).summary().rows.sum() == 105_000
+    with pytest.warns(UserWarning, match="running totals"):
+        named = Log(totals.rename(columns={"n": "cum_n"}), **columns | {"trials": "cum_n"})
+    assert named.evaluate("a").equals(expected)
+
+
+def test_a_ragged_target_is_refused():
+    with pytest.raises(ValueError, match="rows of different lengths"):
+        log_of(SMALL).evaluate([[0.5, 0.5], [1]])

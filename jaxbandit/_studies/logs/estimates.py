@@ -75,7 +75,12 @@ def _skewed_quantile(chance: float, skew: float) -> float:
 
 
 def _mean_in(rows: Rows, terms: Floats, unseen: tuple[float, float], level: float) -> Estimate:
-    """Terms that go together, as a user's may, count for fewer: by Kish's design effect."""
+    inflation, units = design_effect(rows, terms)
+    return mean_of(terms, unseen, level, rows.repeats / inflation, units)
+
+
+def design_effect(rows: Rows, terms: Floats) -> tuple[float, float]:
+    """Kish's factor on the variance of terms that go together, and how many groups measure it."""
     deviations, inflation, units = terms - rows.mean(terms), 1.0, math.inf
     squares = rows.repeats @ deviations**2
     for codes in rows.groups.values() if squares else ():
@@ -84,7 +89,7 @@ def _mean_in(rows: Rows, terms: Floats, unseen: tuple[float, float], level: floa
         ratio = (totals**2 / (1 - shares)).sum() / squares
         if ratio > inflation and special.chdtrc(count - 1, ratio * (count - 1)) < _TELLING:
             inflation, units = ratio, count
-    return mean_of(terms, unseen, level, rows.repeats / inflation, units)
+    return inflation, units
 
 
 @dataclasses.dataclass(frozen=True)

@@ -13,7 +13,7 @@ from jaxbandit._core.errors import InputError, warn
 from jaxbandit._core.files import PathLike
 from jaxbandit._core.parameters import named
 from jaxbandit._core.types import DeviceLike
-from jaxbandit._data import Features, Name, Source
+from jaxbandit._data import Features, Name, Source, are_cumulative
 from jaxbandit._engine.runner import Plan
 from jaxbandit._protocol.policy import AnyPolicy, ContextualPolicy, Policy
 from jaxbandit._results import Comparison
@@ -43,6 +43,8 @@ class Log:
         period: In place of both: a column such as the date. An arm's chance is then its share of
             the decisions in that period and `context`, which is right if nothing else swayed them.
         successes, trials: In place of `reward`, for a table whose rows hold counts of decisions.
+        cumulative, pool: Whether those counts are running totals, or add up. By default the table
+            must show it.
         context: The columns that were known before the choice. The reward model and contextual
             policies use them, coded and scaled as by `from_table`.
         categories: Those of them whose numbers are only codes.
@@ -68,6 +70,8 @@ class Log:
         period: str | None = None,
         successes: str | None = None,
         trials: str | None = None,
+        cumulative: bool = False,
+        pool: bool = False,
         context: Sequence[str] | None = None,
         categories: Sequence[str] = (),
         empty_as: float | Literal["skip"] | None = None,
@@ -92,7 +96,8 @@ class Log:
         context = checks.texts("context", context)
         columns = Columns(arm, paid, trials, probability, period)
         options = {"decimal": decimal, "encoding": encoding, "sheet": sheet}
-        self._rows = rows = read_rows(source, options, columns, checks.empty_as(empty_as), context)
+        fill, totals = checks.empty_as(empty_as), are_cumulative(cumulative, pool, reward is None)
+        self._rows = rows = read_rows(source, options, columns, fill, context, totals)
         if uniform and (reason := plausibility.unevenness(rows)):
             raise InputError(
                 f"{rows.table.source} is not uniform: {reason}. Give its probabilities."

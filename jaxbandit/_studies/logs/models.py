@@ -54,6 +54,9 @@ def as_target(name: str, given: Any, rows: Rows) -> Target:
             f"{name} must be a fixed rule's arms or probabilities, got {given!r}. For a policy "
             "that learns, use replay."
         )
+    nested = given if isinstance(given, list | tuple) else ()
+    if len({len(each) if isinstance(each, list | tuple) else 0 for each in nested}) > 1:
+        raise InputError(f"{name} has rows of different lengths: give a chance for each arm")
     if np.ndim(given) == 1 and len(given) != size and any(isinstance(x, str) for x in given):
         raise InputError(f"{name} has {len(given):,} arms: give one for each of the {size:,} rows")
     if given is None or (np.ndim(given) == 0 and not isinstance(given, Mapping)):

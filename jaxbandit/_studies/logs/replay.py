@@ -40,6 +40,7 @@ from jaxbandit._protocol.agents import Player, as_traced, choice_fault, player_o
 from jaxbandit._protocol.feedback import player_digest
 from jaxbandit._protocol.policy import AnyPolicy, ContextualPolicy
 from jaxbandit._results import provenance, scale_fields
+from jaxbandit._studies.logs.estimates import design_effect
 from jaxbandit._studies.logs.result import ReplayResult
 from jaxbandit._studies.logs.rows import Rows
 from jaxbandit.bandits import Empirical
@@ -266,6 +267,7 @@ def replayed(
         raise InputError(f"A run kept none of the {size:,} rows, so the log is too short to replay")
     if horizon is not None and (fewest := fields["kept"].min()) < limit:
         warn(f"The log ran out before the horizon of {limit:,}: a run kept only {fewest:,} rows")
+    inflation, units = design_effect(rows, rewards - bandit.means[arms])
     data = xr.Dataset(
         {name: (("policy", "run"), values) for name, values in fields.items()},
         {"policy": list(policies), "run": np.arange(plan.runs), "arm": rows.arms},
@@ -274,6 +276,8 @@ def replayed(
         pulls=(("policy", "arm"), np.stack([each.moments["pulls"].mean for each in outcomes])),
         device=("policy", [each.backend for each in outcomes]),
         arm_mean=("arm", bandit.means),
+        design_effect=("policy", np.full(len(jobs), inflation)),
+        effective_groups=("policy", np.full(len(jobs), units)),
         **scale_fields("policy", given, policies),
     )
     if not shuffle:

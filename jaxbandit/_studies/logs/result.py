@@ -29,6 +29,8 @@ class ReplayResult(Result):
     | `pulls` | policy, arm | the mean number of kept rows of each arm |
     | `shuffled_reward` | policy, order | without `shuffle`: the mean reward in other orders |
     | `scale_used` | policy | its `sigma` or the like, which is from the log if `scale_from_data` |
+    | `design_effect` | policy | the factor on the variance, if the rows come in groups |
+    | `effective_groups` | policy | how many such groups there are, or infinity |
     | `arm_mean` | arm | the mean reward over the whole log |
     """
 
@@ -45,7 +47,11 @@ class ReplayResult(Result):
         least, most = self.parameters["reward_range"]
         # As for a share, out of the number of rows that would give this error.
         share = (mean - least) / ((most - least) or 1)
-        variance = (error / ((most - least) or 1)) ** 2
+        # Each arm may have its own few groups.
+        freedom = np.maximum(self.effective_groups.values / self.data.sizes["arm"] - 1, 1)
+        top = (1 + checks.fraction("level", level)) / 2
+        student = special.stdtrit(np.minimum(freedom, 1e15), top) / special.ndtri(top)
+        variance = (student * error / ((most - least) or 1)) ** 2
         spread = share * (1 - share)
         size = np.divide(spread, variance, kept.copy(), where=spread * variance > 0)
         low, high = (least + (most - least) * x for x in exact_interval(share * size, size, level))
@@ -101,6 +107,7 @@ class ReplayResult(Result):
     def _estimates(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         rewards, kept = self.mean_reward.values, self.kept.values.mean(axis=1)
         noise = (self.reward_variance / np.maximum(self.kept - 1, 1)).values.mean(axis=1)
+        noise = noise * self.design_effect.values
         return rewards.mean(axis=1), np.sqrt(noise + rewards.var(axis=1) / rewards.shape[1]), kept
 
     def _subject(self) -> str:

@@ -8,12 +8,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from jaxbandit import _data
 from jaxbandit._core import checks
 from jaxbandit._core.checks import Floats
 from jaxbandit._core.errors import InputError
 from jaxbandit._data import (
     Chooser,
     Codes,
+    Counted,
     Features,
     Name,
     Source,
@@ -141,8 +143,9 @@ def read_rows(
     columns: Columns,
     empty_as: float | str | None,
     context: Sequence[str],
+    cumulative: bool | None,
 ) -> Rows:
-    """`options` are for `read_table`."""
+    """`options` are for `read_table`. `cumulative` is None if the counts must show it."""
     arm, reward, trials, probability, period = columns
     numbers = [name for name in (reward, trials, probability) if name is not None]
     source = source.copy(deep=False) if isinstance(source, pd.DataFrame) else source
@@ -164,6 +167,9 @@ def read_rows(
     rewards = _rewards(table, columns, sizes, empty_as)
     is_kept = ~np.isnan(rewards) & (sizes > 0)
     table, rewards, sizes = table.only(is_kept), rewards[is_kept], sizes[is_kept]
+    if trials is not None and len(sizes):
+        rewards, sizes = _increments(table, columns, rewards, sizes, cumulative)
+        table, rewards, sizes = table.only(sizes > 0), rewards[sizes > 0], sizes[sizes > 0]
     if sizes.sum() < 2:
         raise InputError(f"{table.source} has too few rows: a log has one for each decision")
     places, arms = sorted_labels(*table.groups(arm, np.ones(len(sizes), bool), arm)[1:])
@@ -195,7 +201,9 @@ def _rewards(table: Table, columns: Columns, sizes: Floats, empty_as: float | st
     """NaN in the rows to skip."""
     arm, reward, trials = columns[:3]
     given = table.numbers(reward)
-    rewards = without_codes(table, reward, given, arm, are_counts=trials is not None)
+    rewards = without_codes(
+        table, reward, given, arm, are_counts=trials is not None, are_rewards=True
+    )
     if isinstance(empty_as, float):  # a code for no data is no blank that could mean 0
         rewards = np.where(np.isnan(given), empty_as, rewards)
     table.refuse(
@@ -209,6 +217,20 @@ def _rewards(table: Table, columns: Columns, sizes: Floats, empty_as: float | st
     if trials is not None:
         require_successes(table, reward, trials, rewards, sizes)
     return rewards
+
+
+def _increments(
+    table: Table, columns: Columns, wins: Floats, tries: Floats, cumulative: bool | None
+) -> tuple[Floats, Floats]:
+    """Each row's own successes and trials."""
+    codes, names = table.labels(columns.arm)
+    codes, used = pd.factorize(codes)
+    arms = _data.Groups(np.ones(len(codes), bool), codes, [names[code] for code in used])
+    figures = [name for name in (columns.reward, columns.trials) if name is not None]
+    named = [name for name in (columns.arm, columns.probability) if name is not None]
+    rows = _data.Rows.counted(codes, tries, wins / tries)
+    added = Counted(table, arms, rows, True, figures, named, columns.period).increments(cumulative)
+    return np.rint(added.trials * added.means), added.trials
 
 
 def _records(rewards: Floats, trials: Floats | None) -> tuple[Codes, Floats, Floats, Codes]:

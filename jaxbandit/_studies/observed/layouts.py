@@ -14,10 +14,12 @@ from jaxbandit._core.checks import Floats
 from jaxbandit._core.errors import InputError, warn
 from jaxbandit._data import (
     Chooser,
+    Counted,
     Groups,
     Rows,
     Source,
     Table,
+    are_cumulative,
     as_counts,
     column_of_trials,
     names_a_group,
@@ -91,29 +93,9 @@ class Layout(abc.ABC):
     def _increments(self, table: Table, arms: Groups, rows: Rows) -> Rows:
         """The same rows, unless they are running totals."""
         choices, coins = self.choices, self.are_coins(rows)
-        details = table, arms, rows, coins, choices.minimise, self.figures
-        if not choices.cumulative and (
-            choices.pool or not readings.look_like_running_totals(*details)
-        ):
-            return rows
-        self._refuse_segments(table, arms)
-        added, wrong = readings.increments(rows), np.zeros(len(arms.rows), bool)
-        wrong[arms.rows] = coins & (np.rint(added.trials * added.means) < 0)
-        complaint = "is less than in an earlier row, so it is no running total."
-        table.refuse(wrong, self.figures[0], complaint)
-        return added
-
-    def _refuse_segments(self, table: Table, arms: Groups) -> None:
-        """Two series of running totals for one arm would be taken for one."""
-        others = table.others([self.arm, *self.figures])
-        times = [x for x in others if x == self.period or tells_time(x, table.first_cells(x))]
-        keys = [arms.codes, *(table.labels(name)[0][arms.rows] for name in times)]
-        if times and pd.MultiIndex.from_arrays(keys).has_duplicates:
-            raise InputError(
-                f"{table.source} has several running totals for one arm and {times[0]}: add them "
-                "up to one row first. If they are no running totals, give --pool (in Python, "
-                "pool=True)."
-            )
+        counted = Counted(table, arms, rows, coins, self.figures, [self.arm], self.period)
+        cumulative = are_cumulative(choices.cumulative, choices.pool, has_trials=True)
+        return counted.increments(cumulative, choices.minimise)
 
 
 class Observations(Layout):
@@ -256,10 +238,7 @@ def checked_choices(choices: Choices, named: Collection[str]) -> Choices:
         raise InputError(
             "empty_as is for a column of rewards or successes: fill these cells in the file"
         )
-    if checks.flag("pool", choices.pool) & checks.flag("cumulative", choices.cumulative):
-        raise InputError("pool adds the rows up, and cumulative does not: give only one of them")
-    if choices.cumulative and "trials" not in named:
-        raise InputError("cumulative is for a table with a column of trials: leave it out")
+    are_cumulative(choices.cumulative, choices.pool, "trials" in named)
     return choices
 
 
@@ -286,7 +265,7 @@ def stacked(table: Table, columns: Mapping[str, Floats], choices: Choices) -> Ro
     samples = []
     for name, values in columns.items():
         within = np.arange(len(values)) <= np.flatnonzero(~np.isnan(values))[-1]
-        is_code = ~np.isnan(values) & np.isnan(without_codes(table, name, values))
+        is_code = ~np.isnan(values) & np.isnan(without_codes(table, name, values, are_rewards=True))
         samples.append(values[within & ~is_code])
     arms = np.repeat(np.arange(len(samples)), [len(sample) for sample in samples])
     rows = Rows.single(arms, _filled(np.concatenate(samples), choices))
@@ -307,7 +286,7 @@ def _without_coded_rows(
     """A code for no data is no blank that could mean 0, so its row is simply left out."""
     for name in (*amounts, *counts):
         values = table.numbers(name)
-        known = without_codes(table, name, values, arm, are_counts=name in counts)
+        known = without_codes(table, name, values, arm, are_counts=name in counts, are_rewards=True)
         table = table.only(np.isnan(known) == np.isnan(values))
     return table
 
