@@ -79,17 +79,17 @@ def many() -> None:
     with_yardsticks(1200, 40, 2000, 10, 1.35, runs=16)
 
 
-def fresh(shapes: int = 16, seed: int = 0) -> None:
+def fresh(shapes: int = 20, seed: int = 1) -> None:
     """Shapes drawn at random, each at separations about the spectral threshold."""
     rng = np.random.default_rng(seed)
     for _ in range(shapes):
         k = round(np.exp(rng.uniform(np.log(2), np.log(30))))
         n = int(rng.integers(max(80, 10 * k), 500))
         dim = round(np.exp(rng.uniform(np.log(30), np.log(1500))))
-        pulls, ratio = rng.choice([2, 3, 5, 10, 20]), rng.choice([1, 1, 3, 10])
+        pulls, ratio = rng.choice([2, 3, 5, 10, 20]), rng.choice([1, 3, 10])
         print(f"n={n}, K={k}, d={dim}, T/n={pulls}, largest group {ratio} times the least")
         pair = {"adaptive": AdaptiveMargin(k, pulls * n), "even": UniformKMeans(k, pulls * n)}
-        for factor in (0.7, 1.0, 1.3, 1.8):
+        for factor in (0.7, 1.0, 1.3, 1.8, 2.5):
             s = factor * theory.spectral_threshold(n, k, dim, pulls)
             arms = GaussianArms.simplex(n, k, dim, s, weights=np.geomspace(1, ratio, k))
             result = clustering.simulate(arms, pair, runs=32)

@@ -13,23 +13,25 @@ from jaxbandit._core.parameters import static
 from jaxbandit._engine.streams import Stream
 from jaxbandit.clustering import _concentrating as concentrating
 from jaxbandit.clustering._fit import (
+    MOST_DIMENSIONS,
     START_SWEEPS,
     Model,
     Pool,
     Scatter,
     leads,
     memberships,
+    refined,
     spectral_start,
 )
-from jaxbandit.clustering._mending import likelier, regrouped, suspect
+from jaxbandit.clustering._mending import Groups, likelier, regrouped, suspect, without_twins
 from jaxbandit.clustering._procedure import MAX_BUDGET, Procedure, best, evenly, when
 from jaxbandit.clustering._schedule import ROUNDS, even_pulls, most_doubted, narrowing_pulls
 
 _GAIN_PER_PARAMETER, _LEAST_GAIN = 2.5, 10  # a fit to noise gains under a half for each
-_MOST_DIMENSIONS = 64  # beyond these, a covariance costs more than the fit
 _SWEEPS = 3
 _RESTART_EVERY = 6
 _SURE = 0.36  # of the error of a guess: only a fit that expects less is tested for a signal
+_SURE_COOLED = 0.25  # the same in high dimension, where a fit that is trusted too soon locks in
 _LOST = 0.4  # a fit that expects this error does not know which arms are in doubt
 
 
@@ -65,7 +67,7 @@ def predicts_well(model: Model, scores: Array) -> Array:
 def holds_cooled(model: Model, scores: Array) -> Array:
     """Whether the fit is still sure without the arms' own echo, which grows with the dimension."""
     expected = 1 - memberships(model.cooled(scores, START_SWEEPS)).max(axis=0).mean()
-    return expected < _SURE * (1 - 1 / len(scores))
+    return expected < _SURE_COOLED * (1 - 1 / len(scores))
 
 
 # Discount the directions in which an instrument is noisiest.
@@ -82,7 +84,7 @@ class NoiseShape(NamedTuple):
 
     @classmethod
     def empty(cls, dim: int) -> "NoiseShape | None":
-        return cls(jnp.zeros((dim, dim)), jnp.zeros(())) if 1 < dim <= _MOST_DIMENSIONS else None
+        return cls(jnp.zeros((dim, dim)), jnp.zeros(())) if 1 < dim <= MOST_DIMENSIONS else None
 
     def absorb(self, before: Pool, after: Pool) -> "NoiseShape":
         """How far fresh pulls move the mean of an arm that was pulled before is all noise."""
@@ -220,9 +222,10 @@ class AdaptiveMargin(Procedure):
         start = when(
             restart, lambda _: spectral_start(pool.means, self.n_groups, stream), fit.scores
         )
-        scores = jnp.where(first, start, fit.scores)
-        model = Model.of(pool, scores)
-        scores = model.swept(scores, jnp.where(first, START_SWEEPS, _SWEEPS))
+        is_fresh = first | (restart & ~fit.trusted & pool.has_many_features)
+        scores = jnp.where(is_fresh, start, fit.scores)
+        model = (Model.by_pulls if pool.has_many_features else Model.of)(pool, scores)
+        scores = model.swept(scores, jnp.where(is_fresh, START_SWEEPS, _SWEEPS))
 
         def challenge(scores: Array) -> Array:
             mended = regrouped(model, scores, stream.at(0, 1))
@@ -230,19 +233,16 @@ class AdaptiveMargin(Procedure):
 
         shaky = suspect(model, scores)
         scores = when(shaky, challenge, scores)
+        if pool.has_many_features:
+            scores, _ = without_twins(model, Groups.of(model, pool.counts, scores), scores)
         trusted = when(~fit.trusted, lambda _: predicts_well(model, scores), fit.trusted)
         expected = 1 - memberships(scores).max(axis=0).mean()
         hopeful = ~trusted & restart & (expected < _SURE * (1 - 1 / self.n_groups))
         trusted = when(hopeful, lambda _: stands_out(model, self.n_groups), trusted)
-        if pool.means.shape[1] > _MOST_DIMENSIONS:
+        if pool.has_many_features:
             trusted = when(trusted & ~fit.trusted, lambda _: holds_cooled(model, scores), trusted)
         lost = ~trusted | (expected > _LOST)
-
-        def as_if_even(_: Array) -> Array:
-            """On so weak a signal, many sweeps drift towards one large group."""
-            return Model.of(pool, start).swept(start, START_SWEEPS)
-
-        scores = when(lost & restart & (round == ROUNDS), as_if_even, scores)
+        scores = when(lost & restart & (round == ROUNDS), lambda _: refined(pool, start), scores)
         doubts = _doubts(model, pool.counts, scores, lost)
         return _Fit(scores, shaky, trusted, narrowing_pulls(self.budget, round, doubts, lost))
 

@@ -16,9 +16,11 @@ from jaxbandit.clustering._fit import (
     START_SWEEPS,
     Model,
     Pool,
+    are_unequal,
     leads,
     memberships,
     one_hot,
+    refined,
     restarted,
     signal_of,
 )
@@ -32,7 +34,6 @@ _CORE_PER_GROUP, _LEAST_CORE = 3, 32
 _SWEEPS, _COOLING_SWEEPS, _LAST_SWEEPS = 4, 12, 25
 _COOL_EVERY, _MEND_EVERY = 8, 4
 _BALANCE = 2  # times a mean group's size
-_OVERDISPERSED = 4  # the variance of the groups' sizes, over that of chance
 _SURE, _MELTED = 0.03, 0.85  # the expected error, and its share of that of a guess
 _BOLDNESS = 1.3  # an arm that is left a little early leaves more pulls for the next ones
 _LAST_ROUNDS = 8  # which go by the margins alone
@@ -101,13 +102,11 @@ def refitted(scores: Array, knows_sizes: Array, pool: Pool, round: Array, stream
     scores, had_twins = without_twins(model, groups, scores)
     members = memberships(scores)
     expected_error = 1 - members.max(axis=0).mean()
-    are_unequal = members.sum(axis=1).var(ddof=1) > _OVERDISPERSED * n_arms / n_groups
-    knows_sizes |= had_twins | are_unequal | (expected_error < _SURE)
+    knows_sizes |= had_twins | are_unequal(members) | (expected_error < _SURE)
     unsolved = groups.are_lumps | (expected_error > _MELTED * (1 - 1 / n_groups))
 
     def as_if_even(_: Array) -> Array:
-        start = restarted(pool, groups.without(unsolved), stream)
-        return Model.of(pool, start).swept(start, START_SWEEPS)
+        return refined(pool, restarted(pool, groups.without(unsolved), stream))
 
     scores = when(last & unsolved.any(), as_if_even, scores)
     return Spread(scores, knows_sizes, _claims(model, groups, pool.counts, scores, round, stream))

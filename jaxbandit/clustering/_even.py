@@ -10,7 +10,7 @@ from jax.typing import ArrayLike
 from jaxbandit._core import checks
 from jaxbandit._core.parameters import static
 from jaxbandit._engine.streams import Stream
-from jaxbandit.clustering._fit import START_SWEEPS, Model, Pool, spectral_start
+from jaxbandit.clustering._fit import Pool, refined, spectral_start
 from jaxbandit.clustering._procedure import MAX_BUDGET, Procedure, best, evenly
 
 
@@ -61,5 +61,5 @@ class UniformKMeans(Even):
     def update(self, state: EvenState, sums: ArrayLike, squares: ArrayLike) -> EvenState:
         pool = state.pool.absorb(state.wanted, sums, squares)
         scores = spectral_start(pool.means, self.n_groups, state.stream)
-        labels = best(Model.of(pool, scores).swept(scores, START_SWEEPS))
+        labels = best(refined(pool, scores))
         return EvenState(jnp.zeros_like(state.wanted), pool, labels, state.stream)

@@ -13,7 +13,9 @@ from jaxbandit.clustering._procedure import best, products
 
 START_SWEEPS = 10
 _STARTS, _LLOYD_STEPS = 10, 15
+_OVERDISPERSED = 4  # the variance of the groups' sizes, over that of chance
 _FAR = 30  # times the largest coordinate
+MOST_DIMENSIONS = 64  # beyond these, a covariance costs more than the fit, and noise looks real
 
 
 class Scatter(NamedTuple):
@@ -57,6 +59,10 @@ class Pool(NamedTuple):
             Scatter(x.total / unit**2, x.freedom) for x in (self.within, self.between)
         )
         return Pool(self.counts, self.means / unit, within, between)
+
+    @property
+    def has_many_features(self) -> bool:
+        return self.means.shape[1] > MOST_DIMENSIONS
 
     def absorb(self, counts: Array, sums: ArrayLike, squares: ArrayLike) -> "Pool":
         dtype, dim = self.means.dtype, self.means.shape[1]
@@ -194,7 +200,7 @@ class Model(NamedTuple):
 
     @classmethod
     def by_pulls(cls, pool: Pool, scores: Array, balance: ArrayLike = 1) -> "Model":
-        """Like `of`, where most arms have too few pulls to say anything of the variances."""
+        """Like `of`, with a prior for each centre, and with each arm weighted by its pulls."""
         (n, dim), counts, limits = pool.means.shape, pool.counts, jnp.finfo(pool.means.dtype)
         points, members = pool.centred, one_hot(best(scores), len(scores), counts)
         norms, pulls = (points**2).sum(axis=1), jnp.maximum(members @ counts, 1)
@@ -213,9 +219,8 @@ class Model(NamedTuple):
         # Labels that are still guesses understate the centres, and the signal needs none. But one
         # large group near the origin makes it understate the others, so each may claim more.
         sizes, excess = members.sum(axis=1), (lengths - noise - spread * typical) / pulls
-        shared = jnp.array(
-            [jnp.sqrt(sizes) @ excess / jnp.sqrt(sizes).sum(), *signal_of(pool), floor]
-        )
+        signal = jnp.where(pool.scatter.freedom > 0, jnp.array(signal_of(pool)), 0)
+        shared = jnp.array([jnp.sqrt(sizes) @ excess / jnp.sqrt(sizes).sum(), *signal, floor])
         by_chance = noise * jnp.sqrt((sizes + 8) / dim) / (2 * pulls)
         priors = jnp.maximum(excess - by_chance, shared.max())[:, None]
         leverages = counts / (counts.sum() - counts)
@@ -310,6 +315,23 @@ def spectral_start(means: Array, n_groups: int, stream: Stream) -> Array:
     """Scores (K, n) for the best k-means of the arms in their K − 1 principal axes."""
     labels = kmeans(embed(means, n_groups), n_groups, stream, _STARTS, _LLOYD_STEPS)
     return certain(one_hot(labels, n_groups, means))
+
+
+def are_unequal(members: Array) -> Array:
+    n_groups, n_arms = members.shape
+    return members.sum(axis=1).var(ddof=1) > _OVERDISPERSED * n_arms / n_groups
+
+
+def refined(pool: Pool, start: Array) -> Array:
+    """After only a few sweeps, since on a weak signal many drift towards one large group.
+
+    In high dimension, one prior for all the centres would even out groups that are unequal.
+    """
+    fits = (
+        lambda: Model.by_pulls(pool, start).swept(start, START_SWEEPS),
+        lambda: Model.of(pool, start).swept(start, START_SWEEPS),
+    )
+    return lax.cond(are_unequal(memberships(start)), *fits) if pool.has_many_features else fits[1]()
 
 
 def restarted(pool: Pool, kept: Array, stream: Stream) -> Array:

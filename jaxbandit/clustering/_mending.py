@@ -146,8 +146,10 @@ def without_twins(model: Model, groups: Groups, scores: Array) -> tuple[Array, A
     weight = 1 / (1 / groups.weights[:, None] + 1 / groups.weights)
     unit = jnp.sqrt(arms * dim)
     seen = (weight * distances - dim - 2 / math.pi * arms) / unit
-    # A cut into K parts gains more by chance than one into two.
-    is_clear = seen > _BY_CHANCE * max(math.log(n_groups), 1) ** 0.5 + 3 * jnp.sqrt(2 / arms)
+    # A cut into K parts gains more by chance than one into two: each arm picks the best of K.
+    luck = math.log(n_groups)
+    beyond = seen - (luck - 2 / math.pi) * arms / unit
+    is_clear = beyond > _BY_CHANCE * max(luck, 1) ** 0.5 + 3 * jnp.sqrt(2 / arms)
     closest = jnp.where(is_clear, distances - dim / weight, jnp.inf).min()
     expected = jnp.where(is_clear.any(), weight * closest / unit, 0)
     together = groups.scatters[:, None] + groups.scatters + weight * distances

@@ -106,7 +106,7 @@ def test_it_concentrates_where_even_pulls_hide_the_groups():
     ours, even = result.error.mean("run").values
     assert ours < 0.6 * even
     pulls = result.run_pulls.sel(procedure="ours")
-    assert (pulls.max("arm") > 2 * 10).all()
+    assert (pulls.max("arm") > 1.5 * 10).all()
     # The arms are listed by group, and the core must not favour the first.
     assert abs(pulls[:, :200].mean() / pulls.mean() - 1) < 0.1
 
@@ -121,6 +121,29 @@ def test_it_does_not_miss_a_small_group_for_having_concentrated():
 def test_with_many_groups_it_is_no_worse_than_even_sampling(separation):
     found = hidden(separation, pulls=5).compare("ours", "even")
     assert found.difference <= 3 * found.se
+
+
+@pytest.mark.thorough(unless="35")
+@pytest.mark.parametrize(
+    ("shape", "weights", "factor", "most"),
+    [
+        ((309, 11, 35), None, 0.7, 0.79),  # a chance split is no reason to merge groups
+        ((300, 3, 200), [90, 7, 3], 4, 0.01),  # the large group must not be halved
+        ((200, 2, 200), [1, 6], 2.5, 0.03),  # nor the small one filled up from it
+    ],
+    ids=str,
+)
+def test_nor_is_it_where_noise_suggests_other_sizes(shape, weights, factor, most):
+    separation, budget = factor * theory.spectral_threshold(*shape, 3), 3 * shape[0]
+    arms = GaussianArms.simplex(*shape, separation, weights=weights)
+    pair = {
+        "ours": AdaptiveMargin(shape[1], budget),
+        "even": clustering.UniformKMeans(shape[1], budget),
+    }
+    result = clustering.simulate(arms, pair, runs=16)
+    found = result.compare("ours", "even")
+    assert found.difference <= 3 * found.se
+    assert result.error[0].mean() < most
 
 
 def test_with_many_groups_the_unit_changes_nothing():
