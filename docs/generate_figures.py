@@ -1,7 +1,12 @@
-"""Draw the README's figure: regret / log n up to a billion steps, for three policies."""
+"""Write the manual's two figures.
 
+One is regret / log n up to a billion steps. The other is copied from the clustering notebook.
+"""
+
+import base64
 from pathlib import Path
 
+import nbformat
 import numpy as np
 
 import jaxbandit as jb
@@ -15,7 +20,17 @@ POLICIES = {
 }
 HORIZONS = np.round(10 ** np.arange(1.5, 9.1, 0.5))
 
-if __name__ == "__main__":
+FOLDER = Path(__file__).parent
+
+
+def copy_phase_diagram() -> None:
+    cells = nbformat.read(FOLDER.parent / "notebooks/4-clustering.ipynb", 4).cells
+    cell = next(each for each in cells if "manual" in each.metadata.get("tags", ()))
+    image = base64.b64decode(cell.outputs[-1].data["image/png"])
+    (FOLDER / "phase-diagram.png").write_bytes(image)
+
+
+def draw_long_horizons() -> None:
     # Algorithm 2 uses its horizon, so each point is a study of its own.
     table = jb.sweep(
         lambda n: jb.simulate(BANDIT, POLICIES, n, runs=1024, times=[]), {"n": HORIZONS}
@@ -33,4 +48,9 @@ if __name__ == "__main__":
     ax.set(xscale="log", ylim=(0, 4.5))
     ax.legend(frameon=False, loc="lower right")
     ax.figure.set_size_inches(7.5, 3.6)
-    ax.figure.savefig(Path(__file__).with_name("long-horizons.png"))
+    ax.figure.savefig(FOLDER / "long-horizons.png")
+
+
+if __name__ == "__main__":
+    draw_long_horizons()
+    copy_phase_diagram()
