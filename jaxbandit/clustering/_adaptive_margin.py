@@ -233,15 +233,18 @@ class AdaptiveMargin(Procedure):
 
         shaky = suspect(model, scores)
         scores = when(shaky, challenge, scores)
+        is_unresolved = jnp.asarray(False)
         if pool.has_many_features:
-            scores, _ = without_twins(model, Groups.of(model, pool.counts, scores), scores)
+            groups = Groups.of(model, pool.counts, scores)
+            scores, _ = without_twins(model, groups, scores)
+            is_unresolved = groups.are_unresolved.any()
         trusted = when(~fit.trusted, lambda _: predicts_well(model, scores), fit.trusted)
         expected = 1 - memberships(scores).max(axis=0).mean()
         hopeful = ~trusted & restart & (expected < _SURE * (1 - 1 / self.n_groups))
         trusted = when(hopeful, lambda _: stands_out(model, self.n_groups), trusted)
         if pool.has_many_features:
             trusted = when(trusted & ~fit.trusted, lambda _: holds_cooled(model, scores), trusted)
-        lost = ~trusted | (expected > _LOST)
+        lost = ~trusted | (expected > _LOST) | is_unresolved
         scores = when(lost & restart & (round == ROUNDS), lambda _: refined(pool, start), scores)
         doubts = _doubts(model, pool.counts, scores, lost)
         return _Fit(scores, shaky, trusted, narrowing_pulls(self.budget, round, doubts, lost))

@@ -103,7 +103,7 @@ def refitted(scores: Array, knows_sizes: Array, pool: Pool, round: Array, stream
     members = memberships(scores)
     expected_error = 1 - members.max(axis=0).mean()
     knows_sizes |= had_twins | are_unequal(members) | (expected_error < _SURE)
-    unsolved = groups.are_lumps | (expected_error > _MELTED * (1 - 1 / n_groups))
+    unsolved = groups.are_unresolved | (expected_error > _MELTED * (1 - 1 / n_groups))
 
     def as_if_even(_: Array) -> Array:
         return refined(pool, restarted(pool, groups.without(unsolved), stream))

@@ -19,6 +19,7 @@ _OVERLAP = 0.2  # of a group's members, shared with one other group
 _CHANCE_GAIN = 4  # for each dimension, and each nat of doubt about a label
 _MISFIT = 0.1  # τ², as a share of the variance of an arm's mean
 _MIXED = 4  # standard errors of a group's scatter
+_LARGE = 1.5  # times a mean group's size
 # A split of n arms, in units of √(nd). The best cut through noise has twice Parisi's constant.
 _BY_CHANCE, _VISIBLE = 1.53, 2.2
 
@@ -123,6 +124,15 @@ class Groups(NamedTuple):
     def are_lumps(self) -> Array:
         """Whether each seems to hold several groups, while some centre has none."""
         return self.are_mixed(self.scatters, self.sizes) & (self.sizes == 0).any()
+
+    @property
+    def are_unresolved(self) -> Array:
+        """Whether each is a lump, or is large while many centres have no arms.
+
+        Groups that are far nearer to each other than to the rest are apt to be merged as twins.
+        """
+        is_short = (self.sizes == 0).sum() >= max(2, len(self.sizes) // 8)
+        return self.are_lumps | (is_short & (self.sizes > _LARGE * self.sizes.mean()))
 
     def are_mixed(self, scatters: Array, sizes: Array) -> Array:
         freedom = self.centers.shape[1] * jnp.maximum(sizes - 1, 0)

@@ -146,6 +146,16 @@ def test_nor_is_it_where_noise_suggests_other_sizes(shape, weights, factor, most
     assert result.error[0].mean() < most
 
 
+@pytest.mark.thorough
+def test_nor_where_the_groups_come_in_families():
+    axes = np.sqrt(2) * theory.spectral_threshold(320, 16, 400, 5) * np.eye(400)
+    centers = axes[:16] + 1.5 * axes[16:20].repeat(4, axis=0)
+    pair = {"ours": AdaptiveMargin(16, 1600), "even": clustering.UniformKMeans(16, 1600)}
+    result = clustering.simulate(GaussianArms(centers, np.arange(320) % 16), pair, runs=16)
+    found = result.compare("ours", "even")
+    assert found.difference <= 2 * found.se
+
+
 def test_with_many_groups_the_unit_changes_nothing():
     usual, large = (hidden(2.4, pulls=2, scale=scale).error[0] for scale in (1, 1000))
     assert agrees(usual.mean(), large.mean(), np.hypot(*map(standard_error, (usual, large))))
