@@ -79,7 +79,7 @@ def verify(
                 say(f"{section.check.title}. {section.check.setting}")
                 for line in checking.table(section.rows, width):
                     has_failed = line.endswith(checking.Verdict.FAILS.value)
-                    typer.secho(line, fg="red" if has_failed else None)
+                    say(line, colour="red" if has_failed else None)
                 say()
     sections = [section for each in sources.values() for section in each]
     say(checking.tally(sections))

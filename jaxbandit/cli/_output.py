@@ -26,8 +26,11 @@ _PLOT_SUFFIXES = (".png", ".pdf", ".svg")
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-def say(text: str = "", error: bool = False) -> None:
-    typer.echo(_printable(text), err=error)
+def say(text: str = "", error: bool = False, colour: str | None = None) -> None:
+    try:
+        typer.secho(_printable(text), err=error, fg=colour)
+    except BrokenPipeError:  # a reader such as `head` has had enough, but files are still to write
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2 if error else 1)
 
 
 def _printable(text: str) -> str:

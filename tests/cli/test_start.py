@@ -124,3 +124,13 @@ print(folder.name, oct(folder.stat().st_mode)[-3:], any(hits))
 def test_one_call_turns_the_cache_on_even_after_jax_has_compiled(fresh):
     said = [fresh("-c", CACHING).stdout.strip() for _ in range(2)]
     assert said == ["compiled 700 False", "compiled 700 True"]
+
+
+def test_a_reader_that_leaves_early_costs_no_file(tmp_path):
+    (tmp_path / "m.csv").write_text("a,b\n" + "1,0\n0,0\n" * 20)
+    reading, writing = os.pipe()
+    os.close(reading)
+    line = [sys.executable, "-m", "jaxbandit", "select", "m.csv", "--scores", "--out", "o.csv"]
+    done = subprocess.run(line, cwd=tmp_path, stdout=writing, check=False)
+    os.close(writing)
+    assert (done.returncode, (tmp_path / "o.csv").exists()) == (0, True)

@@ -163,4 +163,4 @@ def fewest_pulls(effort: int) -> Findings:
     yield Chart(title, "s", "pulls", s, {"Certified": pulls}, bounds={"lower bound": bounds})
 
 
-CHECKS = (symmetric_pair, posterior, representatives, fewest_pulls)
+CHECKS = (symmetric_pair, posterior, representatives)

@@ -31,7 +31,7 @@ SOURCES = {
         *annex.CHECKS,
     ),
     "Rynkiewicz, Inégalités Oracles pour le hold-out": (*holdout.TOOLS, *holdout.CHECKS),
-    IN_ENGLISH: (*identification.CHECKS, *contextual.CHECKS),
+    IN_ENGLISH: (*identification.CHECKS, clustering.fewest_pulls, *contextual.CHECKS),
 }
 FULL_EFFORT = 8
 
