@@ -114,7 +114,9 @@ def _footer(labels: Sequence[_Labels], values: Floats) -> Mask:
     """The last rows that are named for a statistic, such as the median, and hold it."""
     found, named, end = np.zeros(len(values), bool), {}, len(values)
     while end > max(len(values) - _FOOTER, 4):
-        words = [_plain(texts[codes[end - 1]]) for codes, texts in labels]
+        # A word that other rows have too is a name, as SE is Sweden's.
+        own = [(codes, texts) for codes, texts in labels if (codes == codes[end - 1]).sum() == 1]
+        words = [_plain(texts[codes[end - 1]]) for codes, texts in own]
         statistics = [x for x, name in _STATISTICS.items() if any(map(name.fullmatch, words))]
         if not (statistics or any(map(_HEADING.fullmatch, words))):
             break

@@ -425,3 +425,8 @@ def test_hours_written_as_one_number_are_no_unix_times(spelling):
     hours = pd.date_range("2026-03-01", periods=72, freq="h").repeat(4).strftime(spelling)
     frame = pd.DataFrame({"hour": hours.astype(int), "arm": ["a", "b"] * 144, "x": [0, 0, 1] * 96})
     assert from_table(frame, **LOG, period="hour").lengths.tolist() == [96] * 3
+
+
+def test_an_arm_may_be_named_like_a_statistic(read):
+    rows = [*["DE,1", "DE,0"] * 5, "SE,1", *["SE,0"] * 3]
+    assert read("arm,x", *rows, **LOG) == {"DE": 0.5, "SE": 0.25}

@@ -146,7 +146,6 @@ def test_nor_is_it_where_noise_suggests_other_sizes(shape, weights, factor, most
     assert result.error[0].mean() < most
 
 
-@pytest.mark.thorough
 def test_nor_where_the_groups_come_in_families():
     axes = np.sqrt(2) * theory.spectral_threshold(320, 16, 400, 5) * np.eye(400)
     centers = axes[:16] + 1.5 * axes[16:20].repeat(4, axis=0)
