@@ -19,7 +19,7 @@ from jaxbandit._engine.batching.state import (
     where_changed,
     widened_like,
 )
-from jaxbandit._engine.batching.tracing import operation_count, reads
+from jaxbandit._engine.batching.tracing import for_narrow_caller, operation_count, reads
 from jaxbandit._engine.batching.vectors import Cell, Params, Vectors
 
 __all__ = [
@@ -33,6 +33,7 @@ __all__ = [
     "across_runs",
     "alone",
     "as_dtypes_of",
+    "for_narrow_caller",
     "is_marked",
     "loop_state",
     "one_run",

@@ -1,8 +1,10 @@
 """The flat trace of a function of one run, and what it shows of its cost and of what it reads."""
 
+import contextlib
+import contextvars
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import jax
 import jax.numpy as jnp
@@ -10,6 +12,7 @@ from jax import Array, lax
 from jax.extend.core import JaxprEqn, jaxprs_in_params
 
 from jaxbandit._core.types import Operand, PyTree
+from jaxbandit._engine.batching import arithmetic
 from jaxbandit._engine.batching.graph import (
     CALLS,
     REARRANGING,
@@ -32,6 +35,7 @@ from jaxbandit._engine.variates import log_gamma
 
 _Value = Array | Stream
 _THREEFRY_KEY = "key<fry>"
+_IS_LOWERED_NARROW = contextvars.ContextVar("is_lowered_narrow", default=False)
 
 _WEIGHTS = (
     dict.fromkeys(REARRANGING | RESHAPING | {"iota", "optimization_barrier"}, 0)
@@ -60,6 +64,16 @@ def traced(function: Callable[..., PyTree], *arguments: PyTree) -> tuple[Graph, 
     return Graph.of(jax.make_jaxpr(flat)(*jax.tree.leaves(forms))).without_repeats(), result
 
 
+@contextlib.contextmanager
+def for_narrow_caller() -> Iterator[None]:
+    """JAX 0.12 cannot lower a float64 `erf_inv` while 64-bit types are off, so spell it out too."""
+    token = _IS_LOWERED_NARROW.set(True)
+    try:
+        yield
+    finally:
+        _IS_LOWERED_NARROW.reset(token)
+
+
 def _evaluate(graph: Graph, *inputs: _Value) -> list[_Value]:
     return graph.evaluate(inputs, _apply, _opened)
 
@@ -68,6 +82,8 @@ def _apply(equation: JaxprEqn, inputs: Values) -> list[_Value]:
     name, params = equation.primitive.name, equation.params
     if name in CALLS:
         return _evaluate(Graph.of(params[CALLS[name]]), *inputs)
+    if name == "erf_inv" and _IS_LOWERED_NARROW.get() and inputs[0].dtype == jnp.float64:
+        return [arithmetic.erf_inv(inputs[0])]
     if name == "while":
         return _while(While.of(equation, inputs))
     if name == "scan":

@@ -15,7 +15,7 @@ from jaxbandit._core.errors import InputError, InputTypeError
 from jaxbandit._core.traced_values import without_our_frames
 from jaxbandit._core.types import PolicyState, PyTree
 from jaxbandit._engine.accumulators import folded
-from jaxbandit._engine.batching import across_runs
+from jaxbandit._engine.batching import across_runs, for_narrow_caller
 from jaxbandit._engine.compiling import keyed_by
 from jaxbandit._engine.machine import require_memory
 from jaxbandit._engine.step import Agent as StepAgent
@@ -140,7 +140,10 @@ def _compiled(
     64-bit draw of `jax.random`. The rewriter spells such draws out.
     """
     play = functools.partial(play, length)
-    return across_runs(play, *arguments) if is_widened else play(*arguments)
+    if not is_widened:
+        return play(*arguments)
+    with for_narrow_caller():
+        return across_runs(play, *arguments)
 
 
 def _play(
